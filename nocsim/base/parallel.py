@@ -1,0 +1,37 @@
+"""Independent runs, side by side."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from nocsim.base.errors import InputError
+from nocsim.base.progress import progress
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def map_jobs(
+    work: Callable[[Item], Outcome], items: Sequence[Item], jobs: int, description: str
+) -> list[Outcome]:
+    """Return `work(item)` for each item, in order, using `jobs` threads.
+
+    Kernels release the interpreter lock, so threads do use the cores. Unlike processes they
+    share the graph, the wafer and the compiled code, and accept a mapper that cannot be pickled.
+    """
+    if isinstance(jobs, bool) or not isinstance(jobs, int) or jobs < 1:
+        raise InputError(f"jobs must be a whole number, 1 or more, not {jobs!r}")
+    with progress(description, len(items)) as advance:
+
+        def counted(item: Item) -> Outcome:
+            outcome = work(item)
+            advance(1)
+            return outcome
+
+        if jobs == 1 or len(items) < 2:
+            return [counted(item) for item in items]
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            return list(pool.map(counted, items))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)

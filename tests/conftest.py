@@ -1,0 +1,64 @@
+"""Fixtures for every test, and the switch that turns skips into failures."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from nocsim.cli.app import app
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="count a skip as a failure")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--fail-on-skip"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of reference data, which is not part of the repository."""
+    folder = Path(os.environ.get("NOCSIM_DATA", Path(__file__).parents[2] / "shared"))
+    if not (folder / "booksim").is_dir():
+        pytest.skip("no reference data; set NOCSIM_DATA to its folder")
+    return folder
+
+
+class CommandLine:
+    """Runs `nocsim` in this process."""
+
+    def __call__(self, *arguments):
+        """Return the standard output of a command that must succeed."""
+        return self._invoke(arguments, status=0).stdout
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json"))
+
+    def error(self, *arguments):
+        """Return the message of a command that must refuse its input."""
+        result = self._invoke(arguments, status=2)
+        assert result.stdout == ""
+        return result.stderr
+
+    def _invoke(self, arguments, status):
+        result = CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """The command line, working in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return CommandLine()
