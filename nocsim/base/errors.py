@@ -13,6 +13,10 @@ class InputError(NocsimError, ValueError):
     """Bad input. The message names the file, the line or key, and the mend."""
 
 
+class NotApplicableError(InputError):
+    """A mapper or dataflow cannot be used here. A comparison says so and goes on."""
+
+
 class DeadlockError(NocsimError, RuntimeError):
     """A simulation can make no more progress. The message names what is blocked."""
 
