@@ -1,0 +1,195 @@
+"""Balanced graph partitioning with few cut edges: METIS, or Mt-KaHyPar where that is missing."""
+
+import contextlib
+import ctypes
+import functools
+import importlib.util
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nocsim.base.errors import InputError
+
+# Both libraries keep their random state in globals.
+_lock = threading.Lock()
+
+_WEIGHT_TOTAL = 2**29  # Sums of weights must fit the libraries' 32-bit integers.
+_MEAN_WEIGHT = 1000
+_STDOUT = 1
+
+
+def partition(
+    adjacency: sparse.sparray,
+    parts: int,
+    *,
+    vertex_weights: np.ndarray | None = None,
+    shares: np.ndarray | None = None,
+    imbalance: float = 0.03,
+    recursive: bool | None = None,
+    seed: int = 0,
+) -> np.ndarray:
+    """Return each vertex's part, as int32. No part is empty unless there are too few vertices.
+
+    `adjacency` is symmetric and has no self loops; its values, unless boolean, weigh the edges.
+    `shares` gives the parts' relative sizes, which are even by default. `recursive` chooses
+    recursive bisection, which numbers the parts so that each aligned half belongs together.
+    """
+    adjacency = sparse.csr_array(adjacency)
+    n_vertices = adjacency.shape[0]
+    if parts < 1:
+        raise InputError(f"cannot split a graph into {parts} parts; give 1 or more")
+    if parts == 1:
+        return np.zeros(n_vertices, np.int32)
+    if n_vertices <= parts:
+        return np.arange(n_vertices, dtype=np.int32)
+    shares = np.ones(parts) if shares is None else np.asarray(shares, float)
+    shares = shares / shares.sum()
+    weights = np.ones(n_vertices, np.int64)
+    if vertex_weights is not None:
+        weights = whole_weights(capped_weights(vertex_weights, shares.max()))
+    edge_weights = np.ones(adjacency.nnz, np.int64)
+    if adjacency.dtype != bool:
+        edge_weights = whole_weights(adjacency.data)
+    weighted = sparse.csr_array(
+        (edge_weights, adjacency.indices, adjacency.indptr), shape=adjacency.shape
+    )
+    seed = int(seed) % 2**31
+    if importlib.util.find_spec("pymetis") is None:
+        part_of = _with_mtkahypar(weighted, weights, shares, imbalance, seed)
+    else:
+        recursive = parts <= 8 if recursive is None else recursive
+        part_of = _with_metis(weighted, weights, shares, imbalance, recursive, seed)
+        if not recursive and np.bincount(part_of, minlength=parts).min() == 0:
+            part_of = _with_metis(weighted, weights, shares, imbalance, True, seed)
+    return fill_empty_parts(part_of, parts, weights)
+
+
+def whole_weights(weights: np.ndarray) -> np.ndarray:
+    """Scale weights to whole numbers of 1 or more, with a sum that fits 32 bits."""
+    weights = np.asarray(weights, np.float64)
+    if weights.size == 0 or weights.min() == weights.max():
+        return np.ones(weights.size, np.int64)
+    scale = min(_MEAN_WEIGHT * weights.size, _WEIGHT_TOTAL) / weights.sum()
+    return np.maximum(np.rint(weights * scale), 1).astype(np.int64)
+
+
+def capped_weights(weights: np.ndarray, share: float) -> np.ndarray:
+    """Lower the weights that exceed `share` of the total, since no part could hold them."""
+    weights = np.asarray(weights, np.float64)
+    weights = weights + (weights.mean() or 1.0) * 1e-6
+    for _ in range(8):
+        weights = np.minimum(weights, weights.sum() * share)
+    return weights
+
+
+def fill_empty_parts(part_of: np.ndarray, parts: int, weights: np.ndarray) -> np.ndarray:
+    """Give each empty part a vertex of the heaviest part that can spare one."""
+    part_of = part_of.astype(np.int32)
+    counts = np.bincount(part_of, minlength=parts)
+    loads = np.bincount(part_of, weights, minlength=parts)
+    for empty in np.flatnonzero(counts == 0):
+        donor = int(np.where(counts > 1, loads, -1).argmax())
+        if counts[donor] < 2:
+            break
+        members = np.flatnonzero(part_of == donor)
+        vertex = members[np.abs(weights[members] - loads[donor] / 2).argmin()]
+        part_of[vertex] = empty
+        counts[donor] -= 1
+        loads[donor] -= weights[vertex]
+    return part_of
+
+
+@contextlib.contextmanager
+def using_mtkahypar(seed: int) -> Iterator[tuple[Any, Any]]:
+    """Give Mt-KaHyPar's entry point and a context that repeats, for one thread at a time."""
+    import mtkahypar
+
+    with _lock, _silencing_native_output():
+        library = _start_mtkahypar()
+        mtkahypar.set_seed(seed % 2**31)
+        context = library.context_from_preset(mtkahypar.PresetType.DETERMINISTIC)
+        context.logging = False
+        yield library, context
+
+
+def mtkahypar_graph(
+    library: Any, context: Any, weighted: sparse.csr_array, vertex_weights: np.ndarray
+) -> Any:
+    """Convert a symmetric matrix of whole edge weights."""
+    upper = sparse.triu(weighted, format="coo")
+    edges = list(zip(upper.row.tolist(), upper.col.tolist(), strict=True))
+    return library.create_graph(
+        context, weighted.shape[0], len(edges), edges, vertex_weights.tolist(), upper.data.tolist()
+    )
+
+
+@functools.cache
+def _start_mtkahypar() -> Any:
+    import mtkahypar
+
+    return mtkahypar.initialize(1, False)
+
+
+def _with_mtkahypar(
+    weighted: sparse.csr_array, weights: np.ndarray, shares: np.ndarray, imbalance: float, seed: int
+) -> np.ndarray:
+    import mtkahypar
+
+    limits = np.ceil(weights.sum() * shares * (1 + imbalance) - 1e-9)
+    even = np.ceil(weights.sum() * shares - 1e-9)
+    limits = np.maximum(np.maximum(limits - 1, even), weights.max())
+    with using_mtkahypar(seed) as (library, context):
+        context.set_partitioning_parameters(len(shares), imbalance, mtkahypar.Objective.CUT)
+        context.set_individual_target_block_weights(limits.astype(int).tolist())
+        graph = mtkahypar_graph(library, context, weighted, weights)
+        return np.array(graph.partition(context).get_partition(), np.int32)
+
+
+def _with_metis(
+    weighted: sparse.csr_array,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    imbalance: float,
+    recursive: bool,
+    seed: int,
+) -> np.ndarray:
+    import pymetis
+
+    index = pymetis.zero_copy_dtype()
+    # Recursive bisection spends the tolerance again at every level.
+    levels = np.log2(len(shares)) if recursive else 1
+    options = pymetis.Options(seed=seed, ufactor=max(1, round(1000 * imbalance / levels)))
+    with _lock, _silencing_native_output():
+        found = pymetis.part_graph(
+            len(shares),
+            pymetis.CSRAdjacency(weighted.indptr.astype(index), weighted.indices.astype(index)),
+            vweights=weights.astype(index),
+            eweights=weighted.data.astype(index) if weighted.nnz else None,
+            tpwgts=None if shares.min() == shares.max() else shares.tolist(),
+            recursive=recursive,
+            options=options,
+        )
+    return np.array(found.vertex_part, np.int32)
+
+
+@contextlib.contextmanager
+def _silencing_native_output() -> Iterator[None]:
+    """METIS complains of empty parts on standard output, which would spoil a JSON document."""
+    if os.name != "posix" or sys.__stdout__ is None or sys.__stdout__.closed:
+        yield
+        return
+    sys.__stdout__.flush()
+    saved = os.dup(_STDOUT)
+    try:
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), _STDOUT)
+        yield
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(saved, _STDOUT)
+        os.close(saved)
