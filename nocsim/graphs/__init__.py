@@ -1,0 +1,8 @@
+"""Graphs: read from files, fetched by name, generated, or taken from other libraries."""
+
+from nocsim.graphs.generators import DEFAULT_GRAPH
+from nocsim.graphs.graph import Graph
+from nocsim.graphs.load import input_files, load_graph
+from nocsim.graphs.spec import GraphSpec
+
+__all__ = ["DEFAULT_GRAPH", "Graph", "GraphSpec", "input_files", "load_graph"]
