@@ -1,0 +1,60 @@
+"""Writing figures as PNG, PDF or SVG. The same figure always gives the same bytes."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+
+from nocsim.base.errors import InputError
+from nocsim.base.files import check_file_target, writing_file
+from nocsim.report.style import print_style
+
+FIGURE_FORMATS = ("png", "pdf", "svg")
+
+_CREATOR = "drawn by nocsim"
+_SIGNATURE = _CREATOR.encode()
+_METADATA: dict[str, dict[str, Any]] = {
+    "png": {"Software": _CREATOR},
+    "pdf": {"Creator": _CREATOR, "CreationDate": None},
+    "svg": {"Creator": _CREATOR, "Date": None},
+}
+
+
+def check_figure_target(path: str | Path) -> None:
+    """Refuse a path that `save_figure` would refuse. Call it before long work."""
+    _format_of(path)
+    check_file_target(path, _SIGNATURE)
+
+
+def save_figure(figure: Figure | SubFigure | Axes, path: str | Path) -> None:
+    """Write a figure, or the figure that holds an Axes, in the format of the path's suffix.
+
+    Fonts are embedded. An earlier figure of nocsim's is replaced, and any other file is not.
+    """
+    check_figure_target(path)
+    while not isinstance(figure, Figure):
+        figure = figure.figure
+    content = render(figure, _format_of(path))
+    with writing_file(path, _SIGNATURE) as scratch:
+        scratch.write_bytes(content)
+
+
+def render(figure: Figure, file_format: str) -> bytes:
+    buffer = io.BytesIO()
+    with print_style():
+        figure.savefig(buffer, format=file_format, metadata=_METADATA[file_format])
+    if file_format != "pdf":
+        return buffer.getvalue()
+    # A long cross-reference table hides the creator tag from `check_file_target`, so repeat it
+    # in a comment. Here it shifts no object.
+    body, keyword, end = buffer.getvalue().rpartition(b"startxref")
+    return body + b"% " + _SIGNATURE + b"\n" + keyword + end
+
+
+def _format_of(path: str | Path) -> str:
+    file_format = Path(path).suffix.lower().removeprefix(".")
+    if file_format not in FIGURE_FORMATS:
+        raise InputError(f"{path}: not a figure's name; end it in .png, .pdf or .svg")
+    return file_format

@@ -1,0 +1,126 @@
+"""Drawing a laid-out network's parts on an Axes, at sizes that follow the wafer's scale."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from nocsim.report.layout import Layout, Strokes
+from nocsim.report.style import GREY
+from nocsim.wafer.network import Network
+
+DEAD_COLOUR = "#c81e1e"
+TILE_COLOUR = "#f4f5f7"
+
+_SMALLEST_SPAN = 3.0  # Pitches, so that one tile does not fill the figure.
+_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) / 2
+_DIAGONALS = np.array([[[-1, -1], [1, 1]], [[-1, 1], [1, -1]]]) / 2
+_ANGLES = np.linspace(0, 2 * np.pi, 17)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) / 2
+
+
+def points_per_pitch(ax: Axes) -> float:
+    """Known only when the figure is drawn, since layout and zoom change it."""
+    (left, _), (right, _) = ax.transData.transform([(0, 0), (1, 0)])
+    return float(abs(right - left) * 72 / ax.figure.dpi)
+
+
+class ScaledLines(LineCollection):
+    """Lines whose widths are in pitches."""
+
+    def __init__(self, lines: Any, widths: Any, least_points: float = 0.1, **style: Any) -> None:
+        super().__init__(lines, capstyle="butt", snap=False, **style)
+        self._widths, self._least_points = np.atleast_1d(widths), least_points
+
+    def draw(self, renderer: RendererBase) -> None:
+        assert isinstance(self.axes, Axes)
+        widths = np.maximum(self._widths * points_per_pitch(self.axes), self._least_points)
+        self.set_linewidth(widths.tolist())
+        super().draw(renderer)
+
+
+class _ScaledShapes(PathPatch):
+    """Closed shapes as one path, which is far quicker to draw than one artist each."""
+
+    def __init__(self, outlines: np.ndarray, **style: Any) -> None:
+        super().__init__(Path.make_compound_path_from_polys(outlines[:, :-1]), snap=False, **style)
+
+    def draw(self, renderer: RendererBase) -> None:
+        assert isinstance(self.axes, Axes)
+        self.set_linewidth(min(0.025 * points_per_pitch(self.axes), 0.6))
+        super().draw(renderer)
+
+
+def frame(ax: Axes, layout: Layout) -> None:
+    """Show the whole wafer, undistorted and without axes."""
+    centre, span = (layout.low + layout.high) / 2, framed_size(layout)
+    ax.set_xlim(centre[0] - span[0] / 2, centre[0] + span[0] / 2)
+    ax.set_ylim(centre[1] - span[1] / 2, centre[1] + span[1] / 2)
+    ax.set_aspect("equal")
+    ax.set_axis_off()
+
+
+def framed_size(layout: Layout) -> np.ndarray:
+    return np.maximum(layout.size, [_SMALLEST_SPAN, 0])
+
+
+def draw_nodes(ax: Axes, network: Network, layout: Layout, scale: float = 1.0) -> None:
+    """Draw tiles as squares, and routers without a tile as circles."""
+    centres = layout.router_xy[network.tile_router]
+    squares = _CORNERS * layout.tile_side[:, None, None] + (layout.tile_xy - centres)[:, None]
+    bare = np.setdiff1d(np.arange(network.n_routers), network.tile_router)
+    circles = layout.router_xy[bare, None] + 0.36 * scale * _CIRCLE
+    for outlines in (centres[:, None] + scale * squares, circles):
+        if len(outlines):
+            ax.add_artist(_ScaledShapes(outlines, facecolor=TILE_COLOUR, edgecolor=GREY, zorder=3))
+
+
+def draw_arrows(ax: Axes, strokes: Strokes, wanted: np.ndarray, colour: Any) -> None:
+    """Put an arrowhead half way along the strokes picked by a mask."""
+    if not wanted.any():
+        return
+    lines = [strokes.points[index] for index in np.flatnonzero(wanted)]
+    steps = np.array([line[len(line) // 2 - 1 : len(line) // 2 + 1] for line in lines])
+    along = steps[:, 1] - steps[:, 0]
+    along /= np.maximum(np.hypot(*along.T), 1e-12)[:, None]
+    across = along[:, ::-1] * [1, -1]
+    middle = steps.mean(axis=1)
+    tip, base = middle + 0.1 * along, middle - 0.07 * along
+    heads = np.stack([tip, base + 0.09 * across, base - 0.09 * across, tip], axis=1)
+    ax.add_artist(_ScaledShapes(heads, facecolor=colour, edgecolor="none", zorder=2.5))
+
+
+def draw_damage(ax: Axes, network: Network, layout: Layout, colour: str = DEAD_COLOUR) -> None:
+    """Cross out dead tiles and routers, ring the routers too, and dot dead links."""
+    dead_tiles = ~network.tile_alive & network.router_alive[network.tile_router]
+    dead_routers = layout.router_xy[~network.router_alive]
+    centres = np.concatenate([layout.tile_xy[dead_tiles], dead_routers])
+    sides = np.concatenate([layout.tile_side[dead_tiles], np.full(len(dead_routers), 0.46)])
+    crosses = centres[:, None, None] + _DIAGONALS * sides[:, None, None, None]
+    marks = [*crosses.reshape(-1, 2, 2), *(dead_routers[:, None] + 0.68 * _CIRCLE)]
+    if marks:
+        ax.add_collection(ScaledLines(marks, 0.05, 0.5, colors=colour, zorder=4), autolim=False)
+    if layout.dead_links.points:
+        dotted = ScaledLines(
+            layout.dead_links.points, 0.07, 0.7, colors=colour, linestyles=[(0, (0.8, 0.6))]
+        )
+        ax.add_collection(dotted, autolim=False)
+
+
+def damage_key(network: Network, colour: str = DEAD_COLOUR) -> list[Line2D]:
+    """Return legend entries for the kinds of damage that the network has."""
+    marked: dict[str, Any] = {"color": colour, "linestyle": "none", "markersize": 5}
+    key = []
+    if (~network.tile_alive & network.router_alive[network.tile_router]).any():
+        key.append(Line2D([], [], marker="x", label="dead tile", **marked))
+    if not network.router_alive.all():
+        marked |= {"markersize": 7, "markeredgewidth": 0.3}
+        key.append(Line2D([], [], marker=r"$\otimes$", label="dead router", **marked))
+    if len(network.dead_links):
+        key.append(Line2D([], [], color=colour, linestyle=(0, (0.8, 0.6)), label="dead link"))
+    return key

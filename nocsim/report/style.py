@@ -1,0 +1,124 @@
+"""The look of every figure: sized for a two-column paper, and legible without colour."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+COLUMN_INCHES = 3.4
+PAGE_INCHES = 7.0
+
+INK = "#1b1f24"
+GREY = "#8a9099"
+FAINT = "#e2e5e9"
+
+# Okabe and Ito's colours, ordered so that neighbours also differ in lightness.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#444444", "#c9b900")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+DASHES: tuple[Any, ...] = (
+    "-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2.2, 1.2)),
+    (0, (4, 1, 1, 1, 1, 1)), (0, (8, 1.5)),
+)  # fmt: skip
+
+_SETTINGS: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.labelsize": 8,
+    "figure.titlesize": 8,
+    "figure.labelsize": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
+    "legend.title_fontsize": 7,
+    "legend.frameon": False,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "grid.color": FAINT,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "hatch.linewidth": 0.5,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "xtick.minor.width": 0.4,
+    "ytick.minor.width": 0.4,
+    "xtick.minor.size": 1.5,
+    "ytick.minor.size": 1.5,
+    "savefig.dpi": 200,
+    "pdf.fonttype": 42,  # Publishers refuse Matplotlib's default, Type 3.
+    "svg.fonttype": "path",
+    "svg.hashsalt": "nocsim",  # Without a salt, element ids are random.
+}
+# Matplotlib's own defaults go underneath, so that a matplotlibrc cannot change our files.
+_LOOK = ("agg", "axes", "errorbar", "font", "grid", "hatch", "image", "legend", "lines", "mathtext",
+         "patch", "path", "pdf", "savefig", "scatter", "svg", "text", "xtick", "ytick",
+         "figure.constrained_layout", "figure.facecolor", "figure.dpi")  # fmt: skip
+_STYLE = {key: value for key, value in mpl.rcParamsDefault.items() if key.startswith(_LOOK)}
+_STYLE |= _SETTINGS
+
+_lock = threading.RLock()  # Matplotlib has one set of settings for the whole process.
+
+
+@contextmanager
+def print_style() -> Iterator[None]:
+    """Apply the style within a block, and put the user's own settings back after it."""
+    with _lock, mpl.rc_context(_STYLE):
+        yield
+
+
+def new_figure(width_inches: float = COLUMN_INCHES, height_inches: float = 2.3) -> Figure:
+    """Make a figure that pyplot knows nothing of. Call it within `print_style`."""
+    return Figure(figsize=(width_inches, height_inches), layout="constrained")
+
+
+@contextmanager
+def drawing_on(
+    ax: Axes | None, width_inches: float = COLUMN_INCHES, height_inches: float = 2.3
+) -> Iterator[Axes]:
+    """Give the user's Axes in the user's style, or else a new one in the print style."""
+    if ax is not None:
+        yield ax
+        return
+    pyplot = _pyplot_in_use()
+    with print_style():
+        if pyplot:
+            figure = pyplot.figure(figsize=(width_inches, height_inches), layout="constrained")
+            figure.set_dpi(150)
+        else:
+            figure = new_figure(width_inches, height_inches)
+        ax = figure.add_subplot()
+        # Ticks are made when the figure is drawn, which may be after the style is gone.
+        ax.tick_params(which="both", labelsize=_SETTINGS["xtick.labelsize"])
+        yield ax
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """Return the colour, dashes and marker of a line, as keywords for `Axes.plot`."""
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "linestyle": DASHES[index % len(DASHES)],
+        "marker": MARKERS[index % len(MARKERS)],
+    }
+
+
+def _pyplot_in_use() -> Any:
+    """Return pyplot if the user works with it, so that `plt.show()` and notebooks show figures."""
+    if threading.current_thread() is not threading.main_thread():
+        return None
+    get_shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)
+    if "matplotlib.pyplot" not in sys.modules and get_shell() is None:
+        return None
+    from matplotlib import pyplot
+
+    pyplot.get_backend()  # Choosing the backend changes settings, which the style would undo.
+    return pyplot

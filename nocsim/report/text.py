@@ -1,0 +1,50 @@
+"""Users' names, made to stay plain text in figures, Markdown and LaTeX."""
+
+import re
+
+import matplotlib as mpl
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # Would be arguments of `\\`.
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+def one_line(text: object) -> str:
+    """Return the text with a space for each character that cannot be printed."""
+    return _CONTROL.sub(" ", str(text))
+
+
+def shorten(text: str, most: int) -> str:
+    """Cut the middle out of a long name; names tend to differ at their ends."""
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+
+
+def figure_text(text: object) -> str:
+    """Return a label that Matplotlib draws as it stands, not as a formula."""
+    if mpl.rcParams["text.usetex"]:
+        return latex_text(text)
+    label = one_line(text).replace("$", r"\$")
+    # Legends leave out labels that start with an underscore.
+    return _ZERO_WIDTH_SPACE + label if label.startswith("_") else label
+
+
+def latex_text(text: object) -> str:
+    return one_line(text).translate(_LATEX).replace("--", "-{}-")
+
+
+def markdown_text(text: object) -> str:
+    escaped = re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", one_line(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
