@@ -1,0 +1,23 @@
+"""GNN workloads: samplers, models, exchange plans, and the trace of a training step."""
+
+from nocsim.gnn.layers import LayerCost, layer_costs
+from nocsim.gnn.minibatch import Block, Minibatch
+from nocsim.gnn.placement import Placement
+from nocsim.gnn.profile import LayerProfile, TrafficProfile
+from nocsim.gnn.step import Step
+from nocsim.gnn.workload import DATAFLOWS, Workload, load_workload, workload_file
+
+__all__ = [
+    "DATAFLOWS",
+    "Block",
+    "LayerCost",
+    "LayerProfile",
+    "Minibatch",
+    "Placement",
+    "Step",
+    "TrafficProfile",
+    "Workload",
+    "layer_costs",
+    "load_workload",
+    "workload_file",
+]
