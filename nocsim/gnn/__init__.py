@@ -3,7 +3,8 @@
 from nocsim.gnn.layers import LayerCost, layer_costs
 from nocsim.gnn.minibatch import Block, Minibatch
 from nocsim.gnn.placement import Placement
-from nocsim.gnn.profile import LayerProfile, TrafficProfile
+from nocsim.gnn.profile import LayerProfile, TrafficProfile, traffic_profile
+from nocsim.gnn.samplers import sample_batches
 from nocsim.gnn.step import Step
 from nocsim.gnn.workload import DATAFLOWS, Workload, load_workload, workload_file
 
@@ -19,5 +20,7 @@ __all__ = [
     "Workload",
     "layer_costs",
     "load_workload",
+    "sample_batches",
+    "traffic_profile",
     "workload_file",
 ]

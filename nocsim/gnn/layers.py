@@ -6,9 +6,8 @@ from nocsim.base.errors import InputError
 from nocsim.gnn.minibatch import Block
 from nocsim.gnn.workload import CustomLayer, ModelSpec, PassFlops, Workload
 from nocsim.graphs import Graph
+from nocsim.graphs.spec import DEFAULT_CLASSES, DEFAULT_FEATURES
 
-DEFAULT_FEATURES = 128
-DEFAULT_CLASSES = 16
 LOSS_FLOPS_PER_CLASS = 5  # Softmax with cross-entropy, and its gradient.
 
 

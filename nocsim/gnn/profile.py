@@ -4,6 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost, layer_costs
+from nocsim.gnn.samplers import make_sampler
+from nocsim.gnn.samplers.base import Frequencies, edge_destinations
+from nocsim.gnn.workload import Workload
+from nocsim.graphs import Graph
+
+INDEX_BYTES = 4
+
 
 @dataclass(frozen=True, eq=False)
 class LayerProfile:
@@ -39,3 +47,76 @@ class TrafficProfile:
     """float64[vertex]: its features, its in-edges and its expected activations."""
     weight_bytes: int
     """What every tile holds beside its vertices: the weights and their gradients."""
+
+
+def traffic_profile(graph: Graph, workload: Workload, rng: np.random.Generator) -> TrafficProfile:
+    """Work out what a step is expected to move and compute, from the sampler's settings alone."""
+    costs = layer_costs(graph, workload)
+    value_bytes = workload.model.value_bytes
+    frequencies, target_probability = make_sampler(graph, workload).frequencies(rng)
+    narrowed = {id(layer): _as_float32(layer) for layer in _different(frequencies)}
+    layers = tuple(
+        _layer_profile(narrowed[id(layer)], cost, value_bytes)
+        for layer, cost in zip(frequencies, costs, strict=True)
+    )
+    dense_flops, sparse_flops = _expected_flops(graph, layers, costs)
+    trains = not workload.training.inference
+    if trains:
+        sparse_flops += target_probability * (LOSS_FLOPS_PER_CLASS * costs[-1].out_width)
+    stored_values = costs[0].in_width + _expected_activations(layers, costs, trains)
+    return TrafficProfile(
+        layers=layers,
+        dense_flops=dense_flops,
+        sparse_flops=sparse_flops,
+        memory_bytes=stored_values * value_bytes + (graph.in_degrees + 1) * INDEX_BYTES,
+        weight_bytes=sum(cost.weights for cost in costs) * value_bytes * (2 if trains else 1),
+    )
+
+
+def _different(layers: list[Frequencies]) -> list[Frequencies]:
+    return list({id(layer): layer for layer in layers}.values())
+
+
+def _as_float32(layer: Frequencies) -> Frequencies:
+    return Frequencies(*(np.minimum(chance, 1, dtype=np.float32) for chance in layer))
+
+
+def _layer_profile(chance: Frequencies, cost: LayerCost, value_bytes: int) -> LayerProfile:
+    row, partial_sum = cost.message_width * value_bytes, cost.sum_width * value_bytes
+    scores, back = cost.score_width * value_bytes, int(cost.sends_backward)
+    return LayerProfile(
+        edge_probability=chance.edge,
+        source_probability=chance.source,
+        destination_probability=chance.destination,
+        forward_row_bytes=row,
+        backward_row_bytes=row * back,
+        forward_sum_bytes=partial_sum + scores * back,
+        backward_sum_bytes=partial_sum * back + scores,
+        edge_flops=cost.forward.sparse_per_edge + cost.backward.sparse_per_edge,
+    )
+
+
+def _expected_flops(
+    graph: Graph, layers: tuple[LayerProfile, ...], costs: tuple[LayerCost, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    dense, sparse = np.zeros((2, graph.n_vertices))
+    edge_dst = edge_destinations(graph)
+    for layer, cost in zip(layers, costs, strict=True):
+        sparse += layer.edge_flops * np.bincount(edge_dst, layer.edge_probability, len(sparse))
+        for flops in (cost.forward, cost.backward):
+            dense += flops.dense_per_source * layer.source_probability
+            dense += flops.dense_per_destination * layer.destination_probability
+            sparse += flops.sparse_per_destination * layer.destination_probability
+    return dense, sparse
+
+
+def _expected_activations(
+    layers: tuple[LayerProfile, ...], costs: tuple[LayerCost, ...], trains: bool
+) -> np.ndarray:
+    """Values per vertex. Training keeps every layer's for the backward pass; inference, one's."""
+    values = np.zeros(len(layers[0].source_probability))
+    for layer, cost in zip(layers, costs, strict=True):
+        holder = layer.source_probability if cost.transform_first else layer.destination_probability
+        held = holder * cost.message_width + layer.destination_probability * cost.out_width
+        values = values + held if trains else np.maximum(values, held)
+    return values
