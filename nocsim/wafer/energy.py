@@ -1,0 +1,43 @@
+"""Energy: counts of events, and their price."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nocsim.base.errors import InputError
+from nocsim.wafer.wafer import Wafer
+
+_JOULES_PER_PJ = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class EventCounts:
+    """What a run did. Keep these, and it can be priced again with another table."""
+
+    router_flits: float  # flits times the routers that they crossed
+    link_flits: np.ndarray  # [link], in the order of the wafer's network
+    memory_bytes: float = 0  # read and written
+    dense_flops: float = 0
+    sparse_flops: float = 0
+
+    def totals(self) -> dict[str, float]:
+        """Return every count as one number."""
+        return {**vars(self), "link_flits": np.sum(self.link_flits).item()}
+
+
+def price_energy(counts: EventCounts, wafer: Wafer) -> dict[str, float]:
+    """Return the joules spent in each part: router, link, memory and arithmetic."""
+    if np.shape(counts.link_flits) != wafer.link_pj_per_bit.shape:
+        raise InputError(
+            f"link_flits has shape {np.shape(counts.link_flits)}, but {wafer.name} has "
+            f"{wafer.network.n_links} links; give one count for each"
+        )
+    prices, flit_bits = wafer.spec.energy, 8.0 * wafer.router.flit_bytes
+    picojoules = {
+        "router": counts.router_flits * flit_bits * prices.router_pj_per_bit,
+        "link": wafer.link_pj_per_bit @ counts.link_flits * flit_bits,
+        "memory": counts.memory_bytes * prices.memory_pj_per_byte,
+        "arithmetic": counts.dense_flops * prices.dense_pj_per_flop
+        + counts.sparse_flops * prices.sparse_pj_per_flop,
+    }
+    return {part: float(amount) * _JOULES_PER_PJ for part, amount in picojoules.items()}

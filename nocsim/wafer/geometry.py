@@ -1,0 +1,103 @@
+"""A wafer as coordinates and a metric that match its routed distances."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+
+from nocsim.wafer.network import Network
+from nocsim.wafer.topology import Lattice
+
+_EXACT = 1e-5  # The rounding of single precision.
+_FORMS = {
+    "line": "Manhattan distance",
+    "ring": "Manhattan distance that wraps round",
+    "one-way": "Manhattan distance that wraps round, forwards only",
+    "express": "Manhattan distance with express strides",
+    "complete": "Hamming distance",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Distances are in hops of the wafer's best link; a slower or narrower one counts for more."""
+
+    coordinates: np.ndarray  # float64[tile, dimension]
+    form: str  # the metric, in words
+    _distances: np.ndarray = field(repr=False)
+    distortion: float = 0.0
+    """The root mean square of the distances' errors, over that of the routed distances."""
+
+    def distances(self) -> np.ndarray:
+        """Return float32[src tile, dst tile]. It is symmetric unless links are one-way."""
+        return self._distances.copy()
+
+
+def fit_geometry(
+    network: Network,
+    lattice: Lattice | None,
+    cube_coordinates: np.ndarray | None,
+    link_lengths: np.ndarray,
+    routed: np.ndarray,
+) -> Geometry:
+    """Return the closed form if it is exact, or else the geometry with least distortion."""
+    fits = []
+    for geometry in _candidates(network, lattice, cube_coordinates, link_lengths, routed):
+        distortion = _distortion(geometry._distances, routed, network.tile_alive)
+        if distortion < _EXACT:
+            return geometry
+        fits.append(replace(geometry, distortion=distortion))
+    return min(fits, key=lambda geometry: geometry.distortion)
+
+
+def _candidates(
+    network: Network,
+    lattice: Lattice | None,
+    cube_coordinates: np.ndarray | None,
+    link_lengths: np.ndarray,
+    routed: np.ndarray,
+) -> Iterator[Geometry]:
+    if lattice is not None:
+        yield _lattice_geometry(network, lattice, link_lengths)
+    if cube_coordinates is not None:
+        cube = cube_coordinates[network.tile_router].astype(np.float32)
+        distances = sum(np.abs(column[:, None] - column) for column in cube.T) / 2
+        yield Geometry(cube.astype(np.float64), "hexagonal distance", np.asarray(distances))
+
+
+def _distortion(distances: np.ndarray, routed: np.ndarray, alive: np.ndarray) -> float:
+    live = np.ix_(alive, alive)
+    size = np.square(routed[live]).sum(dtype=np.float64)
+    error = np.square(distances[live] - routed[live]).sum(dtype=np.float64)
+    return float(np.sqrt(error / size)) if size else 0.0
+
+
+def _lattice_geometry(network: Network, lattice: Lattice, link_lengths: np.ndarray) -> Geometry:
+    """Sum the distances along each axis, whose gaps are as long as the links that span them."""
+    places = lattice.coordinates[network.tile_router]
+    coordinates = np.zeros(places.shape)
+    distances = np.zeros((network.n_tiles,) * 2, np.float32)
+    for axis, place in enumerate(places.T):
+        gaps = _axis_gaps(network, lattice, link_lengths, axis)
+        next_gap = np.diagonal(gaps, offset=1)
+        position = np.concatenate([[0], np.cumsum(np.where(next_gap > 0, next_gap, 1))])
+        coordinates[:, axis] = position[place]
+        along = shortest_path(gaps, method="D").astype(np.float32)
+        # Defects may have cut every link across a gap, and left tiles on one side only.
+        distances += np.nan_to_num(along, posinf=0)[np.ix_(place, place)]
+    return Geometry(coordinates, _FORMS[lattice.kind], distances)
+
+
+def _axis_gaps(
+    network: Network, lattice: Lattice, link_lengths: np.ndarray, axis: int
+) -> np.ndarray:
+    """Return the mean length of the links from one coordinate to another, or 0 for none."""
+    size, place, along = (
+        lattice.shape[axis],
+        lattice.coordinates[:, axis],
+        lattice.link_axis == axis,
+    )
+    gap = place[network.link_src[along]] * size + place[network.link_dst[along]]
+    total = np.bincount(gap, link_lengths[along], size * size)
+    return (total / np.bincount(gap, minlength=size * size).clip(1)).reshape(size, size)

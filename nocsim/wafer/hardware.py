@@ -1,0 +1,118 @@
+"""The speed, size and price of every link and tile, and the network that they make."""
+
+import numpy as np
+
+from nocsim.base.errors import InputError, suggest, warn
+from nocsim.wafer.faults import Alive, listed_ids, listed_links
+from nocsim.wafer.limits import MAX_BUFFER_SLOTS, MAX_CYCLES_PER_FLIT, MAX_DELAY_CYCLES
+from nocsim.wafer.network import MAX_PORTS, Network
+from nocsim.wafer.spec import RouterSpec, WaferSpec
+from nocsim.wafer.topology import Topology
+
+LINK_KEYS = ("latency_cycles", "cycles_per_flit", "pj_per_bit")
+TILE_KEYS = ("dense_flops_per_cycle", "sparse_flops_per_cycle", "memory_mib")
+
+# Until the class `die` says otherwise, a link between chiplets is this many times an ordinary one.
+DIE_FACTORS = {"latency_cycles": 4, "cycles_per_flit": 2, "pj_per_bit": 3}
+
+
+def link_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, np.ndarray]:
+    """Return float64[link] by key: a class's value, else the topology's own, else the default."""
+    defaults = (spec.link.latency_cycles, spec.link.cycles_per_flit, spec.energy.link_pj_per_bit)
+    values = {
+        key: _own_or_default(topology.link_values.get(key), default, topology.n_links)
+        for key, default in zip(LINK_KEYS, defaults, strict=True)
+    }
+    if spec.topology.kind == "chiplets":
+        for key, most in zip(LINK_KEYS, (MAX_DELAY_CYCLES, MAX_CYCLES_PER_FLIT, None), strict=True):
+            values[key][topology.link_classes["die"]] *= DIE_FACTORS[key]
+            values[key] = values[key].clip(0, most)
+    for name, link_class in spec.link.classes.items():
+        where = f"{source}: link.classes.{name}"
+        if name not in topology.link_classes and not link_class.between:
+            others = f", or {suggest(name, topology.link_classes)}" if topology.link_classes else ""
+            raise InputError(
+                f"{where}: this topology has no such class; list its links in 'between'{others}"
+            )
+        members = listed_links(topology, link_class.between, f"{where}.between")
+        members |= topology.link_classes.get(name, False)
+        for key, value in link_class.model_dump(include=set(LINK_KEYS), exclude_none=True).items():
+            values[key][members] = value
+    return values
+
+
+def tile_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, np.ndarray]:
+    """Return float64[tile] by key: a class's value, else the topology's own, else the default."""
+    count = topology.n_tiles
+    values = {
+        key: _own_or_default(topology.tile_values.get(key), getattr(spec.tile, key), count)
+        for key in TILE_KEYS
+    }
+    for name, tile_class in spec.tile.classes.items():
+        members = listed_ids(
+            tile_class.tiles, count, "tile", f"{source}: tile.classes.{name}.tiles"
+        )
+        for key, value in tile_class.model_dump(include=set(TILE_KEYS), exclude_none=True).items():
+            values[key][members] = value
+    return values
+
+
+def _own_or_default(own: np.ndarray | None, default: float, count: int) -> np.ndarray:
+    return np.full(count, float(default)) if own is None else np.nan_to_num(own, nan=default)
+
+
+def assemble_network(topology: Topology, alive: Alive, links: dict[str, np.ndarray]) -> Network:
+    def live(values: np.ndarray) -> np.ndarray:
+        return values[alive.links].astype(np.int32)
+
+    dead_ends = np.column_stack([topology.link_src, topology.link_dst])[~alive.links]
+    return Network(
+        router_alive=alive.routers,
+        router_xy=np.ascontiguousarray(topology.router_xy, np.float64),
+        tile_alive=alive.tiles,
+        tile_router=topology.tile_router.astype(np.int32),
+        tile_port=topology.tile_port.astype(np.int32),
+        link_src=live(topology.link_src),
+        link_src_port=live(topology.link_src_port),
+        link_dst=live(topology.link_dst),
+        link_dst_port=live(topology.link_dst_port),
+        link_latency_cycles=live(links["latency_cycles"]),
+        link_cycles_per_flit=live(links["cycles_per_flit"]),
+        dead_links=np.unique(np.sort(dead_ends, axis=1), axis=0).astype(np.int32),
+    )
+
+
+def check_network(network: Network, router: RouterSpec, source: str) -> None:
+    """Refuse a network that is too large to simulate, and warn of one that starves on credits."""
+    if network.n_ports > MAX_PORTS:
+        raise InputError(
+            f"{source}: a router has {network.n_ports} ports, and the limit is {MAX_PORTS}; "
+            "give it fewer links or tiles"
+        )
+    slots = network.n_routers * network.n_ports * router.vcs * router.buffer_flits
+    if slots > MAX_BUFFER_SLOTS:
+        raise InputError(
+            f"{source}: the routers' buffers hold {slots:,} flits, and the limit is "
+            f"{MAX_BUFFER_SLOTS:,}; lower router.buffer_flits or router.vcs"
+        )
+    round_trip_cycles = 3 + 2 * network.link_latency_cycles + router.credit_cycles
+    flits_needed = round_trip_cycles / network.link_cycles_per_flit
+    port_flits = router.vcs * router.buffer_flits
+    if flits_needed.max(initial=0) > port_flits:
+        worst = flits_needed.argmax()
+        warn(
+            f"{source}: buffers cover only part of the credit round trip: {port_flits} flits a "
+            f"port against {round_trip_cycles[worst]} cycles, so a link of "
+            f"{network.link_latency_cycles[worst]}-cycle latency runs at "
+            f"{port_flits / flits_needed[worst]:.0%} of its rate at best; raise "
+            f"router.buffer_flits to {int(np.ceil(flits_needed[worst] / router.vcs))} or more"
+        )
+
+
+def link_lengths(network: Network, router: RouterSpec) -> np.ndarray:
+    """Return each link's length in hops of the best link: its slowdown in delay or in rate."""
+    if network.n_links == 0:
+        return np.zeros(0)
+    hop_cycles = router.routing_cycles + 3 + network.link_latency_cycles
+    flit_cycles = network.link_cycles_per_flit
+    return np.maximum(hop_cycles / hop_cycles.min(), flit_cycles / flit_cycles.min())

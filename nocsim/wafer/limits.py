@@ -1,0 +1,23 @@
+"""The largest wafer that nocsim builds. Each limit is checked before its memory is taken."""
+
+from nocsim.base.errors import InputError
+
+MAX_TILES = 16_384
+MAX_ROUTERS = 16_384
+MAX_VCS = 32
+MAX_BUFFER_FLITS = 4096
+MAX_PACKET_FLITS = 4096
+MAX_FLIT_BYTES = 65_536
+MAX_DELAY_CYCLES = 4096
+MAX_CYCLES_PER_FLIT = 1024
+MAX_TABLE_BYTES = 2**31
+MAX_BUFFER_SLOTS = 2**27  # The compiled engine takes 8 bytes for each.
+
+
+def check_counts(routers: int, tiles: int, source: str) -> None:
+    for count, limit, noun in ((tiles, MAX_TILES, "tiles"), (routers, MAX_ROUTERS, "routers")):
+        if count > limit:
+            amount = f"{count:,}" if count < 10**18 else "far too many"
+            raise InputError(
+                f"{source}: {amount} {noun}, and the limit is {limit:,}; use a smaller wafer"
+            )

@@ -1,0 +1,1 @@
+"""Compiling a routing into a table, proving it, and following its routes."""

@@ -1,0 +1,166 @@
+"""Following a route table, one destination at a time.
+
+A node is a place where a packet can be: state * routers + router. A step is one option taken at a
+node. Each destination's steps are listed with those of a node together, and after those of every
+node that it leads to. So one pass forwards sums costs, and one pass backwards carries traffic.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nocsim.base.kernels import lean_kernel, stage
+
+FINE, DEAD_END, LOOP = 0, 1, 2
+_UNSEEN, _FINISHED = -1, -2
+
+
+class Wiring(NamedTuple):
+    """A network and the rules of its table. All are int32."""
+
+    rule_start: np.ndarray
+    option_port: np.ndarray
+    option_state: np.ndarray
+    link_at: np.ndarray  # [router, port], or -1
+    link_dst: np.ndarray
+    tile_router: np.ndarray
+    tile_port: np.ndarray
+    sources: np.ndarray  # the live tiles
+
+
+class Steps(NamedTuple):
+    """The steps towards a few destinations. All are int32."""
+
+    tiles: np.ndarray  # [destination]
+    start: np.ndarray  # [destination + 1], where each one's steps start
+    node: np.ndarray  # [step]
+    next_node: np.ndarray
+    link: np.ndarray
+    option: np.ndarray
+
+
+@lean_kernel
+def list_steps(
+    wiring: Wiring, rule_of: np.ndarray, first_states: int, steps: Steps, scratch: np.ndarray
+) -> tuple[int, int, int, int]:
+    """Fill `steps` by depth-first search, given rule_of[destination, node].
+
+    Returns FINE, or what went wrong with its source tile, destination tile and router.
+    """
+    n_routers = len(wiring.link_at)
+    next_option, stack_state, stack_router = scratch[0], scratch[1], scratch[2]
+    count = 0
+    for index in range(len(steps.tiles)):
+        goal, rules = steps.tiles[index], rule_of[index]
+        goal_router = wiring.tile_router[goal]
+        for node in range(len(rules)):
+            next_option[node] = _UNSEEN
+        for first_state in range(first_states):
+            for source in wiring.sources:
+                stack_state[0], stack_router[0] = first_state, wiring.tile_router[source]
+                depth = 0
+                while depth >= 0:
+                    router = stack_router[depth]
+                    node = stack_state[depth] * n_routers + router
+                    option = next_option[node]
+                    if option == _FINISHED:
+                        break  # Only a route's first node can be.
+                    first, stop = wiring.rule_start[rules[node]], wiring.rule_start[rules[node] + 1]
+                    if first == stop:
+                        return DEAD_END, source, goal, router
+                    if router == goal_router:
+                        if stop - first > 1 or wiring.option_port[first] != wiring.tile_port[goal]:
+                            return DEAD_END, source, goal, router
+                        first = stop
+                    option = max(option, first)
+                    while option < stop:
+                        link = wiring.link_at[router, wiring.option_port[option]]
+                        if link < 0:
+                            return DEAD_END, source, goal, router
+                        seen = next_option[_next_node(wiring, option, link)]
+                        if seen == _UNSEEN:
+                            stack_state[depth + 1] = wiring.option_state[option]
+                            stack_router[depth + 1] = wiring.link_dst[link]
+                            break
+                        if seen != _FINISHED:
+                            return LOOP, source, goal, wiring.link_dst[link]
+                        option += 1
+                    if option < stop:
+                        next_option[node] = option + 1
+                        depth += 1
+                    else:
+                        count = _add_steps(wiring, steps, count, node, router, first, stop)
+                        next_option[node] = _FINISHED
+                        depth -= 1
+        steps.start[index + 1] = count
+    return FINE, 0, 0, 0
+
+
+@stage
+def _next_node(wiring: Wiring, option: int, link: int) -> int:
+    return wiring.option_state[option] * len(wiring.link_at) + wiring.link_dst[link]
+
+
+@stage
+def _add_steps(
+    wiring: Wiring, steps: Steps, count: int, node: int, router: int, first: int, stop: int
+) -> int:
+    for option in range(first, stop):
+        link = wiring.link_at[router, wiring.option_port[option]]
+        steps.node[count], steps.next_node[count] = node, _next_node(wiring, option, link)
+        steps.link[count], steps.option[count] = link, option
+        count += 1
+    return count
+
+
+@lean_kernel
+def carry_traffic(
+    steps: Steps, option_share: np.ndarray, flow: np.ndarray, link_load: np.ndarray
+) -> None:
+    """Add to `link_load`, given the flow[destination, node] that starts at each node."""
+    for index in range(len(steps.tiles)):
+        at_node = flow[index]
+        for step in range(steps.start[index + 1] - 1, steps.start[index] - 1, -1):
+            at = np.uint32(step)  # Unsigned indices skip the test for counting from the end.
+            amount = at_node[np.uint32(steps.node[at])] * option_share[np.uint32(steps.option[at])]
+            at_node[np.uint32(steps.next_node[at])] += amount
+            link_load[np.uint32(steps.link[at])] += amount
+
+
+@lean_kernel
+def sum_costs(
+    steps: Steps, option_share: np.ndarray, link_cost: np.ndarray, best: bool, cost: np.ndarray
+) -> None:
+    """Fill the zeroed cost[destination, node] with the expected or least cost from there on."""
+    for index in range(len(steps.tiles)):
+        from_node = cost[index]
+        previous = np.uint32(len(from_node))
+        for step in range(steps.start[index], steps.start[index + 1]):
+            at = np.uint32(step)
+            node = np.uint32(steps.node[at])
+            total = link_cost[np.uint32(steps.link[at])] + from_node[np.uint32(steps.next_node[at])]
+            if not best:
+                from_node[node] += total * option_share[np.uint32(steps.option[at])]
+            elif node != previous or total < from_node[node]:
+                from_node[node] = total
+            previous = node
+
+
+@lean_kernel
+def record_dependencies(
+    wiring: Wiring,
+    rule_of: np.ndarray,
+    steps: Steps,
+    option_classes: np.ndarray,
+    waits_for: np.ndarray,
+) -> None:
+    """Mark in waits_for[link, class, next port] the classes of VC that a packet may want next."""
+    for index in range(len(steps.tiles)):
+        for step in range(steps.start[index], steps.start[index + 1]):
+            rule = rule_of[index, steps.next_node[step]]
+            held = option_classes[steps.option[step]]
+            for vc_class in range(waits_for.shape[1]):
+                if held >> vc_class & 1:
+                    for option in range(wiring.rule_start[rule], wiring.rule_start[rule + 1]):
+                        port = wiring.option_port[option]
+                        waits_for[steps.link[step], vc_class, port] |= option_classes[option]

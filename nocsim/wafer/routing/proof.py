@@ -1,0 +1,88 @@
+"""The proof that a route table delivers every packet.
+
+Walking the table shows that every pair of live tiles is joined and that no route loops. What is
+left is deadlock: no cycle of channels may wait for each other (Dally and Seitz). A channel here is
+a link and a class of VCs that every rule treats alike.
+"""
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+from nocsim.base.progress import progress
+from nocsim.wafer.network import Network
+from nocsim.wafer.routing.kernels.steps import record_dependencies
+from nocsim.wafer.routing.rules import RoutingError, vc_range
+from nocsim.wafer.routing.walk import Walk
+from nocsim.wafer.table import RouteTable
+
+_CHANNELS_NAMED = 40
+
+
+def prove(network: Network, table: RouteTable, vcs: int) -> None:
+    """Return if the table is safe, or raise `RoutingError` with what can go wrong."""
+    walk = Walk(network, table)
+    classes = _vc_classes(table, vcs)
+    in_class = table.option_vcs[:, None] & np.array(classes) != 0
+    option_classes = (in_class @ (1 << np.arange(len(classes)))).astype(np.uint32)
+    graph = _direct_dependencies(walk, option_classes, len(classes))
+    cycle = _find_cycle(graph)
+    if cycle:
+        raise RoutingError(_describe_cycle(network, classes, cycle))
+
+
+def _vc_classes(table: RouteTable, vcs: int) -> list[int]:
+    """Return the masks of the fewest classes from which every option's VCs can be made."""
+    classes = [vc_range(0, vcs)]
+    for mask in {*table.option_vcs.tolist(), table.atomic_vcs}:
+        classes = [part for whole in classes for part in (whole & mask, whole & ~mask) if part]
+    return sorted(classes)
+
+
+def _direct_dependencies(walk: Walk, option_classes: np.ndarray, n_classes: int) -> csr_array:
+    """Return the graph of which channel may wait for which, numbered link * classes + class."""
+    network, wiring = walk.network, walk.wiring
+    waits_for = np.zeros((network.n_links, n_classes, wiring.link_at.shape[1]), np.uint32)
+    with progress("proving the routes", len(wiring.sources)) as advance:
+        for steps in walk.blocks():
+            rules = walk.rules_towards(steps.tiles)
+            record_dependencies(wiring, rules, steps, option_classes, waits_for)
+            advance(len(steps.tiles))
+    link, held, port = np.nonzero(waits_for)
+    next_link = wiring.link_at[network.link_dst[link], port]
+    wanted = waits_for[link, held, port][:, None] >> np.arange(n_classes, dtype=np.uint32) & 1
+    row, next_class = np.nonzero(wanted * (next_link >= 0)[:, None])  # A tile never blocks.
+    ends = (link[row] * n_classes + held[row], next_link[row] * n_classes + next_class)
+    return coo_array((np.ones(len(row)), ends), shape=(network.n_links * n_classes,) * 2).tocsr()
+
+
+def _find_cycle(graph: csr_array) -> list[int]:
+    """Return the shortest cycle through the first channel that is on any, or an empty list."""
+    if graph.nnz == 0:
+        return []
+    _, component = connected_components(graph, connection="strong")
+    on_cycle = np.flatnonzero((np.bincount(component)[component] > 1) | (graph.diagonal() > 0))
+    if len(on_cycle) == 0:
+        return []
+    first = int(on_cycle[0])
+    order, parent = breadth_first_order(graph, first)
+    cycle = [int(order[np.isin(order, graph[:, [first]].nonzero()[0])][0])]
+    while cycle[-1] != first:
+        cycle.append(int(parent[cycle[-1]]))
+    return cycle[::-1]
+
+
+def _describe_cycle(network: Network, classes: list[int], cycle: list[int]) -> str:
+    def name(channel: int) -> str:
+        link, vc_class = divmod(channel, len(classes))
+        mask = classes[vc_class]
+        vcs = ",".join(str(vc) for vc in range(mask.bit_length()) if mask >> vc & 1)
+        return f"{network.link_src[link]}->{network.link_dst[link]} (VC {vcs})"
+
+    named = [name(channel) for channel in cycle[:_CHANNELS_NAMED]]
+    named += ["..."] * (len(cycle) > _CHANNELS_NAMED)
+    return (
+        f"it can deadlock, as these {len(cycle)} channels wait for each other in a cycle: "
+        f"{', '.join(named)}; raise router.vcs so that it has classes of VCs to break the cycle "
+        "with, or set router.routing to 'auto'"
+    )
