@@ -1,16 +1,18 @@
 """GNN workloads: samplers, models, exchange plans, and the trace of a training step."""
 
+from nocsim.gnn.exchange import ExchangePlan, plan_exchange
 from nocsim.gnn.layers import LayerCost, layer_costs
 from nocsim.gnn.minibatch import Block, Minibatch
 from nocsim.gnn.placement import Placement
 from nocsim.gnn.profile import LayerProfile, TrafficProfile, traffic_profile
 from nocsim.gnn.samplers import sample_batches
-from nocsim.gnn.step import Step
+from nocsim.gnn.step import Step, build_step
 from nocsim.gnn.workload import DATAFLOWS, Workload, load_workload, workload_file
 
 __all__ = [
     "DATAFLOWS",
     "Block",
+    "ExchangePlan",
     "LayerCost",
     "LayerProfile",
     "Minibatch",
@@ -18,8 +20,10 @@ __all__ = [
     "Step",
     "TrafficProfile",
     "Workload",
+    "build_step",
     "layer_costs",
     "load_workload",
+    "plan_exchange",
     "sample_batches",
     "traffic_profile",
     "workload_file",

@@ -151,7 +151,9 @@ class SaintWalk(SubgraphSampler):
     def chances(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Count over profiling batches, since walks that meet themselves have no closed form."""
         u, v = self._edge_ends()
-        n_words = int(np.clip(_PROFILING_STEPS / self._n_steps / _WORD_BITS, 1, _MAX_PROFILING_WORDS))
+        n_words = int(
+            np.clip(_PROFILING_STEPS / self._n_steps / _WORD_BITS, 1, _MAX_PROFILING_WORDS)
+        )
         vertex, edge = np.zeros(self.graph.n_vertices), np.zeros(len(u), np.float32)
         for _ in range(n_words):
             in_batch = np.zeros(self.graph.n_vertices, np.uint64)

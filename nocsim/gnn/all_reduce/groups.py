@@ -1,0 +1,104 @@
+"""Which tiles reduce together: each row, then the rows with each other, and so on.
+
+A ring's trace grows with the square of its length, so on a large wafer the tiles first reduce in
+blocks, by rows and then columns, and the blocks then do the same with the little that is left.
+"""
+
+import math
+
+import numpy as np
+
+from nocsim.gnn.arrays import pair_keys
+from nocsim.wafer import Wafer
+
+_LONGEST_LONE_RING = 64
+_LONGEST_RING = 16
+_LONGEST_RING_ON_LARGE_WAFER = 8
+_LARGE_WAFER_TILES = 1024
+_TOUR_PASSES = 4
+
+
+def nested_groups(wafer: Wafer) -> list[np.ndarray]:
+    """Return the levels, lowest first. Each gives the group of every live tile.
+
+    The first array numbers the tiles themselves. A group's members at the level below have
+    consecutive numbers, in the order of its ring, and the last level has one group.
+    """
+    coordinates = _coordinates(wafer)
+    group = np.zeros(len(coordinates), np.int64)
+    levels = [group]
+    for axis, parts in reversed(_splits(coordinates)[1:]):
+        levels.append(group := _split(group, coordinates[:, axis], parts))
+    place = np.empty_like(group)
+    place[np.lexsort((*coordinates.T[::-1], group))] = np.arange(len(group))
+    return [place, *reversed(levels)]
+
+
+def _coordinates(wafer: Wafer) -> np.ndarray:
+    """Return int[live tile, axis]. Without a grid, the one axis runs along a short tour."""
+    live = wafer.live_tiles
+    if wafer.grid is not None:
+        return np.asarray(wafer.grid.coordinates[live])
+    hops = wafer.hops[np.ix_(live, live)]
+    return np.argsort(short_tour(hops + hops.T))[:, None]
+
+
+def _splits(coordinates: np.ndarray) -> list[tuple[int, int]]:
+    """Return the axis and the ring length of each level, lowest first."""
+    extents = [len(np.unique(along)) for along in coordinates.T]
+    longest = _LONGEST_RING
+    if len(coordinates) > _LARGE_WAFER_TILES:
+        longest = _LONGEST_RING_ON_LARGE_WAFER
+    elif sum(extent > 1 for extent in extents) == 1:
+        longest = _LONGEST_LONE_RING
+    splits = []
+    while max(extents) > 1:
+        for axis, extent in enumerate(extents):
+            if extent > 1:
+                extents[axis] = math.ceil(extent / longest)
+                splits.append((axis, math.ceil(extent / extents[axis])))
+    return splits
+
+
+def _split(group: np.ndarray, along: np.ndarray, parts: int) -> np.ndarray:
+    """Cut each group across an axis into nearly equal parts, between lines of tiles.
+
+    A line that defects have left short joins its neighbour, or its tiles would each own so much
+    of the sum that the next level would wait for them.
+    """
+    keys = pair_keys(group, along, int(along.max()) + 1)
+    ordered, sizes = np.sort(keys), np.bincount(group)
+    middle = (np.searchsorted(ordered, keys) + np.searchsorted(ordered, keys, side="right")) / 2
+    fraction = (middle - (np.cumsum(sizes) - sizes)[group]) / sizes[group]
+    part = (fraction * parts).astype(np.int64)
+    return np.unique(pair_keys(group, part, parts), return_inverse=True)[1]
+
+
+def short_tour(distance: np.ndarray) -> np.ndarray:
+    """Return a short cycle through all points: nearest neighbours, improved by 2-opt."""
+    tour = np.zeros(len(distance), np.int64)
+    visited = np.zeros(len(distance), bool)
+    for step in range(1, len(tour)):
+        visited[tour[step - 1]] = True
+        tour[step] = np.where(visited, np.inf, distance[tour[step - 1]]).argmin()
+    for _ in range(_TOUR_PASSES):
+        if not _uncross(tour, distance):
+            break
+    return tour
+
+
+def _uncross(tour: np.ndarray, distance: np.ndarray) -> bool:
+    """Reverse each stretch of the tour that this shortens, and say whether there was one."""
+    improved = False
+    following = np.roll(tour, -1)
+    lengths = distance[tour, following]
+    for first in range(len(tour) - 2):
+        rest = slice(first + 2, None)
+        swapped = distance[tour[first], tour[rest]] + distance[tour[first + 1], following[rest]]
+        gain = lengths[first] + lengths[rest] - swapped
+        if gain.max() > 1e-3:
+            stretch = slice(first + 1, first + 3 + int(gain.argmax()))
+            tour[stretch] = tour[stretch][::-1].copy()
+            following = np.roll(tour, -1)
+            lengths, improved = distance[tour, following], True
+    return improved
