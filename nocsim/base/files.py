@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,7 @@ def check_file_target(path: str | Path, signature: bytes) -> None:
     with _reporting(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder; give a file name")
-        _check_parents(path)
+        _check_writable(path)
         if not path.exists():
             return
         if not path.is_file():
@@ -64,7 +65,7 @@ def check_folder_target(path: str | Path, kind: str, names: Iterable[str] = ()) 
     with _reporting(path):
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file; give a folder name")
-        _check_parents(path)
+        _check_writable(path)
         written: dict[str, str] = {}
         if (path / MANIFEST).exists():
             written = _load_manifest(path, kind).get("files", {})
@@ -158,10 +159,11 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _check_parents(path: Path) -> None:
+def _check_writable(path: Path) -> None:
     nearest = next((parent for parent in path.absolute().parents if parent.exists()), None)
     if nearest is not None and not nearest.is_dir():
         raise InputError(f"{path}: {nearest} is a file, not a folder; choose another path")
+    tempfile.TemporaryFile(dir=path if path.is_dir() else nearest).close()
 
 
 def _not_ours(path: Path) -> InputError:

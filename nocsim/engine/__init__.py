@@ -1,0 +1,18 @@
+"""Two engines for one model, and the analytic bound."""
+
+from nocsim.engine.bounds import Bound
+from nocsim.engine.processes import ComputeTile, Link, Model, NetworkInterface, Router
+from nocsim.engine.result import Result
+from nocsim.engine.simulation import bound, simulate
+
+__all__ = [
+    "Bound",
+    "ComputeTile",
+    "Link",
+    "Model",
+    "NetworkInterface",
+    "Result",
+    "Router",
+    "bound",
+    "simulate",
+]

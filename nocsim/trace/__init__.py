@@ -1,0 +1,6 @@
+"""Traces of tasks and messages, their files, and synthetic traffic."""
+
+from nocsim.trace.checks import check_trace
+from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
+
+__all__ = ["NO_TASK", "Messages", "Tasks", "Trace", "check_trace"]

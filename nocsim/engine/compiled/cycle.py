@@ -1,0 +1,92 @@
+"""The kernels that Python calls: the cycle loop, and taking in messages."""
+
+import numpy as np
+
+from nocsim.base.kernels import lean_kernel
+from nocsim.engine.compiled.containers import heap_next_cycle
+from nocsim.engine.compiled.input_vcs import compute_routes, wake_lanes
+from nocsim.engine.compiled.interfaces import inject_flits, receive_packet, release_messages
+from nocsim.engine.compiled.links import deliver_links
+from nocsim.engine.compiled.state import Compute, Fabric, Routes, Sizes, Traffic, Wheel, Worklists
+from nocsim.engine.compiled.switch import (
+    arbitrate_inputs,
+    arbitrate_outputs,
+    release_vcs,
+    rest_narrow_links,
+    traverse_switch,
+)
+from nocsim.engine.compiled.tasks import run_tasks, schedule_messages
+from nocsim.engine.compiled.vc_allocation import grant_vcs, request_vcs
+
+# A call returns after about this many visits to lanes, well within a second, for Ctrl-C.
+_EFFORT_PER_CALL = 4_000_000
+
+
+@lean_kernel
+def run_cycles(
+    fabric: Fabric,
+    routes: Routes,
+    sizes: Sizes,
+    wheel: Wheel,
+    work: Worklists,
+    traffic: Traffic,
+    compute: Compute,
+    counts_array: np.ndarray,
+    until: int,
+) -> None:
+    """Run towards cycle `until`, jumping over the cycles in which nothing can happen."""
+    counts = counts_array[0]
+    effort = 0
+    while counts.now < until and effort < _EFFORT_PER_CALL:
+        deliver_links(wheel, fabric.counters, work.recheck, counts)
+        run_tasks(traffic, compute, counts)
+        release_messages(traffic, work.sending, counts)
+        n_injected = inject_flits(fabric, sizes, wheel, traffic, work.sending, counts)
+
+        n_heads = wake_lanes(fabric, work, counts)
+        compute_routes(fabric, routes, work, counts, n_heads, sizes.routing_cycles)
+        effort += 4 + counts.sending + counts.waiting + counts.ready
+        n_vcs = request_vcs(fabric, routes, sizes, work, counts)
+        grant_vcs(fabric, routes, work, counts, n_vcs)
+        n_inputs = arbitrate_inputs(fabric, sizes, work, counts)
+        arbitrate_outputs(fabric, work, counts, n_inputs)
+        n_tails = traverse_switch(fabric, wheel, work, counts)
+        if sizes.has_narrow_links:
+            rest_narrow_links(fabric, work, counts)
+        for position in range(release_vcs(fabric, work, counts, n_tails)):
+            arrival = counts.now + sizes.ejection_cycles
+            receive_packet(fabric, traffic, compute, counts, work.picked[position], arrival)
+
+        if n_injected | n_vcs | counts.granted:
+            counts.quiet_from = counts.now + sizes.settle_cycles
+        counts.now += 1
+        if counts.now >= counts.quiet_from:
+            next_task = heap_next_cycle(compute.ready_tasks, counts.ready_tasks)
+            next_release = heap_next_cycle(traffic.releases, counts.releases)
+            counts.now = max(counts.now, min(next_task, next_release, until))
+
+
+@lean_kernel
+def store_messages(
+    messages: np.ndarray,
+    slots: np.ndarray,
+    first_id: int,
+    src: np.ndarray,
+    dst: np.ndarray,
+    flits: np.ndarray,
+    cycle: np.ndarray,
+    feeds: np.ndarray,
+) -> None:
+    for row, slot in enumerate(slots):
+        message = messages[slot]
+        message.id, message.released = first_id + row, cycle[row]
+        message.flits = message.undelivered = flits[row]
+        message.src, message.dst = src[row], dst[row]
+        message.feeds, message.next = feeds[row], -1  # Stored unsigned, -1 is NONE.
+
+
+@lean_kernel
+def schedule_open_loop(
+    traffic: Traffic, compute: Compute, counts_array: np.ndarray, slots: np.ndarray
+) -> None:
+    schedule_messages(traffic, compute, counts_array[0], slots, np.int64(0))

@@ -1,0 +1,117 @@
+"""The compiled engine's face to Python."""
+
+import numpy as np
+
+from nocsim.engine.channels import channels_of, count_flits
+from nocsim.engine.compiled import allocate, state
+from nocsim.engine.compiled.cycle import run_cycles, schedule_open_loop, store_messages
+from nocsim.engine.dependencies import index_dependencies
+from nocsim.engine.protocol import Deliveries, HeldPacket, TaskTimes
+from nocsim.trace import Messages, Trace
+from nocsim.wafer import Wafer
+
+
+class CompiledEngine:
+    """An `Engine`. Messages live in slots, which are used again once they have been taken."""
+
+    def __init__(self, trace: Trace, wafer: Wafer) -> None:
+        self._wafer = wafer
+        self._channels = channels = channels_of(wafer)
+        dependencies = index_dependencies(trace)
+        self._sizes = sizes = allocate.measure(wafer, channels)
+        self._wheel = allocate.allocate_wheel(channels)
+        self._fabric = allocate.allocate_fabric(sizes, channels)
+        self._routes = allocate.allocate_routes(wafer, channels)
+        self._work = allocate.allocate_worklists(sizes, channels)
+        self._traffic = allocate.allocate_traffic(sizes, channels.n_tiles)
+        self._compute = allocate.allocate_compute(trace.tasks, dependencies, channels.n_tiles)
+        self._counts_array = np.zeros(1, state.COUNTS)
+        self._counts = self._counts_array[0]
+        self._counts["last_cycle"] = -1
+        self._counts["unfinished"] = len(trace.tasks)
+        self._counts["free_packets"] = len(self._fabric.free_packets)
+        self._counts["ready_tasks"] = np.count_nonzero(dependencies.inputs == 0)
+        self._free_slots = np.empty(0, np.int64)
+        self._next_id = 0
+        self._store(trace.messages)  # Slots start in order, so the trace's rows are their slots.
+        self._schedule(dependencies.outputs[: dependencies.outputs_start[0]])
+
+    @property
+    def now(self) -> int:
+        return int(self._counts["now"])
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._counts["unfinished"] == 0 and self._counts["last_cycle"] < self.now)
+
+    @property
+    def stuck(self) -> bool:
+        counts = self._counts
+        expected = counts["releases"] or counts["ready_tasks"] or self.now < counts["quiet_from"]
+        return bool(counts["unfinished"] and not expected)
+
+    def add(self, messages: Messages) -> None:
+        slots = self._store(messages)
+        self._schedule(slots[np.argsort(messages.cycle, kind="stable")])
+
+    def advance(self, until: int) -> None:
+        while self.now < until:
+            run_cycles(
+                self._fabric,
+                self._routes,
+                self._sizes,
+                self._wheel,
+                self._work,
+                self._traffic,
+                self._compute,
+                self._counts_array,
+                int(until),
+            )
+
+    def take_deliveries(self) -> Deliveries:
+        messages, done = self._traffic.messages, self._traffic.done[: self._counts["done"]]
+        past = messages["delivered"][done] < self.now
+        taken, future = done[past].astype(np.int64), done[~past]
+        done[: len(future)] = future
+        self._counts["done"] = len(future)
+        self._free_slots = np.concatenate([taken, self._free_slots])
+        return Deliveries(*(messages[name][taken] for name in Deliveries._fields))
+
+    def channel_flits(self) -> np.ndarray:
+        return self._fabric.outputs["flits"].copy()
+
+    def stall_cycles(self) -> np.ndarray:
+        stalls = np.zeros(self._wafer.network.n_routers, np.int64)
+        np.add.at(stalls, self._fabric.inputs["router"], self._fabric.stall_cycles)
+        return stalls
+
+    def task_times(self) -> TaskTimes:
+        tasks = self._compute.tasks
+        started = tasks["started"].copy()
+        return TaskTimes(tasks["ready"].copy(), started, started + tasks["cycles"])
+
+    def held_packets(self) -> list[HeldPacket]:
+        fabric = self._fabric
+        lanes = np.flatnonzero(fabric.counters["level"][state.FLITS :: 2])
+        slots = fabric.packets["message"][fabric.lanes["front"][lanes]]
+        channels, vcs = np.divmod(lanes, self._sizes.vcs)
+        ids = self._traffic.messages["id"][slots]
+        return list(map(HeldPacket, channels.tolist(), vcs.tolist(), ids.tolist()))
+
+    def _store(self, messages: Messages) -> np.ndarray:
+        lacking = len(messages) - len(self._free_slots)
+        if lacking > 0:
+            n_slots = len(self._traffic.messages)
+            wanted = n_slots + max(lacking, n_slots // 2)
+            self._traffic = allocate.widen_traffic(self._traffic, self._counts, wanted)
+            self._free_slots = np.concatenate([self._free_slots, np.arange(n_slots, wanted)])
+        slots, self._free_slots = np.split(self._free_slots, [len(messages)])
+        flits = count_flits(messages.bytes, self._wafer)
+        columns = messages.src, messages.dst, flits, messages.cycle, messages.feeds
+        store_messages(self._traffic.messages, slots, self._next_id, *columns)
+        self._next_id += len(messages)
+        self._counts["unfinished"] += len(messages)
+        return slots
+
+    def _schedule(self, slots: np.ndarray) -> None:
+        schedule_open_loop(self._traffic, self._compute, self._counts_array, slots)

@@ -1,0 +1,160 @@
+"""The layout of the compiled engine's state.
+
+A *lane* is one VC of one channel: an output VC at the near end and an input VC at the far end.
+Flits carry nothing, so a lane only counts them, and keeps the queue of packets that they belong to.
+Indices are unsigned, which spares every access Numba's test for a negative index.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+NONE = 0xFFFFFFFF  # No packet or message.
+NO_BID = 2**63 - 1
+NEVER = 2**62
+
+# What an input VC is doing. The last three hold an output VC.
+IDLE, ALLOCATING, READY, EMPTY, STALLED = range(5)
+
+# Lane i has the counters 2i + FLITS and 2i + CREDITS.
+FLITS, CREDITS = 0, 1
+
+
+def _record(**fields: str) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+LANE = _record(
+    channel="u4",
+    out_channel="u4",
+    out_lane="u4",
+    front="u4",  # The oldest packet in this lane's queue,
+    back="u4",  # and the newest.
+    unsent="u2",  # Flits of the front packet that have yet to leave.
+    rule="u2",
+    place="u2",  # input port << 8 | VC
+    request="u2",  # output port << 8 | VC
+    choice_pointer="u2",  # Over output port << 8 | output VC.
+    state="u1",
+)
+COUNTER = _record(level="u4", wakes="u4")  # Leaving zero may give the lane `wakes` work.
+
+# An arbiter keeps the best `bid` of the cycle and a round-robin `pointer`.
+OUTPUT_VC = _record(bid="i8", pointer="i8")
+INPUT = _record(bid="i8", pointer="u2", credit_cycles="u2", router="u4")
+OUTPUT = _record(
+    bid="i8",
+    flits="i8",
+    free_vcs="u4",
+    forward_cycles="u2",
+    pointer="u1",
+    # A tile takes a flit at once, so on ejection the grant leads straight to a returned credit.
+    forward_counter="u1",
+)
+NARROW = _record(cycles_per_flit="i8", free_from="i8")
+
+RULE = _record(first_option="u4", n_options="u4", vcs="u4", state="u2", port="u1", plain="u1")
+OPTION = _record(vcs="u4", state="u2", port="u2")
+
+# A packet has a successor only in the lane where its tail is, so one `behind` is enough.
+PACKET = _record(behind="u4", message="u4", dst="u4", flits="u2", state="u2")
+MESSAGE = _record(
+    id="i8",
+    released="i8",
+    injected="i8",
+    delivered="i8",
+    flits="i8",
+    undelivered="i8",
+    src="u4",
+    dst="u4",
+    feeds="u4",
+    next="u4",  # In its run of releases, and later in its source's queue.
+)
+SOURCE = _record(front="u4", back="u4", sent="i8", packets="i8", unsent="u2", vc="u1")
+TASK = _record(ready="i8", started="i8", cycles="i8", inputs="u4", tile="u4")
+HEAP_ENTRY = _record(cycle="i8", order="i8", item="i8")
+DUE = _record(cycle="i8", lane="u4")
+
+COUNTS = _record(
+    now="i8",
+    quiet_from="i8",  # Without new messages, nothing in the network changes from this cycle on.
+    last_cycle="i8",  # Of any delivery or end of a task that is known so far.
+    unfinished="i8",  # Messages and tasks.
+    recheck="i8",
+    routing_front="i8",
+    routing_back="i8",
+    waiting="i8",
+    ready="i8",
+    sending="i8",
+    granted="i8",
+    free_packets="i8",
+    releases="i8",
+    ready_tasks="i8",
+    done="i8",
+)
+
+
+class Sizes(NamedTuple):
+    vcs: int
+    buffer_flits: int
+    packet_flits: int
+    routing_cycles: int
+    first_states: int
+    atomic_vcs: int
+    first_injection: int  # A channel.
+    injection_cycles: int
+    ejection_cycles: int
+    settle_cycles: int  # The longest that the effects of a grant can stay pending.
+    has_narrow_links: bool
+
+
+class Fabric(NamedTuple):
+    lanes: np.ndarray  # LANE[lane]
+    counters: np.ndarray  # COUNTER[2 * lane]
+    output_vcs: np.ndarray  # OUTPUT_VC[lane]
+    inputs: np.ndarray  # INPUT[channel]
+    outputs: np.ndarray  # OUTPUT[channel]
+    narrow: np.ndarray  # NARROW[channel]
+    stall_cycles: np.ndarray  # int64[channel]
+    packets: np.ndarray  # PACKET[packet]
+    free_packets: np.ndarray  # uint32[packet], a stack
+
+
+class Routes(NamedTuple):
+    rule_bytes: np.ndarray  # uint8[tile, state, router * bytes per entry], little-endian
+    rules: np.ndarray  # RULE[rule]
+    options: np.ndarray  # OPTION[option]
+    leaving: np.ndarray  # uint32[router, port], a channel
+
+
+class Wheel(NamedTuple):
+    """Flits and credits in flight, as the counters that they raise, in a row per due cycle."""
+
+    counters: np.ndarray  # uint32[row * row_length]
+    row_end: np.ndarray  # uint32[row]; the number of rows is a power of two
+    row_length: int
+
+
+class Worklists(NamedTuple):
+    recheck: np.ndarray  # Lanes whose state may have to change.
+    routing: np.ndarray  # DUE, a ring whose length is a power of two.
+    waiting: np.ndarray  # Lanes in VC allocation.
+    ready: np.ndarray  # Lanes in switch allocation.
+    sending: np.ndarray  # Tiles with a released message.
+    picked: np.ndarray  # Scratch, handed from one pass to the next.
+    granted: np.ndarray  # Scratch likewise; the output channels granted in the last cycle.
+
+
+class Traffic(NamedTuple):
+    messages: np.ndarray  # MESSAGE[slot]
+    releases: np.ndarray  # HEAP_ENTRY, the head of each sorted run of messages not yet released
+    done: np.ndarray  # uint32, slots whose delivery cycle is known
+    sources: np.ndarray  # SOURCE[tile]
+
+
+class Compute(NamedTuple):
+    tasks: np.ndarray  # TASK[task]
+    ready_tasks: np.ndarray  # HEAP_ENTRY
+    outputs: np.ndarray  # int64, message slots by task
+    outputs_start: np.ndarray  # int64[task + 1]
+    tile_free_from: np.ndarray  # int64[tile]

@@ -1,0 +1,138 @@
+"""Running a trace to its end on either engine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from simpy.events import ProcessGenerator
+
+from nocsim.base.errors import DeadlockError, InputError, suggest
+from nocsim.base.timing import compile_free_seconds
+from nocsim.base.progress import progress
+from nocsim.engine.bounds import Bound, bound_of
+from nocsim.engine.channels import Channels, channels_of, count_flits
+from nocsim.engine.compiled import CompiledEngine
+from nocsim.engine.processes import Model
+from nocsim.engine.protocol import Deliveries, Engine
+from nocsim.engine.result import Result
+from nocsim.trace import Messages, Trace, check_trace
+from nocsim.wafer import Wafer, build_wafer
+
+ENGINES: dict[str, Callable[[Trace, Wafer], Engine]] = {"compiled": CompiledEngine, "simpy": Model}
+MAX_BINS = 64
+_NAMED_PACKETS = 6
+
+
+def bound(trace: Trace, wafer: Wafer | str = "mesh:8x8") -> Bound:
+    """Return, at once, a time that no simulation of the trace can beat."""
+    wafer = build_wafer(wafer)
+    check_trace(trace, wafer.network.tile_alive)
+    return bound_of(trace, wafer)
+
+
+def simulate(
+    trace: Trace,
+    wafer: Wafer | str = "mesh:8x8",
+    engine: str | None = None,
+    *,
+    model: type[Model] | None = None,
+    processes: Sequence[Callable[[Model], ProcessGenerator]] = (),
+) -> Result:
+    """Run a trace until every message is delivered and every task has ended.
+
+    `engine` is "compiled" (the default) or "simpy", and the results are the same. Giving `model`,
+    a subclass of `Model`, or `processes`, generator functions that take the model and run beside
+    the hardware, selects "simpy".
+    """
+    if (model or processes) and engine not in (None, "simpy"):
+        raise InputError(f"a custom model or process needs the simpy engine, not '{engine}'")
+    wafer = build_wafer(wafer)
+    least = bound(trace, wafer)
+    start_seconds = compile_free_seconds()
+    sent_by_processes: list[Messages] = []
+    running: Engine
+    if model or processes:
+        running = custom = (model or Model)(trace, wafer)
+        sent_by_processes = custom.sent_by_processes
+        for process in processes:
+            custom.env.process(process(custom))
+    else:
+        running = start_engine(engine, trace, wafer)
+    channels = channels_of(wafer)
+    bin_cycles, totals = _run_in_bins(running, channels, least.cycles)
+    if sent_by_processes:
+        trace = replace(trace, messages=Messages.join([trace.messages, *sent_by_processes]))
+        least = bound_of(trace, wafer)
+    deliveries, task_times = _in_trace_order(running.take_deliveries()), running.task_times()
+    channel_flits = running.channel_flits()
+    _check_conservation(trace, wafer, channels, channel_flits, deliveries)
+    cycles = int(max(deliveries.delivered.max(initial=0), task_times.finished.max(initial=0)))
+    return Result(
+        cycles=cycles,
+        bound=least,
+        engine_seconds=compile_free_seconds() - start_seconds,
+        bin_cycles=bin_cycles,
+        link_flits_by_bin=np.diff(totals[: max(1, -(-cycles // bin_cycles))], axis=0, prepend=0),
+        trace=trace,
+        _deliveries=deliveries,
+        _task_times=task_times,
+        _channels=channels,
+        _channel_flits=channel_flits,
+        _stall_cycles=running.stall_cycles(),
+    )
+
+
+def start_engine(name: str | None, trace: Trace, wafer: Wafer) -> Engine:
+    name = name or "compiled"
+    if name not in ENGINES:
+        raise InputError(f"unknown engine '{name}'; {suggest(str(name), ENGINES)}")
+    return ENGINES[name](trace, wafer)
+
+
+def _run_in_bins(engine: Engine, channels: Channels, least_cycles: int) -> tuple[int, np.ndarray]:
+    """Return the bins' length, and each link's flits up to the end of each bin.
+
+    The run's length is not known beforehand, so bins are merged in pairs whenever they run out.
+    """
+    bin_cycles = 1 << (least_cycles // MAX_BINS).bit_length()
+    totals: list[np.ndarray] = []
+    with progress("simulating", MAX_BINS) as advance:
+        while not totals or not engine.finished:
+            if engine.stuck:
+                raise DeadlockError(_describe_deadlock(engine, channels))
+            if len(totals) == MAX_BINS:
+                totals, bin_cycles = totals[1::2], 2 * bin_cycles
+                advance(-MAX_BINS / 2)
+            engine.advance(engine.now + bin_cycles)
+            totals.append(engine.channel_flits()[channels.links])
+            advance(1)
+    return bin_cycles, np.array(totals)
+
+
+def _describe_deadlock(engine: Engine, channels: Channels) -> str:
+    held = engine.held_packets()
+    if not held:
+        return f"stuck by cycle {engine.now}: a process waits for an event that cannot happen"
+    named = [
+        f"message {message} in VC {vc} of {channels.describe(channel)}"
+        for channel, vc, message in held[:_NAMED_PACKETS]
+    ]
+    more = f"; and {len(held) - len(named)} more" if len(held) > len(named) else ""
+    return f"deadlock by cycle {engine.now}; blocked: {'; '.join(named)}{more}"
+
+
+def _in_trace_order(deliveries: Deliveries) -> Deliveries:
+    position = np.empty_like(deliveries.id)
+    position[deliveries.id] = np.arange(len(position))
+    return Deliveries(*(column[position] for column in deliveries))
+
+
+def _check_conservation(
+    trace: Trace, wafer: Wafer, channels: Channels, flits: np.ndarray, deliveries: Deliveries
+) -> None:
+    expected = count_flits(trace.messages.bytes, wafer).sum()
+    injected, ejected = flits[channels.injections].sum(), flits[channels.ejections].sum()
+    if not expected == injected == ejected or len(deliveries.id) != len(trace.messages):
+        raise RuntimeError(
+            f"the trace has {expected} flits, but {injected} were sent and {ejected} delivered"
+        )

@@ -1,0 +1,93 @@
+"""Refusing a trace that cannot run."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from nocsim.base.errors import InputError
+from nocsim.trace.tables import NO_TASK, Trace
+
+MAX_ROWS = 100_000_000  # Of each table. A run needs about 200 bytes a message.
+MAX_CYCLE = 2**53
+MAX_MESSAGE_BYTES = 2**40
+_NAMED_TASKS = 12
+
+
+def check_trace(trace: Trace, tile_alive: np.ndarray, source: str = "trace") -> None:
+    """Raise an InputError that names the first faulty row, counted from 0."""
+    messages, tasks = trace.messages, trace.tasks
+    if max(len(messages), len(tasks)) > MAX_ROWS:
+        raise InputError(f"{source}: more than {MAX_ROWS:,} messages or tasks; split the trace")
+    task, message = f"{source}: task", f"{source}: message"
+    _check_tiles(task, "tile", tasks.tile, tile_alive)
+    _check_range(task, "cycles", tasks.cycles, 0, MAX_CYCLE)
+    _check_range(task, "phase", tasks.phase, 0, len(trace.phases) - 1)
+    if tasks.cycles.sum(dtype=float) > MAX_CYCLE:
+        raise InputError(f"{source}: the tasks take more than {MAX_CYCLE:,} cycles in all")
+    _check_tiles(message, "src", messages.src, tile_alive)
+    _check_tiles(message, "dst", messages.dst, tile_alive)
+    _check_range(message, "bytes", messages.bytes, 0, MAX_MESSAGE_BYTES)
+    _check_range(message, "cycle", messages.cycle, 0, MAX_CYCLE)
+    _check_range(message, "phase", messages.phase, 0, len(trace.phases) - 1)
+    _check_task_column(trace, message, "after", "src")
+    _check_task_column(trace, message, "feeds", "dst")
+    _check_no_cycle(trace, source)
+
+
+def _check_range(table: str, name: str, values: np.ndarray, low: int, high: int) -> None:
+    if len(values) and (values.min() < low or values.max() > high):
+        row = np.argmax((values < low) | (values > high))
+        raise InputError(f"{table} {row}: {name} is {values[row]}; use {low} to {high:,}")
+
+
+def _check_tiles(table: str, name: str, tiles: np.ndarray, tile_alive: np.ndarray) -> None:
+    _check_range(table, f"{name} (a tile of this wafer)", tiles, 0, len(tile_alive) - 1)
+    if not tile_alive.all() and not tile_alive[tiles].all():
+        row = np.argmin(tile_alive[tiles])
+        raise InputError(f"{table} {row}: {name} is {tiles[row]}, a dead tile; use a live one")
+
+
+def _check_task_column(trace: Trace, table: str, name: str, end: str) -> None:
+    task, tile = getattr(trace.messages, name), getattr(trace.messages, end)
+    unknown = (task < NO_TASK) | (task >= len(trace.tasks))
+    if unknown.any():
+        row = np.argmax(unknown)
+        raise InputError(
+            f"{table} {row}: {name} is {task[row]}, but the trace has {len(trace.tasks)} tasks, "
+            "counted from 0; name one of them, or none"
+        )
+    elsewhere = (task != NO_TASK) & (np.append(trace.tasks.tile, 0)[task] != tile)
+    if elsewhere.any():
+        row = np.argmax(elsewhere)
+        raise InputError(
+            f"{table} {row}: {name} names task {task[row]}, which runs on tile "
+            f"{trace.tasks.tile[task[row]]}, but {end} is {tile[row]}; make them the same"
+        )
+
+
+def _check_no_cycle(trace: Trace, source: str) -> None:
+    after, feeds = trace.messages.after, trace.messages.feeds
+    joins = (after != NO_TASK) & (feeds != NO_TASK)
+    after, feeds = after[joins], feeds[joins]
+    if (after < feeds).all():
+        return
+    n_tasks = len(trace.tasks)
+    leads_to = sparse.csr_array((np.ones(len(after), bool), (after, feeds)), (n_tasks, n_tasks))
+    _, component = connected_components(leads_to, connection="strong")
+    on_cycle = component[after] == component[feeds]
+    if not on_cycle.any():
+        return
+    successor = np.full(n_tasks, NO_TASK)
+    successor[after[on_cycle]] = feeds[on_cycle]
+    position: dict[int, int] = {}
+    task = int(after[on_cycle][0])
+    while task not in position:
+        position[task] = len(position)
+        task = int(successor[task])
+    cycle = [str(member) for member in list(position)[position[task] :]]
+    if len(cycle) > _NAMED_TASKS:
+        cycle[_NAMED_TASKS:] = ["..."]
+    raise InputError(
+        f"{source}: dependency cycle among tasks {' -> '.join([*cycle, str(task)])}; "
+        "remove one of the messages that join them"
+    )
