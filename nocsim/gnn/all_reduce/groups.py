@@ -2,11 +2,14 @@
 
 A ring's trace grows with the square of its length, so on a large wafer the tiles first reduce in
 blocks, by rows and then columns, and the blocks then do the same with the little that is left.
+Chiplets and the tiles of one router are such blocks too, to spare the links between them.
 """
 
 import math
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from nocsim.gnn.arrays import pair_keys
 from nocsim.wafer import Wafer
@@ -27,7 +30,7 @@ def nested_groups(wafer: Wafer) -> list[np.ndarray]:
     coordinates = _coordinates(wafer)
     group = np.zeros(len(coordinates), np.int64)
     levels = [group]
-    for axis, parts in reversed(_splits(coordinates)[1:]):
+    for axis, parts in reversed(_splits(coordinates, _island_shape(wafer))[1:]):
         levels.append(group := _split(group, coordinates[:, axis], parts))
     place = np.empty_like(group)
     place[np.lexsort((*coordinates.T[::-1], group))] = np.arange(len(group))
@@ -43,7 +46,24 @@ def _coordinates(wafer: Wafer) -> np.ndarray:
     return np.argsort(short_tour(hops + hops.T))[:, None]
 
 
-def _splits(coordinates: np.ndarray) -> list[tuple[int, int]]:
+def _island_shape(wafer: Wafer) -> tuple[int, ...]:
+    """Return the extents of a block of tiles that is narrowly joined to the rest, if any is.
+
+    That is a chiplet, or else the tiles of one router.
+    """
+    network = wafer.network
+    if wafer.grid is None or network.n_links == 0:
+        return ()
+    wide = network.link_cycles_per_flit < network.link_cycles_per_flit.max()
+    joined = sparse.coo_array(
+        (wide[wide], (network.link_src[wide], network.link_dst[wide])), (network.n_routers,) * 2
+    )
+    island = csgraph.connected_components(joined, directed=False)[1][network.tile_router]
+    largest = wafer.grid.coordinates[island == np.bincount(island).argmax()]
+    return tuple(len(np.unique(along)) for along in largest.T)
+
+
+def _splits(coordinates: np.ndarray, island: tuple[int, ...]) -> list[tuple[int, int]]:
     """Return the axis and the ring length of each level, lowest first."""
     extents = [len(np.unique(along)) for along in coordinates.T]
     longest = _LONGEST_RING
@@ -52,6 +72,10 @@ def _splits(coordinates: np.ndarray) -> list[tuple[int, int]]:
     elif sum(extent > 1 for extent in extents) == 1:
         longest = _LONGEST_LONE_RING
     splits = []
+    for axis, size in enumerate(island):
+        if 1 < size <= min(longest, extents[axis]):
+            extents[axis] = math.ceil(extents[axis] / size)
+            splits.append((axis, size))
     while max(extents) > 1:
         for axis, extent in enumerate(extents):
             if extent > 1:

@@ -1,10 +1,11 @@
 """Reduce-scatter up through nested groups of tiles, then all-gather back down.
 
 The gradients are cut into slices. In each group a slice has one root among the members, and is
-summed on its way round the ring to that root; half the slices go each way. Every tile thus sends
-and receives a little under twice the gradients in all, which is the least possible. Slices that
-travel together share a message. Where a level has so little to send that a lap's latency would
-outweigh it, members send straight to the root instead.
+summed on its way round the ring to that root. Every tile thus sends a little under twice the
+gradients in all, which is the least possible. A root's slices travel in two halves, so that one is
+on the wire while the other is added, and in opposite directions if the ring is closed. Where a
+level has so little to send that a lap's latency would outweigh it, members send straight to the
+root instead.
 """
 
 from dataclasses import dataclass
@@ -94,11 +95,12 @@ class AllReduce:
         if self._is_direct_quicker(tile, ring_next, int(sizes.max()), len(sizes)):
             hub, is_root = root[group], to_root == 0
             return _Level(tile, to_root, is_root, is_root, hub, hub, root, group)
-        step = self._directions(tile[:, 0], ring_next, fraction[group])
+        in_second_half = fraction[group] >= 0.5
+        step = self._directions(tile[:, 0], ring_next, firsts, in_second_half)
         steps_left = to_root * step % size
         return _Level(
             tile=tile,
-            chunk=2 * (size - 1 - steps_left) + (step < 0),
+            chunk=2 * (size - 1 - steps_left) + in_second_half,
             is_root=steps_left == 0,
             receives=steps_left < size - 1,
             sends_to=first + (position + step) % size,
@@ -108,13 +110,20 @@ class AllReduce:
         )
 
     def _directions(
-        self, tile: np.ndarray, ring_next: np.ndarray, fraction: np.ndarray
+        self, tile: np.ndarray, ring_next: np.ndarray, firsts: np.ndarray, second: np.ndarray
     ) -> np.ndarray:
-        """Return 1 or -1 for each slice: both evenly, unless the links run one way."""
-        onward = self._wafer.hops[tile, tile[ring_next]].sum()
-        back = self._wafer.hops[tile[ring_next], tile].sum()
-        onward_share = 1 if back > 1.5 * onward else 0 if onward > 1.5 * back else 0.5
-        return np.where(fraction < onward_share, 1, -1)
+        """Return 1 or -1 for each [member, slice]. The second half goes back where that is free.
+
+        On a line it is not: the ring's long way home already fills the links that lead back,
+        and streams that share links took 1.6 times as long.
+        """
+        onward = self._wafer.hops[tile, tile[ring_next]]
+        back = self._wafer.hops[tile[ring_next], tile]
+        if max(onward.sum(), back.sum()) > 1.5 * min(onward.sum(), back.sum()):
+            return np.full(second.shape, 1 if onward.sum() < back.sum() else -1)
+        closed = np.maximum.reduceat(onward, firsts) < 2 * np.minimum.reduceat(onward, firsts)
+        sizes = np.diff(firsts, append=len(tile))
+        return np.where(second & np.repeat(closed, sizes)[:, None], -1, 1)
 
     def _is_direct_quicker(
         self, tile: np.ndarray, ring_next: np.ndarray, size: int, n_groups: int
