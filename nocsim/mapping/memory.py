@@ -1,0 +1,82 @@
+"""Keeping each tile's vertices within its memory."""
+
+import math
+
+import numpy as np
+
+from nocsim.base.errors import NotApplicableError
+from nocsim.mapping.layout import Capacity
+from nocsim.mapping.problem import MappingProblem
+
+_MIB = 2**20
+
+
+def check_room(problem: MappingProblem, capacity: Capacity) -> None:
+    """Refuse, before any work, a graph that no placement can fit."""
+    sizes, room = problem.profile.memory_bytes, capacity.memory_bytes
+    if room.min() < 0 or sizes.sum() > room.sum() or sizes.max(initial=0) > room.max():
+        raise _no_room(problem, capacity)
+
+
+def fit_memory(
+    problem: MappingProblem, capacity: Capacity, tile_of: np.ndarray, attachment: np.ndarray
+) -> np.ndarray:
+    """Move vertices off the tiles that overflow, least `attachment` per byte first."""
+    sizes = problem.profile.memory_bytes
+    free = capacity.free_bytes(sizes, tile_of)
+    if free.min() >= 0:
+        return tile_of
+    live = problem.wafer.live_tiles
+    by_tile = np.lexsort((attachment / sizes, tile_of))
+    tile_start = np.searchsorted(tile_of[by_tile], np.arange(len(live) + 1))
+    moved, homeless = tile_of.copy(), []
+    for tile in np.flatnonzero(free < 0):
+        members = by_tile[tile_start[tile] : tile_start[tile + 1]]
+        leaving = members[: np.searchsorted(np.cumsum(sizes[members]), -free[tile]) + 1]
+        free[tile] += sizes[leaving].sum()
+        nearest = np.argsort(problem.wafer.hops[live[tile], live], kind="stable")
+        homeless.append(_pour(leaving, nearest, sizes, free, moved))
+    if not len(_pour(np.concatenate(homeless), np.argsort(-free, kind="stable"), sizes, free, moved)):
+        return moved
+    # What is left over is too large for the gaps, so pack afresh.
+    free = capacity.memory_bytes.copy()
+    if len(_pour(by_tile, np.argsort(-free, kind="stable"), sizes, free, moved)):
+        raise _no_room(problem, capacity)
+    return moved
+
+
+def _pour(
+    vertices: np.ndarray, tiles: np.ndarray, sizes: np.ndarray, free: np.ndarray, tile_of: np.ndarray
+) -> np.ndarray:
+    """Fill the tiles in turn, largest vertices first, and return those that are left."""
+    waiting = vertices[np.argsort(sizes[vertices], kind="stable")]
+    for tile in tiles:
+        while fitting := int(np.searchsorted(sizes[waiting], free[tile], side="right")):
+            largest_first = waiting[:fitting][::-1]
+            count = int(np.searchsorted(np.cumsum(sizes[largest_first]), free[tile], side="right"))
+            tile_of[largest_first[:count]] = tile
+            free[tile] -= sizes[largest_first[:count]].sum()
+            waiting = np.delete(waiting, slice(fitting - count, fitting))
+        if not len(waiting):
+            break
+    return waiting
+
+
+def _no_room(problem: MappingProblem, capacity: Capacity) -> NotApplicableError:
+    sizes, weight_bytes = problem.profile.memory_bytes, problem.profile.weight_bytes
+    total = sizes.sum() + weight_bytes * capacity.n_tiles
+    # With room for one more of the largest vertex, filling the tiles in turn cannot fail.
+    enough = total / capacity.n_tiles + sizes.max(initial=0)
+    held = problem.wafer.memory_bytes[problem.wafer.live_tiles].sum(dtype=float)
+    return NotApplicableError(
+        f"{problem.graph.name} does not fit the tiles of {problem.wafer.name}: it needs "
+        f"{_mib(total)} MiB with the weights on every tile, and they hold {_mib(held)} MiB; "
+        f"set tile.memory_mib to {_mib(enough)} or more, or use more tiles"
+    )
+
+
+def _mib(size_bytes: float) -> str:
+    """Rounded up to three digits, or to a whole number."""
+    mib = max(size_bytes, 1) / _MIB
+    decimals = max(0, 2 - math.floor(math.log10(mib)))
+    return f"{math.ceil(mib * 10**decimals - 1e-9) / 10**decimals:.{decimals}f}"

@@ -1,0 +1,96 @@
+"""Running a mapper and checking its answer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from nocsim.base.errors import InputError, NotApplicableError
+from nocsim.gnn import Placement, TrafficProfile, Workload
+from nocsim.graphs import Graph
+from nocsim.mapping.problem import MappingProblem
+from nocsim.mapping.registry import mapper_name, resolve
+from nocsim.wafer import Wafer
+
+
+def place(
+    mapper: Any,
+    graph: Graph,
+    wafer: Wafer,
+    workload: Workload | None = None,
+    *,
+    seed: int = 0,
+    profile: TrafficProfile | None = None,
+) -> Placement:
+    """Return a mapper's placement, checked, with the dataflow that will be used.
+
+    `mapper` is a name, `file.py:function`, a function, a placement file, a `Placement` or an
+    array of tiles. `profile` saves working the expected traffic out again for each mapper.
+    """
+    resolved, source = resolve(mapper), f"mapper {mapper_name(mapper)}"
+    problem = MappingProblem.of(
+        graph, wafer, workload, dataflow=resolved.dataflow, seed=seed, profile=profile
+    )
+    _check_dataflow(problem.dataflow, wafer, source)
+    placement = as_placement(resolved.function(problem), problem, source)
+    _check_dataflow(placement.dataflow, wafer, source)
+    return placement
+
+
+def as_placement(answer: Any, problem: MappingProblem, source: str) -> Placement:
+    """Check tiles or a `Placement` that came from `source`, and settle the dataflow."""
+    dataflow = problem.dataflow
+    if isinstance(answer, Placement):
+        answer, dataflow = answer.tile_of, problem.workload.training.dataflow or answer.dataflow
+    tiles = _as_array(answer, problem.graph.n_vertices, source)
+    _check_tiles(tiles, problem, source)
+    return Placement(tiles.astype(np.int32), dataflow)
+
+
+def _check_dataflow(dataflow: str, wafer: Wafer, source: str) -> None:
+    if dataflow == "row-column" and wafer.grid is None:
+        raise NotApplicableError(
+            f"{source}: the row-column dataflow needs full rows and columns of tiles, which "
+            f"{wafer.name} does not have; set training.dataflow to pull, or use another mapper"
+        )
+
+
+def _as_array(answer: Any, n_vertices: int, source: str) -> np.ndarray:
+    mend = f"return an array with one tile for each of the {n_vertices:,} vertices"
+    try:
+        tiles = np.asarray(None if isinstance(answer, Mapping) else answer)
+    except (ValueError, TypeError):
+        tiles = np.asarray(None)
+    if tiles.ndim == 0:
+        kind = "None" if answer is None else f"a {type(answer).__name__}"
+        raise InputError(f"{source} gave {kind}; {mend}")
+    if tiles.ndim > 1:
+        raise InputError(f"{source} gave an array of shape {tiles.shape}; {mend}")
+    if len(tiles) != n_vertices:
+        raise InputError(f"{source} gave the wrong length, {len(tiles):,}; {mend}")
+    if tiles.dtype == object and all(isinstance(t, int | np.integer) for t in tiles):
+        tiles = tiles.astype(float)
+    if tiles.dtype.kind not in "iuf":
+        raise InputError(f"{source} gave {tiles.dtype.name} values; tiles must be integers")
+    return tiles
+
+
+def _check_tiles(tiles: np.ndarray, problem: MappingProblem, source: str) -> None:
+    wafer, ids = problem.wafer, problem.graph.ids
+
+    def refuse_any(wrong: np.ndarray, reason: str) -> None:
+        if wrong.any():
+            first = int(wrong.argmax())
+            vertex = first if ids is None else ids[first]
+            raise InputError(f"{source} put vertex {vertex} on tile {tiles[first]}, {reason}")
+
+    if tiles.dtype.kind == "f":
+        refuse_any(tiles != np.rint(tiles), "which is not an integer; return whole numbers")
+    refuse_any(
+        (tiles < 0) | (tiles >= wafer.n_tiles),
+        f"which is out of range; {wafer.name} has tiles 0 to {wafer.n_tiles - 1}",
+    )
+    refuse_any(
+        ~wafer.network.tile_alive[tiles.astype(np.intp)],
+        "which is dead; choose from problem.wafer.live_tiles",
+    )

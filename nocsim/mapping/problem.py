@@ -1,0 +1,60 @@
+"""What a mapper is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nocsim import gnn
+from nocsim.base.seeds import rng_for
+from nocsim.gnn import Placement, TrafficProfile, Workload
+from nocsim.graphs import Graph
+from nocsim.wafer import Wafer
+
+
+@dataclass(frozen=True, eq=False)
+class MappingProblem:
+    """A graph to place on a wafer. It tells nothing of the batches that will be timed."""
+
+    graph: Graph
+    wafer: Wafer
+    workload: Workload
+    dataflow: str
+    """The one that will be used, unless the mapper returns a `Placement` with its own."""
+    rng: np.random.Generator
+    _seed: int = field(default=0, repr=False)
+    _profile: TrafficProfile | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        graph: Graph,
+        wafer: Wafer,
+        workload: Workload | None = None,
+        *,
+        dataflow: str = "pull",
+        seed: int = 0,
+        profile: TrafficProfile | None = None,
+    ) -> "MappingProblem":
+        """Build a problem. The workload's `training.dataflow`, if set, overrides `dataflow`."""
+        workload = workload or Workload()
+        dataflow = Placement(np.zeros(0), workload.training.dataflow or dataflow).dataflow
+        return cls(graph, wafer, workload, dataflow, rng_for(seed, "mapper"), seed, profile)
+
+    @cached_property
+    def profile(self) -> TrafficProfile:
+        """Expected traffic and work, worked out on first use."""
+        if self._profile is not None:
+            return self._profile
+        return gnn.traffic_profile(self.graph, self.workload, rng_for(self._seed, "profile"))
+
+
+Mapper = Callable[..., Any]
+"""`function(problem)`, which may also take the keyword `rng`; it returns tiles or a `Placement`."""
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """A seed for a library that does not take a generator."""
+    return int(rng.integers(2**31))

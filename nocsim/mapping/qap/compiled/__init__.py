@@ -1,0 +1,1 @@
+"""The QAP solver's inner loops. Their random numbers are drawn by the caller."""

@@ -1,0 +1,88 @@
+"""Trial swaps, each priced in time proportional to the two items' flows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nocsim.base.kernels import lean_kernel, stage
+
+
+class Costs(NamedTuple):
+    """An instance in whole numbers, with zero diagonals.
+
+    The cost of a placement is the sum over sides, and over pairs i < j, of flow[side, i, j] times
+    distance[side, place of i, place of j], plus each item's `linear` cost. A symmetric instance
+    has one side; otherwise the second holds the transposes.
+    """
+
+    flow: np.ndarray  # int32[side, item, item]
+    distance: np.ndarray  # int32[side, place, place]
+    linear: np.ndarray  # float64[item, place], or empty
+    partner_start: np.ndarray  # int64[item + 1]
+    partners: np.ndarray  # int32[entry], the items that each has a flow with; empty if most do
+    partner_flow: np.ndarray  # int32[side, entry]
+    nearest: np.ndarray  # int32[place, rank], other places
+
+
+class Trials(NamedTuple):
+    item: np.ndarray  # int64[trial]
+    pick: np.ndarray  # int64[trial], 62 random bits that choose the other item
+    slack: np.ndarray  # float64[trial], the rise in cost to accept; becomes the rise found
+
+
+@lean_kernel
+def try_swaps(
+    costs: Costs, trials: Trials, local_in_16: int, place_of: np.ndarray, item_at: np.ndarray
+) -> int:
+    """Make each trial swap that its slack allows, in place, and return how many were made."""
+    made = 0
+    for trial in range(len(trials.item)):
+        r = trials.item[trial]
+        s = np.int64(item_at[_propose(costs, r, trials.pick[trial], local_in_16, place_of)])
+        rise = _swap_rise(costs, r, s, place_of) if r != s else 0.0
+        if rise <= trials.slack[trial]:
+            place_of[r], place_of[s] = place_of[s], place_of[r]
+            item_at[place_of[r]] = r
+            item_at[place_of[s]] = s
+            made += rise != 0
+        trials.slack[trial] = rise
+    return made
+
+
+@stage
+def _propose(costs: Costs, item: int, pick: int, local_in_16: int, place_of: np.ndarray) -> int:
+    """Return any place, or one near the item or near an item that it has a flow with."""
+    first, second = (pick >> 8) & 0xFFFFFF, (pick >> 32) & 0xFFFFFF
+    if (pick & 15) >= local_in_16:
+        return (first * len(place_of)) >> 24
+    start = costs.partner_start[item]
+    count = costs.partner_start[item + 1] - start
+    if count > 0 and pick & 16:
+        item = costs.partners[start + ((second * count) >> 24)]
+    return costs.nearest[place_of[item], (first * costs.nearest.shape[1]) >> 24]
+
+
+@stage
+def _swap_rise(costs: Costs, r: int, s: int, place_of: np.ndarray) -> float:
+    at_r, at_s = place_of[r], place_of[s]
+    rise = 0
+    for side in range(len(costs.flow)):
+        from_r, from_s = costs.distance[side, at_r], costs.distance[side, at_s]
+        flow_r, flow_s = costs.flow[side, r], costs.flow[side, s]
+        if len(costs.partners):
+            for entry in range(costs.partner_start[r], costs.partner_start[r + 1]):
+                place = place_of[costs.partners[entry]]
+                rise += costs.partner_flow[side, entry] * (from_s[place] - from_r[place])
+            for entry in range(costs.partner_start[s], costs.partner_start[s + 1]):
+                place = place_of[costs.partners[entry]]
+                rise += costs.partner_flow[side, entry] * (from_r[place] - from_s[place])
+        else:
+            for k in range(len(place_of)):
+                place = place_of[k]
+                rise += np.int32(flow_r[k] - flow_s[k]) * np.int32(from_s[place] - from_r[place])
+        # The sums above took the pair's own flow to have no distance left to go.
+        rise += flow_r[s] * (from_r[at_s] + from_s[at_r])
+    if len(costs.linear):
+        linear = costs.linear
+        return rise + linear[r, at_s] + linear[s, at_r] - linear[r, at_r] - linear[s, at_s]
+    return float(rise)

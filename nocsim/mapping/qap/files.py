@@ -1,0 +1,70 @@
+"""QAPLIB's instance files."""
+
+import codecs
+import re
+from pathlib import Path
+
+import numpy as np
+
+from nocsim.base.errors import InputError
+from nocsim.mapping.qap.solver import MAX_ITEMS
+
+MAX_FILE_BYTES = 2**30
+_LAYOUT = "a QAPLIB file holds the size n, then two n x n matrices"
+_MOST_EXTRA_NUMBERS = 3
+
+
+def read_qaplib(path: str | Path) -> tuple[np.ndarray, np.ndarray]:
+    """Return the two matrices of a `.dat` file, as integers if it is written so.
+
+    Rows may wrap. Numbers after the size on the first line, such as a best known cost, are skipped.
+    """
+    text = _read_text(Path(path))
+    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
+    if not lines:
+        raise InputError(f"{path}: empty; {_LAYOUT}")
+    rows = [_parse_line(path, number, line) for number, line in lines]
+    size = rows[0][0] if len(rows[0]) else 0
+    if size != int(size) or not 1 <= size <= MAX_ITEMS:
+        raise InputError(
+            f"{path}, line {lines[0][0]}: the size is {size:g}; "
+            f"it must be a whole number from 1 to {MAX_ITEMS:,}"
+        )
+    n, values = int(size), np.concatenate(rows)[1:]
+    extra = len(values) - 2 * n * n
+    beside_size = len(rows[0]) - 1
+    is_header = beside_size <= _MOST_EXTRA_NUMBERS and (beside_size < n or extra > 0)
+    if extra != (beside_size if is_header else 0):
+        raise InputError(
+            f"{path}: size {n} needs {2 * n * n:,} numbers after it, but there are "
+            f"{len(values):,}; {_LAYOUT}"
+        )
+    first, second = values[extra:].reshape(2, n, n)
+    return first, second
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than the {MAX_FILE_BYTES >> 30} GiB limit")
+        with path.open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from None
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    # Some published files end in the end-of-file mark of DOS.
+    return raw.decode("utf-16" if wide else "utf-8-sig", errors="replace").rstrip("\x1a\0 \r\n")
+
+
+def _parse_line(path: str | Path, number: int, line: str) -> np.ndarray:
+    words = line.replace(",", " ").split()
+    for kind in (np.int64, np.float64):
+        try:
+            values = np.array(words, kind)
+        except (ValueError, OverflowError):
+            continue
+        if np.isfinite(values).all():
+            return values
+    decimal = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+    word = next((word for word in words if not decimal.fullmatch(word)), words[0])
+    raise InputError(f"{path}, line {number}: {word[:40]!r} is not a finite number; {_LAYOUT}")
