@@ -1,6 +1,7 @@
 """GNN workloads: samplers, models, exchange plans, and the trace of a training step."""
 
 from nocsim.gnn.exchange import ExchangePlan, plan_exchange
+from nocsim.gnn.external import as_minibatch, minibatch_from_edges
 from nocsim.gnn.layers import LayerCost, layer_costs
 from nocsim.gnn.minibatch import Block, Minibatch
 from nocsim.gnn.placement import Placement
@@ -20,9 +21,11 @@ __all__ = [
     "Step",
     "TrafficProfile",
     "Workload",
+    "as_minibatch",
     "build_step",
     "layer_costs",
     "load_workload",
+    "minibatch_from_edges",
     "plan_exchange",
     "sample_batches",
     "traffic_profile",

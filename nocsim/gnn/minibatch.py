@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nocsim.base.errors import InputError
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -48,3 +50,10 @@ class Minibatch:
     def inputs(self) -> np.ndarray:
         """The vertices whose features are read."""
         return self.blocks[0].sources
+
+    def require_layers(self, n_layers: int) -> None:
+        if len(self.blocks) != n_layers:
+            raise InputError(
+                f"the batch has {len(self.blocks)} layers and the model {n_layers}; "
+                "give sampler.fanouts one entry per layer of the batch"
+            )

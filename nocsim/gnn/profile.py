@@ -1,9 +1,14 @@
 """Expected traffic and work: all that a mapper may know of the minibatches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from nocsim.base.errors import InputError
+from nocsim.gnn.arrays import pair_keys
+from nocsim.gnn.external import as_minibatch
 from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost, layer_costs
 from nocsim.gnn.samplers import make_sampler
 from nocsim.gnn.samplers.base import Frequencies, edge_destinations
@@ -49,11 +54,23 @@ class TrafficProfile:
     """What every tile holds beside its vertices: the weights and their gradients."""
 
 
-def traffic_profile(graph: Graph, workload: Workload, rng: np.random.Generator) -> TrafficProfile:
-    """Work out what a step is expected to move and compute, from the sampler's settings alone."""
+def traffic_profile(
+    graph: Graph,
+    workload: Workload,
+    rng: np.random.Generator,
+    *,
+    batches: Sequence[Any] | None = None,
+) -> TrafficProfile:
+    """Work out what a step is expected to move and compute, from the sampler's settings.
+
+    For a sampler of your own, give `batches` to count over: not those that you will time.
+    """
     costs = layer_costs(graph, workload)
     value_bytes = workload.model.value_bytes
-    frequencies, target_probability = make_sampler(graph, workload).frequencies(rng)
+    if batches is None:
+        frequencies, target_probability = make_sampler(graph, workload).frequencies(rng)
+    else:
+        frequencies, target_probability = _counted(batches, graph, workload)
     narrowed = {id(layer): _as_float32(layer) for layer in _different(frequencies)}
     layers = tuple(
         _layer_profile(narrowed[id(layer)], cost, value_bytes)
@@ -71,6 +88,27 @@ def traffic_profile(graph: Graph, workload: Workload, rng: np.random.Generator) 
         memory_bytes=stored_values * value_bytes + (graph.in_degrees + 1) * INDEX_BYTES,
         weight_bytes=sum(cost.weights for cost in costs) * value_bytes * (2 if trains else 1),
     )
+
+
+def _counted(
+    batches: Sequence[Any], graph: Graph, workload: Workload
+) -> tuple[list[Frequencies], np.ndarray]:
+    if len(batches) == 0:
+        raise InputError("there are no profiling batches; give at least one")
+    edge_keys = pair_keys(edge_destinations(graph), graph.in_edges.indices, graph.n_vertices)
+    sizes = graph.n_edges, graph.n_vertices, graph.n_vertices
+    layers = [Frequencies(*map(np.zeros, sizes)) for _ in range(workload.n_layers)]
+    targets, share = np.zeros(graph.n_vertices), 1 / len(batches)
+    for given in batches:
+        batch = as_minibatch(given, graph, workload)
+        batch.require_layers(workload.n_layers)
+        targets[batch.targets] += share
+        for layer, block in zip(layers, batch.blocks, strict=True):
+            src, dst = block.sources[block.edge_src], block.sources[block.edge_dst]
+            layer.edge[np.searchsorted(edge_keys, pair_keys(dst, src, graph.n_vertices))] += share
+            layer.source[block.sources] += share
+            layer.destination[block.destinations] += share
+    return layers, targets
 
 
 def _different(layers: list[Frequencies]) -> list[Frequencies]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nocsim.base.errors import InputError
 from nocsim.gnn.all_reduce import AllReduce
 from nocsim.gnn.exchange import ExchangePlan, plan_exchange
 from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost
@@ -45,13 +44,11 @@ def build_step(
     workload: Workload,
 ) -> Step:
     """Turn one batch into tasks and messages, under the placement's dataflow."""
-    if len(batch.blocks) != len(layers):
-        raise InputError(
-            f"the batch has {len(batch.blocks)} layers and the model {len(layers)}; "
-            "give sampler.fanouts one entry per layer of the batch"
-        )
+    batch.require_layers(len(layers))
     value_bytes, trains = workload.model.value_bytes, not workload.training.inference
-    plan_of = {block: plan_exchange(block, placement, wafer) for block in set(batch.blocks)}
+    plan_of = {
+        block: plan_exchange(block, placement, wafer) for block in dict.fromkeys(batch.blocks)
+    }
     plans = [plan_of[block] for block in batch.blocks]
     builder = TraceBuilder(wafer)
     writer = PassWriter(builder, value_bytes)
