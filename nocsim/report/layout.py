@@ -26,6 +26,7 @@ class Strokes:
     link: np.ndarray  # int[stroke]
     bent: np.ndarray  # bool[stroke]
     wraps: np.ndarray  # bool[stroke]
+    arc_width: float  # The most that leaves room between the bent ones.
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +166,8 @@ def _strokes(
         *arcs,
     ]
     link = np.concatenate([np.flatnonzero(rows) for rows in (straight, wraps, wraps, bent)])
-    return Strokes(points, link, bent[link], wraps[link])
+    arc_width = np.clip(0.12 / max(len(np.unique(heights[bent])), 1), 0.025, 0.08)
+    return Strokes(points, link, bent[link], wraps[link], float(arc_width))
 
 
 def _rank_within(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

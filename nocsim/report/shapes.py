@@ -16,6 +16,9 @@ from nocsim.wafer.network import Network
 
 DEAD_COLOUR = "#c81e1e"
 TILE_COLOUR = "#f4f5f7"
+KEY_STYLE: dict[str, Any] = {
+    "ncols": 3, "frameon": False, "borderaxespad": 0.1, "columnspacing": 1.2, "handlelength": 1.5,
+}  # fmt: skip
 
 _SMALLEST_SPAN = 3.0  # Pitches, so that one tile does not fill the figure.
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) / 2

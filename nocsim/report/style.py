@@ -19,6 +19,11 @@ FAINT = "#e2e5e9"
 
 # Okabe and Ito's colours, ordered so that neighbours also differ in lightness.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#444444", "#c9b900")
+# Parts of a stacked bar: dark and light in turn, and hatched where two would print alike.
+FILLS = (
+    ("#0072b2", ""), ("#f0e442", ""), ("#56b4e9", "/////"), ("#e69f00", ""), ("#005a41", ""),
+    ("#cc79a7", "....."), ("#ffffff", "xxxxx"),
+)  # fmt: skip
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 DASHES: tuple[Any, ...] = (
     "-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2.2, 1.2)),
@@ -54,7 +59,7 @@ _SETTINGS: dict[Any, Any] = {
     "ytick.minor.width": 0.4,
     "xtick.minor.size": 1.5,
     "ytick.minor.size": 1.5,
-    "savefig.dpi": 200,
+    "savefig.dpi": 300,
     "pdf.fonttype": 42,  # Publishers refuse Matplotlib's default, Type 3.
     "svg.fonttype": "path",
     "svg.hashsalt": "nocsim",  # Without a salt, element ids are random.
@@ -109,6 +114,23 @@ def series_style(index: int) -> dict[str, Any]:
         "linestyle": DASHES[index % len(DASHES)],
         "marker": MARKERS[index % len(MARKERS)],
     }
+
+
+def legend_above(figure: Figure) -> None:
+    """Give a figure one legend for the lines of all its panels."""
+    key: dict[str, Any] = {}
+    for ax in figure.axes:
+        handles, labels = ax.get_legend_handles_labels()
+        key |= dict(zip(labels, handles, strict=True))
+    if key:
+        entry_inches = 0.55 + 0.058 * max(map(len, key))
+        columns = max(1, int(figure.get_figwidth() / entry_inches))
+        rows = -(-len(key) // columns)
+        figure.set_figheight(figure.get_figheight() + 0.15 * (rows - 1))
+        figure.legend(
+            key.values(), key, loc="outside upper center", ncols=-(-len(key) // rows),
+            handlelength=3, columnspacing=1.2, handletextpad=0.5, borderpad=0,
+        )  # fmt: skip
 
 
 def _pyplot_in_use() -> Any:

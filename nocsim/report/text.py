@@ -1,8 +1,11 @@
-"""Users' names, made to stay plain text in figures, Markdown and LaTeX."""
+"""Numbers as text, and users' names made to stay plain text in figures, Markdown and LaTeX."""
 
+import math
 import re
 
 import matplotlib as mpl
+
+TIMES_SIGN = "\N{MULTIPLICATION SIGN}"
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _LATEX = str.maketrans(
@@ -48,3 +51,22 @@ def latex_text(text: object) -> str:
 def markdown_text(text: object) -> str:
     escaped = re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", one_line(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def number_text(value: float) -> str:
+    """Three significant digits, or every whole digit if there are more."""
+    if not math.isfinite(value):
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def si_unit(largest: float, unit: str) -> tuple[float, str]:
+    """Return the multiple of a unit that suits quantities up to `largest`, and its symbol."""
+    power = math.floor(math.log10(largest) / 3) if 0 < largest < math.inf else 0
+    power = min(max(power, -4), 4)
+    return 1000.0**power, ("p", "n", "µ", "m", "", "k", "M", "G", "T")[power + 4] + unit
+
+
+def si_text(value: float, unit: str) -> str:
+    scale, symbol = si_unit(value, unit)
+    return f"{number_text(value / scale)} {symbol}".strip()

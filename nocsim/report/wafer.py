@@ -40,10 +40,8 @@ def plot_wafer(network: Any, ax: Axes | None = None) -> Axes:
         shapes.draw_damage(ax, network, layout)
         _number_tiles(ax, network, layout)
         if key:
-            ax.legend(
-                handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns,
-                borderaxespad=0.1, frameon=False, columnspacing=1.2, handlelength=1.5,
-            )  # fmt: skip
+            style = shapes.KEY_STYLE | {"ncols": columns}
+            ax.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), **style)
         return ax
 
 
@@ -70,7 +68,7 @@ def _draw_links(ax: Axes, network: Network, layout: Layout, kind: np.ndarray) ->
     strokes = layout.links
     if not strokes.points:
         return
-    widths = np.take(_KIND_WIDTHS, kind) * np.where(strokes.bent, 0.5, 1)
+    widths = np.take(_KIND_WIDTHS, kind) * np.where(strokes.bent, 10 * strokes.arc_width, 1)
     lines = shapes.ScaledLines(strokes.points, widths, colors=np.take(_KIND_COLOURS, kind))
     ax.add_collection(lines, autolim=False)
     src, dst = network.link_src.astype(np.int64), network.link_dst.astype(np.int64)

@@ -1,0 +1,102 @@
+"""Horizontal bars, one for each mapper, under a heading for each scenario.
+
+Every bar is named beside it, so these need no colour, and take any number of long names.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Patch
+
+from nocsim.report.scenarios import Entry, Scenario
+from nocsim.report.style import FILLS, INK
+from nocsim.report.text import figure_text, shorten
+
+_ROW_INCHES = 0.135
+_HEADING_ROWS = 1.3
+_THICKNESS = 0.74
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    entries: list[Entry]
+    y: np.ndarray
+    headings: dict[float, str]
+
+    @classmethod
+    def of(cls, scenarios: Sequence[Scenario]) -> "Rows":
+        entries, y, headings = [], [], {}
+        top = 0.0
+        for scenario in scenarios:
+            headings[top + 0.25] = scenario.label
+            y += [top + _HEADING_ROWS + row for row in range(len(scenario.entries))]
+            entries += scenario.entries
+            top = y[-1] + 1
+        return cls(entries, np.array(y), headings)
+
+    @property
+    def inches(self) -> float:
+        return float(_ROW_INCHES * (self.y[-1] + 1))
+
+    def column(self, name: str) -> np.ndarray:
+        return np.array([entry.figures[name] for entry in self.entries], float)
+
+    def prepare(self, ax: Axes, named: bool = True) -> None:
+        """Set up the vertical axis. A panel to the right of another needs no names."""
+        ax.set_ylim(self.y[-1] + 0.7, -0.3)
+        ax.spines[["left", "top", "right"]].set_visible(False)
+        ax.patch.set_visible(False)
+        ax.tick_params(axis="y", length=0)
+        if not named:
+            ax.set_yticks([])
+            return
+        ax.set_yticks(self.y, [figure_text(entry.label) for entry in self.entries])
+        ax.set_zorder(1)  # A long heading runs on over the next panel.
+        for y, heading in self.headings.items():
+            ax.text(
+                0, y, figure_text(shorten(heading, 44)), transform=ax.get_yaxis_transform(),
+                va="center", fontsize="small", fontweight="bold", in_layout=False,
+            )  # fmt: skip
+
+    def draw(self, ax: Axes, left: np.ndarray, right: np.ndarray, **style: object) -> None:
+        top, bottom = self.y - _THICKNESS / 2, self.y + _THICKNESS / 2
+        corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+        shown = np.nan_to_num(right - left) > 0
+        if isinstance(colours := style.get("facecolors"), list):
+            style["facecolors"] = np.array(colours)[shown]
+        ax.add_collection(PolyCollection(corners.transpose(2, 0, 1)[shown], **style))
+
+    def annotate(self, ax: Axes, x: np.ndarray, labels: Sequence[str], room: float) -> None:
+        """Write a label after each bar, in the share `room` of the axis that is left for them."""
+        ax.set_xlim(0, (x.max() or 1) / (1 - room))
+        for at, y, label in zip(x, self.y, labels, strict=True):
+            ax.annotate(
+                label, (at, y), (2, 0), textcoords="offset points", va="center_baseline",
+                fontsize="small", in_layout=False, annotation_clip=False,
+            )  # fmt: skip
+
+    def stack(self, ax: Axes, parts: Sequence[Mapping[str, float]], scale: float = 1) -> np.ndarray:
+        """Draw each row's parts end to end, with a legend above. Returns the totals."""
+        names = list(dict.fromkeys(name for row in parts for name in row))
+        left, key = np.zeros(len(parts)), []
+        for index, name in enumerate(names):
+            widths = np.array([row.get(name, 0) for row in parts]) / scale
+            if widths.any():
+                colour, hatch = FILLS[index % len(FILLS)]
+                self.draw(
+                    ax, left, left + widths,
+                    facecolors=colour, hatch=hatch, edgecolors=INK, linewidths=0.3,
+                )  # fmt: skip
+                label = figure_text(name.replace("_", " "))
+                key.append(Patch(facecolor=colour, hatch=hatch, edgecolor=INK, lw=0.3, label=label))
+                left = left + widths
+        if key:
+            ax.legend(
+                handles=key, loc="lower left", bbox_to_anchor=(0, 1), frameon=False,
+                ncols=3 if len(key) != 4 else 2, borderaxespad=0, borderpad=0.1,
+                columnspacing=1, handlelength=1.3, handletextpad=0.4, labelspacing=0.25,
+            )  # fmt: skip
+        return left

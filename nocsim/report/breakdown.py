@@ -1,0 +1,104 @@
+"""Where a step's time and energy go."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from nocsim.base.errors import InputError, suggest
+from nocsim.report.bars import Rows
+from nocsim.report.measures import cycles_by_activity, cycles_by_stage, joules_by_part
+from nocsim.report.scenarios import Scenario, as_comparison, choose, scenarios_of
+from nocsim.report.style import COLUMN_INCHES, PAGE_INCHES, drawing_on, new_figure
+from nocsim.report.text import number_text, si_unit
+from nocsim.study import Comparison, Run
+
+_SPLITS = {"phase": cycles_by_stage, "activity": cycles_by_activity}
+_MARGIN_INCHES = 0.8
+
+
+def plot_step_time(
+    comparison: Comparison | Run,
+    ax: Axes | None = None,
+    *,
+    by: str = "phase",
+    graph: str | None = None,
+    wafer: str | None = None,
+    varied: Mapping[str, Any] | None = None,
+) -> Axes:
+    """Draw the first batch's critical path, split by "phase" or by "activity"."""
+    if by not in _SPLITS:
+        raise InputError(f"by '{by}' is unknown; {suggest(str(by), _SPLITS)}")
+    rows = Rows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
+    with drawing_on(ax, COLUMN_INCHES, rows.inches + _MARGIN_INCHES) as ax:
+        _draw_time(ax, rows, by, named=True)
+        return ax
+
+
+def plot_energy(
+    comparison: Comparison | Run,
+    ax: Axes | None = None,
+    *,
+    graph: str | None = None,
+    wafer: str | None = None,
+    varied: Mapping[str, Any] | None = None,
+) -> Axes:
+    """Draw the mean energy of a step, split by where it is spent."""
+    rows = Rows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
+    with drawing_on(ax, COLUMN_INCHES, rows.inches + _MARGIN_INCHES) as ax:
+        _draw_energy(ax, rows)
+        return ax
+
+
+def step_time_figure(scenarios: Sequence[Scenario]) -> Figure:
+    rows = Rows.of(scenarios)
+    figure = new_figure(PAGE_INCHES, rows.inches + _MARGIN_INCHES)
+    for ax, by in zip(figure.subplots(1, 2), _SPLITS, strict=True):
+        _draw_time(ax, rows, by, named=by == "phase")
+    return figure
+
+
+def step_time_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
+    return pd.DataFrame(
+        scenario.names(entry) | {"phase": phase, "activity": activity, "cycles": cycles}
+        for scenario in scenarios
+        for entry in scenario.entries
+        for path in [entry.run.detail.critical_path]
+        for phase, activity, cycles in zip(path.phase, path.activity, path.cycles, strict=True)
+    )
+
+
+def energy_figure(scenarios: Sequence[Scenario]) -> Figure:
+    rows = Rows.of(scenarios)
+    figure = new_figure(COLUMN_INCHES, rows.inches + _MARGIN_INCHES)
+    _draw_energy(figure.add_subplot(), rows)
+    return figure
+
+
+def energy_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
+    return pd.DataFrame(
+        scenario.names(entry) | {"part": part, "joules": joules}
+        for scenario in scenarios
+        for entry in scenario.entries
+        for part, joules in joules_by_part(entry).items()
+    )
+
+
+def _draw_time(ax: Axes, rows: Rows, by: str, named: bool) -> None:
+    rows.prepare(ax, named)
+    totals = rows.stack(ax, [_SPLITS[by](entry.run) for entry in rows.entries])
+    rows.annotate(ax, totals, [f"{total:,.0f}" for total in totals], room=0.17)
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    ax.set_xlabel(f"First batch's critical path, by {by} (cycles)")
+
+
+def _draw_energy(ax: Axes, rows: Rows) -> None:
+    rows.prepare(ax)
+    scale, unit = si_unit(rows.column("joules").max(), "J")
+    totals = rows.stack(ax, [joules_by_part(entry) for entry in rows.entries], scale)
+    rows.annotate(ax, totals, [number_text(total) for total in totals], room=0.12)
+    ax.set_xlabel(f"Modelled energy of a step ({unit})")

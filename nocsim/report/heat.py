@@ -1,0 +1,187 @@
+"""Heat maps of link load, drawn on the wafer."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from nocsim.base.errors import InputError, suggest
+from nocsim.report import shapes
+from nocsim.report.layout import Layout, lay_out
+from nocsim.report.measures import busy_cycles
+from nocsim.report.scenarios import (
+    TIMES,
+    Entry,
+    Scenario,
+    as_comparison,
+    check_time,
+    choose,
+    scenarios_of,
+)
+from nocsim.report.style import COLUMN_INCHES, PAGE_INCHES, drawing_on
+from nocsim.report.text import figure_text, shorten
+from nocsim.study import Comparison, Run
+
+# It darkens evenly, so it reads the same in grey. Its palest end would vanish on paper.
+HEAT = ListedColormap(mpl.colormaps["magma_r"](np.linspace(0.03, 1, 256)), "nocsim heat")
+DAMAGE_COLOUR = "#0072b2"  # No load has this hue.
+
+_HEADING_INCHES = 0.17
+_TITLE_INCHES = 0.27
+_GAP_INCHES = 0.07
+_FOOT_INCHES = 0.5
+_INCHES_PER_PITCH = 0.11  # The least at which both directions of a link can be seen.
+
+
+def plot_link_load(
+    comparison: Comparison | Run,
+    ax: Axes | None = None,
+    *,
+    mapper: str | None = None,
+    time: str = "exchange",
+    graph: str | None = None,
+    wafer: str | None = None,
+    varied: Mapping[str, Any] | None = None,
+    colorbar: bool = True,
+) -> Axes:
+    """Colour each link by the cycles that it is busy for in the first batch. Traffic keeps right.
+
+    It draws the first run that matches. All of a comparison's runs on one graph share a scale.
+    """
+    check_time(time)
+    scenarios = scenarios_of(as_comparison(comparison))
+    scenario = choose(scenarios, graph, wafer, varied)[0]
+    entry = _entry_of(scenario, mapper)
+    scale = heat_scale(choose(scenarios, scenario.graph), time)
+    network = entry.run.detail.network
+    layout = lay_out(network)
+    width, height = shapes.framed_size(layout)
+    with drawing_on(ax, COLUMN_INCHES, min(2.75 * height / width, 6) + 0.45) as ax:
+        _draw(ax, entry, layout, time, scale)
+        ax.set_title(figure_text(f"{entry.label}, {shorten(scenario.label, 30)}"), pad=3)
+        if colorbar:
+            _colour_bar(ax.inset_axes((1.03, 0.05, 0.035, 0.9)), scale, time, "vertical")
+        if key := shapes.damage_key(network, DAMAGE_COLOUR):
+            ax.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), **shapes.KEY_STYLE)
+        return ax
+
+
+def heat_scale(scenarios: Sequence[Scenario], time: str) -> Normalize:
+    return Normalize(0, max(1, *(_peak(e, time) for s in scenarios for e in s.entries)))
+
+
+def link_load_figure(scenarios: Sequence[Scenario], scale: Normalize) -> Figure:
+    """A row of heat maps of the exchange for each scenario.
+
+    Panels are placed by hand, in inches from the top: a layout engine would draw each twice.
+    """
+    layouts = [lay_out(scenario.entries[0].run.detail.network) for scenario in scenarios]
+    sizes = [shapes.framed_size(layout) for layout in layouts]
+    most = max(len(scenario.entries) for scenario in scenarios)
+    width = COLUMN_INCHES if most == 1 else PAGE_INCHES
+    figure = Figure(figsize=(width, 1))
+    boxes: dict[Axes, tuple[float, float, float, float]] = {}
+    headings, top = {}, _GAP_INCHES
+    for scenario, layout, size in zip(scenarios, layouts, sizes, strict=True):
+        columns = _columns(most, size[0], width)
+        cell = (width - _GAP_INCHES) / columns
+        panel = (cell - _GAP_INCHES, min((cell - _GAP_INCHES) * size[1] / size[0], 3.3))
+        headings[top] = scenario.label
+        top += _HEADING_INCHES
+        for index, entry in enumerate(scenario.entries):
+            top += _TITLE_INCHES * (index % columns == 0)
+            ax = figure.add_axes((0, 0, 1, 1))
+            boxes[ax] = (_GAP_INCHES + index % columns * cell, top, *panel)
+            _draw(ax, entry, layout, "exchange", scale)
+            name = figure_text(shorten(entry.label, int(cell / 0.062)))
+            title = f"{name}\npeak {_peak(entry, 'exchange'):,}"
+            ax.set_title(title, fontsize=7, pad=1.5, y=1, linespacing=1.1)
+            if (index + 1) % columns == 0 or entry is scenario.entries[-1]:
+                top += panel[1] + _GAP_INCHES
+    key = _damage_key(scenarios)
+    bar = figure.add_axes((0, 0, 1, 1))
+    boxes[bar] = (width / 2 - 1.4, top + 0.03, 2.8, 0.08)
+    _colour_bar(bar, scale, "exchange", "horizontal")
+    height = top + _FOOT_INCHES + 0.17 * bool(key)
+    figure.set_figheight(height)
+    for ax, (x, y, across, down) in boxes.items():
+        ax.set_position((x / width, 1 - (y + down) / height, across / width, down / height))
+    for y, heading in headings.items():
+        label = figure_text(shorten(heading, int(width / 0.075)))
+        figure.text(_GAP_INCHES / width, 1 - y / height, label, va="top", fontweight="bold")
+    if key:
+        figure.legend(handles=key, loc="lower center", **shapes.KEY_STYLE)
+    return figure
+
+
+def link_load_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
+    frames = []
+    for scenario in scenarios:
+        for entry in scenario.entries:
+            network = entry.run.detail.network
+            columns: dict[str, Any] = {
+                name: [value] * network.n_links for name, value in scenario.names(entry).items()
+            }
+            columns |= {"src": network.link_src, "dst": network.link_dst}
+            for time in TIMES:
+                columns[f"{time}_flits"] = entry.traffic(time).link_flits
+                columns[f"{time}_busy_cycles"] = busy_cycles(network, entry.traffic(time))
+            frames.append(pd.DataFrame(columns))
+    return pd.concat(frames)
+
+
+def _entry_of(scenario: Scenario, mapper: str | None) -> Entry:
+    for entry in scenario.entries:
+        if mapper in (None, entry.run.mapper, entry.label):
+            return entry
+    mend = suggest(str(mapper), [entry.run.mapper for entry in scenario.entries])
+    raise InputError(f"mapper '{mapper}' has no run for {scenario.title}; {mend}")
+
+
+def _peak(entry: Entry, time: str) -> int:
+    return int(busy_cycles(entry.run.detail.network, entry.traffic(time)).max(initial=0))
+
+
+def _columns(panels: int, pitches: float, width_inches: float) -> int:
+    """As many as leave the links visible, evened out over the rows that this needs."""
+    fit = int(np.clip(width_inches / (pitches * _INCHES_PER_PITCH), 2, 7))
+    return -(-panels // -(-panels // fit))
+
+
+def _damage_key(scenarios: Sequence[Scenario]) -> list[Any]:
+    networks = [scenario.entries[0].run.detail.network for scenario in scenarios]
+    marks = [mark for network in networks for mark in shapes.damage_key(network, DAMAGE_COLOUR)]
+    return list({mark.get_label(): mark for mark in marks}.values())
+
+
+def _draw(ax: Axes, entry: Entry, layout: Layout, time: str, scale: Normalize) -> None:
+    network, strokes = entry.run.detail.network, layout.links
+    shapes.frame(ax, layout)
+    load = busy_cycles(network, entry.traffic(time))[strokes.link]
+    order = np.argsort(load, kind="stable")  # Where links cross, the busier is on top.
+    if len(order):
+        widths = np.where(strokes.bent, strokes.arc_width, 0.17)[order]
+        lines = [strokes.points[index] for index in order]
+        drawn = shapes.ScaledLines(lines, widths, array=load[order], cmap=HEAT, norm=scale)
+        ax.add_collection(drawn, autolim=False)
+    shapes.draw_nodes(ax, network, layout, scale=0.82)
+    shapes.draw_damage(ax, network, layout, DAMAGE_COLOUR)
+
+
+def _colour_bar(ax: Axes, scale: Normalize, time: str, orientation: str) -> None:
+    bar = ax.figure.colorbar(
+        ScalarMappable(scale, HEAT),
+        cax=ax,
+        orientation=orientation,
+        ticks=MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]),
+        format=EngFormatter(sep=""),
+    )
+    bar.set_label(f"Link's busy cycles in the {time}")
+    ax.tick_params(labelsize=mpl.rcParams["xtick.labelsize"])

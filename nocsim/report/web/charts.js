@@ -1,0 +1,156 @@
+// Line charts and stacked bars.
+
+const MARGIN = { left: 46, right: 14, top: 8, bottom: 36 };
+const DASHES = ["", "7 3", "2 2", "9 2 2 2", "4 2", "7 2 2 2 2 2", "14 3"];
+
+function lineStyle(index, chosen) {
+  return {
+    fill: "none",
+    stroke: colourOf(index),
+    "stroke-width": chosen ? 3 : 1.5,
+    "stroke-dasharray": DASHES[index % DASHES.length],
+  };
+}
+
+// An axis is {low, high, ticks: [[value, text]], label, log}.
+function scaleOf(axis, from, to) {
+  const warp = axis.log ? Math.log : (value) => value;
+  const span = warp(axis.high) - warp(axis.low);
+  return (value) => from + ((warp(value) - warp(axis.low)) / span) * (to - from);
+}
+
+function axisFromZero(high, label) {
+  high = Math.max(high, 1);
+  return { low: 0, high, label, ticks: ticksUpTo(high).map((tick) => [tick, withPrefix(tick)]) };
+}
+
+const percentAxis = (label) => ({
+  low: 0, high: 100, label, ticks: [0, 50, 100].map((tick) => [tick, `${tick}%`]),
+});
+
+// A series is {label, index, points: [[x, y, spread]], chosen}. A null y leaves a gap.
+function lineChart(host, { x, y, series, height, dots = false, band = null }) {
+  const width = host.clientWidth;
+  const [floor, right] = [height - MARGIN.bottom, width - MARGIN.right];
+  const [toX, toY] = [scaleOf(x, MARGIN.left, right), scaleOf(y, floor, MARGIN.top)];
+  const chart = svgElement("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" });
+  const add = (...parts) => chart.append(svgElement(...parts));
+  const write = (text, x, y, anchor) => add("text", { x, y, "text-anchor": anchor }, text);
+  chart.setAttribute("aria-label", `${y.label} against ${x.label}`);
+  if (band) {
+    const [from, to] = band.map(toX);
+    add("rect", { x: from, y: MARGIN.top, width: to - from, height: floor - MARGIN.top, fill: "#0002" });
+  }
+  for (const [tick, text] of y.ticks) {
+    add("path", { class: "grid", d: `M${MARGIN.left} ${toY(tick)}H${right}` });
+    write(text, MARGIN.left - 6, toY(tick) + 4, "end");
+  }
+  for (const [tick, text] of x.ticks) {
+    add("path", { class: "grid", d: `M${toX(tick)} ${MARGIN.top}V${floor}` });
+    write(text, toX(tick), floor + 15, "middle");
+  }
+  write(x.label, (MARGIN.left + right) / 2, floor + 31, "middle");
+  for (const { points, index, chosen } of series) {
+    const moves = points.map(([a, b], at) =>
+      b === null ? "" : `${(points[at - 1]?.[1] ?? null) === null ? "M" : "L"}${toX(a)} ${toY(b)}`);
+    add("path", { d: moves.join(""), ...lineStyle(index, chosen) });
+    for (const [a, b, spread] of dots ? points.filter(([, b]) => b !== null) : []) {
+      add("circle", { cx: toX(a), cy: toY(b), r: 3, fill: colourOf(index) });
+      add("path", { d: `M${toX(a)} ${toY(b - spread)}V${toY(b + spread)}`, stroke: colourOf(index) });
+    }
+  }
+  host.replaceChildren(chart, lineKey(series));
+}
+
+function lineKey(series) {
+  const sample = ({ index, chosen }) =>
+    svgElement("svg", {}, svgElement("path", { d: "M0 5H26", ...lineStyle(index, chosen) }));
+  const entries = series.map((line) => element("span", {}, sample(line), line.label));
+  return element("div", { className: "key" }, ...entries);
+}
+
+// One bar for each run, made of `partsOf(run)`, which is {name: amount}.
+function stackedBars(host, runs, chosen, partsOf, colours, format) {
+  const names = [...new Set(runs.flatMap((run) => Object.keys(partsOf(run))))];
+  const shown = names.filter((name) => runs.some((run) => partsOf(run)[name] > 0));
+  const colour = (name) => colours[names.indexOf(name) % colours.length];
+  const totalOf = (run) => sum(Object.values(partsOf(run)));
+  const longest = largest(runs.map(totalOf)) || 1;
+  const cells = runs.flatMap((run) => {
+    const pieces = shown.map((name) => {
+      const amount = partsOf(run)[name] ?? 0;
+      return element("i", {
+        style: `width: ${(100 * amount) / longest}%; background: ${colour(name)}`,
+        title: `${name}: ${format(amount)} (${percent(amount / (totalOf(run) || 1))})`,
+      });
+    });
+    const text = (words) => element("span", { className: run === chosen ? "chosen" : "" }, words);
+    return [text(run.entry.label), element("div", {}, ...pieces), text(format(totalOf(run)))];
+  });
+  const key = shown.map((name) => swatch(colour(name), name.replaceAll("_", " ")));
+  host.replaceChildren(
+    element("div", { className: "stacks" }, ...cells),
+    element("div", { className: "key" }, ...key),
+  );
+}
+
+function drawLatency(runs, chosen, time) {
+  byId("latency-title").textContent = `Messages of the ${time} delivered within a time`;
+  const measured = runs.filter((run) => run[time].latency.length);
+  if (!measured.length) return byId("latency").replaceChildren("No messages.");
+  const every = measured.flatMap((run) => run[time].latency);
+  const [low, high] = [Math.max(1, Math.min(...every)) / 1.2, largest(every) * 1.2];
+  const steps = high / low < 500 ? [1, 2, 5] : [1];
+  const ticks = Array.from({ length: 15 }, (_, power) => steps.map((step) => step * 10 ** power))
+    .flat()
+    .filter((tick) => low <= tick && tick <= high)
+    .map((tick) => [tick, withPrefix(tick)]);
+  lineChart(byId("latency"), {
+    x: { low, high, ticks, log: true, label: "cycles from release to delivery" },
+    y: percentAxis("messages"),
+    height: 220,
+    series: measured.map((run) => ({
+      ...run.entry,
+      chosen: run === chosen,
+      points: run[time].latency.map((cycles, at) => [cycles, 100 * data.latencyLevels[at]]),
+    })),
+  });
+}
+
+// For each varied setting, the scenarios that differ from the chosen one in that setting alone.
+function drawTrends(scenario, chosen, time) {
+  byId("trends").replaceChildren();
+  scenario.varied.forEach(([setting], varying) => {
+    const line = data.scenarios.filter((other) =>
+      other.graph === scenario.graph && other.wafer === scenario.wafer &&
+      other.varied.every(([, value], at) => at === varying || value === scenario.varied[at][1]));
+    if (line.length < 2) return;
+    const valueOf = (other) => other.varied[varying][1];
+    if (line.every((other) => isFinite(valueOf(other)))) line.sort((a, b) => valueOf(a) - valueOf(b));
+    const mappers = new Map(line.flatMap((other) => other.entries).map((e) => [e.index, e]));
+    const series = [...mappers.values()].map(({ label, index }) => ({
+      label,
+      index,
+      chosen: index === chosen.index,
+      points: line.map((other, at) => {
+        const entry = other.entries.find((entry) => entry.index === index);
+        return [at, entry?.[`${time}_cycles`] ?? null, entry?.[`${time}_cycles_std`] ?? 0];
+      }),
+    }));
+    const top = largest(series.flatMap(({ points }) => points.map(([, y, spread]) => y + spread)));
+    const ticks = line.map((other, at) => [at, valueOf(other)]);
+    const host = element("div");
+    const title = element("h3", {}, `Cycles of the ${time} against ${setting}`);
+    byId("trends").append(element("figure", {}, title, host));
+    lineChart(host, {
+      x: {
+        low: -0.3, high: line.length - 0.7, label: `${setting} (values evenly spaced)`,
+        ticks: ticks.filter(([at]) => at % Math.ceil(line.length / 8) === 0),
+      },
+      y: axisFromZero(top * 1.05, "cycles"),
+      height: 240,
+      dots: true,
+      series,
+    });
+  });
+}

@@ -1,0 +1,135 @@
+"""Filling the report's template. The answer and the table need no script to be read."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from nocsim.base.version import MODEL_VERSION, __version__
+from nocsim.report.findings import findings, headline
+from nocsim.report.scenarios import TIMES, Entry, Scenario, entries_by_mapper, labels_of
+from nocsim.report.speedup import geometric_mean
+from nocsim.report.style import series_style
+from nocsim.report.text import TIMES_SIGN, number_text, si_text
+from nocsim.report.web.payload import payload
+from nocsim.study import Comparison
+
+_SCRIPTS = ("common.js", "table.js", "charts.js", "heat.js", "timeline.js", "explorer.js")
+_MOST_SKIPPED = 500
+
+
+@dataclass(frozen=True)
+class _Cell:
+    text: str
+    value: float | None = None
+    """What it sorts by, if it is a number."""
+    spread: str = ""
+    bar: float = 0
+    """The share of the cell that a bar fills."""
+    best: bool = False
+    hint: str = ""
+
+
+def render_page(comparison: Comparison, scenarios: Sequence[Scenario]) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    mappers = labels_of(comparison, "mapper")
+    return environment.from_string(_asset("report.html")).render(
+        headline=headline(scenarios),
+        findings=findings(scenarios),
+        means=_means(scenarios),
+        comparison=comparison,
+        baseline=mappers.get(comparison.baseline),
+        seeds=sorted({run.seed for run in comparison.runs}),
+        synthetic=any(run.synthetic for run in comparison.runs),
+        failed=sum(case.failed for case in comparison.skipped),
+        skipped=sorted(comparison.skipped, key=lambda case: not case.failed)[:_MOST_SKIPPED],
+        n_scenarios=len(scenarios),
+        table=_table(scenarios) if scenarios else None,
+        data=payload(scenarios) if scenarios else None,
+        version=f"nocsim {__version__}, model version {MODEL_VERSION}",
+        style=Markup(_asset("report.css")),
+        script=Markup("\n".join(map(_asset, _SCRIPTS))),
+    )
+
+
+def _asset(name: str) -> str:
+    return files("nocsim.report.web").joinpath(name).read_text("utf-8")
+
+
+def _means(scenarios: Sequence[Scenario]) -> list[dict[str, Any]]:
+    """Each mapper's speed-ups over all scenarios, where there are several of each."""
+    mappers = entries_by_mapper(scenarios)
+    if len(scenarios) < 2 or len(mappers) < 2:
+        return []
+    return [
+        {
+            "label": label,
+            "colour": series_style(entries[0].index)["color"],
+            "cases": sum(math.isfinite(entry.figures["step_speedup"]) for entry in entries),
+            **{time: _times(geometric_mean(entries, f"{time}_speedup")) for time in TIMES},
+        }
+        for label, entries in mappers.items()
+    ]
+
+
+def _table(scenarios: Sequence[Scenario]) -> dict[str, Any]:
+    entries = [entry for scenario in scenarios for entry in scenario.entries]
+    speedups = [entry.figures[f"{time}_speedup"] for entry in entries for time in TIMES]
+    longest = max((value for value in speedups if 0 < value < math.inf), default=1)
+    several_graphs = len({scenario.graph for scenario in scenarios}) > 1
+    rows = [
+        {
+            "scenario": s,
+            "entry": e,
+            "colour": series_style(entry.index)["color"],
+            "cells": _name_cells(scenario, entry, several_graphs)
+            | _figure_cells(scenario, entry, longest),
+        }
+        for s, scenario in enumerate(scenarios)
+        for e, entry in enumerate(scenario.entries)
+    ]
+    return {"rows": rows}
+
+
+def _name_cells(scenario: Scenario, entry: Entry, with_graph: bool) -> dict[str, _Cell]:
+    cells = {"Graph": _Cell(scenario.graph_label, hint=scenario.graph)} if with_graph else {}
+    cells["Wafer"] = _Cell(scenario.wafer_label, hint=scenario.wafer)
+    for key, value in scenario.varied.items():
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        cells[key] = _Cell(str(value), value if is_number else None)
+    return cells | {"Mapper": _Cell(entry.label, hint=f"{entry.run.mapper}, {entry.run.dataflow}")}
+
+
+def _figure_cells(scenario: Scenario, entry: Entry, longest: float) -> dict[str, _Cell]:
+    figures, cells = entry.figures, {}
+    for time in TIMES:
+        cycles, speedup = figures[f"{time}_cycles"], figures[f"{time}_speedup"]
+        spread = figures[f"{time}_speedup_std"]
+        rivals = [other.figures[f"{time}_cycles"] for other in scenario.entries]
+        best = len(rivals) > 1 and cycles == min(rivals)
+        cells[f"{time.capitalize()} cycles"] = _Cell(f"{cycles:,.0f}", cycles, best=best)
+        cells[f"{time.capitalize()} speed-up"] = _Cell(
+            _times(speedup),
+            speedup,
+            spread=f"±{spread:.2f}" if spread > 0 else "",
+            bar=speedup / longest if math.isfinite(speedup) else 0,
+            best=best,
+        )
+    slack = figures["step_cycles"] / (figures["bound_cycles"] or math.nan)
+    return cells | {
+        "Step / bound": _Cell(_times(slack), slack),
+        "Bound by": _Cell(entry.run.limit, hint=entry.run.limit_where),
+        "Energy": _Cell(si_text(figures["joules"], "J"), figures["joules"]),
+        "Mapping (s)": _Cell(number_text(round(figures["map_seconds"], 2)), figures["map_seconds"]),
+    }
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.2f}{TIMES_SIGN}" if math.isfinite(ratio) else "-"

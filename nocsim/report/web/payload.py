@@ -1,0 +1,204 @@
+"""The data that the report's scripts draw, kept within a size that can be mailed."""
+
+import base64
+import hashlib
+import json
+import math
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_hex
+
+from nocsim.report import measures
+from nocsim.report.findings import limit_words, path_words
+from nocsim.report.heat import DAMAGE_COLOUR, HEAT
+from nocsim.report.layout import Strokes, lay_out
+from nocsim.report.scenarios import TIMES, Entry, Scenario
+from nocsim.report.style import COLOURS
+from nocsim.report.timeline import STAGE_COLOURS
+from nocsim.study import LATENCY_LEVELS, Detail, Traffic
+from nocsim.wafer.network import Network
+
+DETAIL_BYTES = 7_500_000  # Runs past this keep their row in the table, and have no drawings.
+
+_SLICE_VALUES = 5_000_000  # Over all links, runs and slices of time.
+_SLICES = (8, 64)
+_TIMELINE_ROWS = 256
+_TIMELINE_COLUMNS = 480
+_BUSY_LEVELS = 31  # A timeline's cell is a byte: three bits of stage and five of how busy.
+_FIGURES = ("step_cycles", "exchange_cycles", "step_cycles_std", "exchange_cycles_std")
+
+
+def payload(scenarios: Sequence[Scenario]) -> dict[str, Any]:
+    entries = [entry for scenario in scenarios for entry in scenario.entries]
+    links = sum(entry.run.detail.network.n_links for entry in entries)
+    slices = int(np.clip(_SLICE_VALUES // max(len(TIMES) * links, 1), *_SLICES))
+    details = _Details(slices)
+    common = dict(entries[0].run.settings)
+    return {
+        "scenarios": [_scenario(scenario, details, common) for scenario in scenarios],
+        "networks": details.networks,
+        "settings": {key: _setting_text(value) for key, value in common.items()},
+        "latencyLevels": LATENCY_LEVELS.tolist(),
+        "stages": measures.STAGES,
+        "stageColours": STAGE_COLOURS,
+        "colours": COLOURS,
+        "heat": [to_hex(colour) for colour in HEAT(np.linspace(0, 1, 101))],
+        "damageColour": DAMAGE_COLOUR,
+    }
+
+
+class _Details:
+    """Encodes runs until the budget is spent. Runs on one network share its drawing."""
+
+    def __init__(self, slices: int) -> None:
+        self.networks: dict[str, str] = {}
+        self._slices = slices
+        self._spent_bytes = 0
+
+    def encode(self, entry: Entry) -> dict[str, Any] | None:
+        if self._spent_bytes > DETAIL_BYTES:
+            return None
+        run, network = entry.run, entry.run.detail.network
+        key = _digest(network)
+        drawing = "" if key in self.networks else _pack_json(_network(network))
+        summary: dict[str, Any] = {
+            "path": path_words(run),
+            "byStage": measures.cycles_by_stage(run),
+            "byActivity": measures.cycles_by_activity(run),
+            "joules": measures.joules_by_part(entry),
+            "timeline": _timeline_rows(run.detail),
+        }
+        arrays = {}
+        for time in TIMES:
+            summary[time], arrays[time] = _traffic(network, entry.traffic(time), self._slices)
+            summary[time]["limit"] = limit_words(run, time)
+        arrays["timeline"] = _timeline_cells(run.detail, summary["timeline"]["tiles"])
+        detail = {"summary": _pack_json(summary)} | {k: _pack(v) for k, v in arrays.items()}
+        self._spent_bytes += len(drawing) + sum(map(len, detail.values()))
+        if self._spent_bytes > DETAIL_BYTES:
+            return None
+        self.networks.setdefault(key, drawing)
+        return detail | {"network": key}
+
+
+def _scenario(scenario: Scenario, details: _Details, common: dict[str, Any]) -> dict[str, Any]:
+    settings = scenario.entries[0].run.settings
+    return {
+        "title": scenario.title,
+        "graph": scenario.graph,
+        "wafer": scenario.wafer,
+        "varied": [[key, _plain_text(value)] for key, value in scenario.varied.items()],
+        # Only what differs from the first scenario; null for a setting that this one lacks.
+        "settings": {
+            key: _setting_text(settings[key]) if key in settings else None
+            for key in {**common, **settings}
+            if settings.get(key, ...) != common.get(key, ...)
+        },
+        "entries": [
+            {
+                "label": entry.label,
+                "index": entry.index,
+                "seed": entry.run.seed,
+                **{name: _finite(entry.figures[name]) for name in _FIGURES},
+                "detail": details.encode(entry),
+            }
+            for entry in scenario.entries
+        ],
+    }
+
+
+def _network(network: Network) -> dict[str, Any]:
+    layout = lay_out(network)
+    return {
+        "low": layout.low.tolist(),
+        "high": layout.high.tolist(),
+        "routers": layout.router_xy.round(2).tolist(),
+        "routerAlive": network.router_alive.tolist(),
+        "tiles": np.column_stack([layout.tile_xy, layout.tile_side]).round(3).tolist(),
+        "tileAlive": network.tile_alive.tolist(),
+        "tileRouter": network.tile_router.tolist(),
+        "src": network.link_src.tolist(),
+        "dst": network.link_dst.tolist(),
+        "links": _strokes(layout.links),
+        "deadLinks": _strokes(layout.dead_links),
+    }
+
+
+def _strokes(strokes: Strokes) -> dict[str, Any]:
+    return {
+        "points": [points.round(2).tolist() for points in strokes.points],
+        "link": strokes.link.tolist(),
+        "arcWidth": strokes.arc_width,
+    }
+
+
+def _traffic(network: Network, traffic: Traffic, slices: int) -> tuple[dict[str, Any], np.ndarray]:
+    """Return its totals, and how busy each link was in each slice of time, in per cent."""
+    cycles = max(traffic.cycles, 1)
+    by_bin = traffic.link_flits_by_bin[: -(-cycles // traffic.bin_cycles)]
+    merged = max(1, -(-len(by_bin) // slices))
+    firsts = np.arange(0, len(by_bin), merged)
+    edges = np.append(firsts * traffic.bin_cycles, cycles)
+    flits = np.add.reduceat(by_bin, firsts, axis=0, dtype=np.int64) if len(by_bin) else by_bin
+    busy = flits * network.link_cycles_per_flit / np.diff(edges)[:, None]
+    totals = {
+        "cycles": int(traffic.cycles),
+        "edges": edges.tolist(),
+        "busy": measures.busy_cycles(network, traffic).tolist(),
+        "injected": traffic.tile_injected_flits.tolist(),
+        "ejected": traffic.tile_ejected_flits.tolist(),
+        "stalls": traffic.router_stall_cycles.tolist(),
+        "latency": traffic.latency_cycles.round(1).tolist(),
+    }
+    return totals, np.minimum(100 * busy, 100).round()
+
+
+def _timeline_rows(detail: Detail) -> dict[str, Any]:
+    """Where there are too many tiles for a row each, the busiest of each group stands for it."""
+    tasks, n_tiles = detail.tasks, detail.network.n_tiles
+    busy = np.bincount(tasks["tile"].to_numpy(int), tasks["finished"] - tasks["started"], n_tiles)
+    group = -(-n_tiles // _TIMELINE_ROWS)
+    padded = np.pad(busy, (0, -n_tiles % group)).reshape(-1, group)
+    tiles = padded.argmax(axis=1) + group * np.arange(len(padded))
+    return {
+        "tiles": tiles.tolist(),
+        "group": group,
+        "columns": _TIMELINE_COLUMNS,
+        "computeCycles": busy.astype(np.int64).tolist(),
+    }
+
+
+def _timeline_cells(detail: Detail, tiles: list[int]) -> np.ndarray:
+    busy, stage = measures.tile_activity(detail, _TIMELINE_COLUMNS)
+    return stage[tiles] * (_BUSY_LEVELS + 1) + np.ceil(busy[tiles] * _BUSY_LEVELS)
+
+
+def _digest(network: Network) -> str:
+    digest = hashlib.sha256()
+    for array in vars(network).values():
+        digest.update(repr(np.shape(array)).encode() + np.asarray(array).tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _pack(values: np.ndarray) -> str:
+    return base64.b64encode(zlib.compress(values.astype(np.uint8).tobytes(), 4)).decode()
+
+
+def _pack_json(document: dict[str, Any]) -> str:
+    text = json.dumps(document, separators=(",", ":"), allow_nan=False, default=float)
+    return _pack(np.frombuffer(text.encode(), np.uint8))
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _setting_text(value: Any) -> str:
+    return "(not set)" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _plain_text(value: Any) -> str:
+    return value if isinstance(value, str) else _setting_text(value)
