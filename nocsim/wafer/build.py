@@ -11,30 +11,84 @@ from nocsim.base.specs import Settings, parse_spec
 from nocsim.wafer.faults import apply_faults
 from nocsim.wafer.hardware import assemble_network, check_network, link_values, tile_values
 from nocsim.wafer.routing.choose import proved_routes
+from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.rules import RoutingError
 from nocsim.wafer.sources import read_source
-from nocsim.wafer.spec import WaferSpec
+from nocsim.wafer.spec import TopologySpec, WaferSpec
+from nocsim.wafer.topologies.graphs import call_topology_function, graph_topology, is_networkx
 from nocsim.wafer.topologies.shapes import built_in_topology
 from nocsim.wafer.topology import Topology
 from nocsim.wafer.wafer import Wafer
 
 
 def build_wafer(
-    source: Any = "mesh:8x8", settings: Settings | None = None, *, seed: int = 0
+    source: Any = "mesh:8x8",
+    settings: Settings | None = None,
+    *,
+    seed: int = 0,
+    routing: RoutingFunction | None = None,
 ) -> Wafer:
-    """Build a wafer, and prove that its routing delivers every packet."""
+    """Build a wafer, and prove that its routing delivers every packet.
+
+    `source` is a short form such as `torus:8x8`, a preset's name, a file, `file.py:function` or a
+    NetworkX graph. It may also be a `Wafer`, which keeps its own seed and so its drawn defects.
+    `settings` overrides keys, as in `{"router.vcs": 2}`. `routing` is a routing function.
+    """
+    if routing is not None:
+        settings = {**(settings or {}), "router.routing": "function"}
+    if isinstance(source, Wafer) and not settings:
+        return source
+    name, spec = _name(source), read_wafer_spec(source, settings)
+    if not isinstance(source, Wafer):
+        return _assemble(name, spec, _make_topology(spec.topology, source, name), seed, routing)
+    topology = source._topology
+    if spec.topology != source.spec.topology:
+        topology = _make_topology(spec.topology, None, name)
+    return _assemble(name, spec, topology, source.seed, routing or source._routing_function)
+
+
+def read_wafer_spec(source: Any = "mesh:8x8", settings: Settings | None = None) -> WaferSpec:
+    """Return the checked settings of a wafer, without building it."""
     if isinstance(source, Wafer):
-        if not settings:
-            return source
-        spec = parse_spec(WaferSpec, source.spec.model_dump(), source.name, settings)
-        return _assemble(source.name, spec, source._topology, source.seed)
-    assert isinstance(source, str | Path)
-    name = str(source)
-    spec = parse_spec(WaferSpec, read_source(source), name, settings)
-    return _assemble(name, spec, built_in_topology(spec.topology, name), seed)
+        sections = source.spec.model_dump()
+    elif isinstance(source, str | Path):
+        sections = read_source(source)
+    elif is_networkx(source):
+        sections = {"topology": {"kind": "networkx"}}
+    else:
+        raise InputError(
+            f"a {type(source).__name__} is not a wafer; give a short form such as mesh:8x8, "
+            "a preset's name, a file or a NetworkX graph"
+        )
+    return parse_spec(WaferSpec, sections, _name(source), settings)
 
 
-def _assemble(name: str, spec: WaferSpec, topology: Topology, seed: int) -> Wafer:
+def _name(source: Any) -> str:
+    if isinstance(source, str | Path):
+        return str(source)
+    return str(source.name or f"networkx:{len(source)}")
+
+
+def _make_topology(spec: TopologySpec, source: Any, name: str) -> Topology:
+    if spec.file:
+        from nocsim.wafer.topologies.files import read_topology_file  # It imports NetworkX.
+
+        return read_topology_file(Path(spec.file), spec.directed)
+    if spec.function:
+        return graph_topology(call_topology_function(spec.function, spec.arguments or {}), name)
+    if spec.kind != "networkx":
+        return built_in_topology(spec, name)
+    if not is_networkx(source):
+        raise InputError(
+            f"{name}: topology.kind 'networkx' is for a graph passed in Python; "
+            "set topology.file or topology.function instead"
+        )
+    return graph_topology(source, name)
+
+
+def _assemble(
+    name: str, spec: WaferSpec, topology: Topology, seed: int, function: RoutingFunction | None
+) -> Wafer:
     links = link_values(topology, spec, name)
     tiles = tile_values(topology, spec, name)
     alive = apply_faults(topology, spec.faults, seed, name)
@@ -46,7 +100,7 @@ def _assemble(name: str, spec: WaferSpec, topology: Topology, seed: int) -> Wafe
         link_step=topology.lattice.link_step[alive.links],
     )
     try:
-        routing, routes = proved_routes(network, lattice, spec.router)
+        routing, routes = proved_routes(network, lattice, spec.router, function)
     except RoutingError as error:
         raise InputError(f"{name}: router.routing = '{spec.router.routing}': {error}") from None
     return Wafer(
@@ -62,4 +116,5 @@ def _assemble(name: str, spec: WaferSpec, topology: Topology, seed: int) -> Wafe
         seed=seed,
         _topology=topology,
         _lattice=lattice,
+        _routing_function=function,
     )

@@ -19,6 +19,7 @@ class EventCounts:
     memory_bytes: float = 0  # read and written
     dense_flops: float = 0
     sparse_flops: float = 0
+    cycles: float = 0  # for which every live tile draws its idle power
 
     def totals(self) -> dict[str, float]:
         """Return every count as one number."""
@@ -26,7 +27,7 @@ class EventCounts:
 
 
 def price_energy(counts: EventCounts, wafer: Wafer) -> dict[str, float]:
-    """Return the joules spent in each part: router, link, memory and arithmetic."""
+    """Return the joules spent in each part: router, link, memory, arithmetic and idle."""
     if np.shape(counts.link_flits) != wafer.link_pj_per_bit.shape:
         raise InputError(
             f"link_flits has shape {np.shape(counts.link_flits)}, but {wafer.name} has "
@@ -40,4 +41,6 @@ def price_energy(counts: EventCounts, wafer: Wafer) -> dict[str, float]:
         "arithmetic": counts.dense_flops * prices.dense_pj_per_flop
         + counts.sparse_flops * prices.sparse_pj_per_flop,
     }
-    return {part: float(amount) * _JOULES_PER_PJ for part, amount in picojoules.items()}
+    joules = {part: float(amount) * _JOULES_PER_PJ for part, amount in picojoules.items()}
+    seconds = float(counts.cycles) / (wafer.clock_ghz * 1e9)
+    return {**joules, "idle": prices.idle_watts_per_tile * len(wafer.live_tiles) * seconds}

@@ -7,9 +7,13 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
 from nocsim.wafer.network import Network
+from nocsim.wafer.routing.links import is_two_way
 from nocsim.wafer.topology import Lattice
 
 _EXACT = 1e-5  # The rounding of single precision.
+_CLOSE_ENOUGH = 0.005
+_MAX_LANDMARKS = 64
+_WORK_BUDGET = 2**28  # Landmarks times pairs of tiles: large wafers get fewer landmarks.
 _FORMS = {
     "line": "Manhattan distance",
     "ring": "Manhattan distance that wraps round",
@@ -64,6 +68,35 @@ def _candidates(
         cube = cube_coordinates[network.tile_router].astype(np.float32)
         distances = sum(np.abs(column[:, None] - column) for column in cube.T) / 2
         yield Geometry(cube.astype(np.float64), "hexagonal distance", np.asarray(distances))
+    yield _landmark_geometry(routed, network.tile_alive, is_two_way(network))
+
+
+def _landmark_geometry(routed: np.ndarray, alive: np.ndarray, two_way: bool) -> Geometry:
+    """Frechet's embedding: a tile's coordinates are its distances to a few landmark tiles.
+
+    Two tiles are at least as far apart as any one of their coordinates, and exactly so if a
+    landmark lies in line with them. Each new landmark is the tile that is worst served so far.
+    """
+    live = np.ix_(alive, alive)
+    target = (routed[live] + routed[live].T) / 2 if two_way else routed[live]
+    most = int(np.clip(_WORK_BUDGET // target.size, 4, _MAX_LANDMARKS))
+    fitted = np.zeros_like(target)
+    errors = np.square(target).sum(axis=0, dtype=np.float64)
+    good_enough = _CLOSE_ENOUGH**2 * errors.sum()
+    landmarks: list[int] = []
+    while not landmarks or (len(landmarks) < most and errors.sum() > good_enough):
+        landmarks.append(int(errors.argmax()))
+        gaps = target[:, landmarks[-1], None] - target[:, landmarks[-1]]
+        np.maximum(fitted, np.abs(gaps) if two_way else gaps, out=fitted)
+        # Routes that are not shortest can be overestimated, which no later landmark mends.
+        errors = np.square((target - fitted).clip(0)).sum(axis=0, dtype=np.float64)
+    coordinates = np.zeros((len(alive), len(landmarks)))
+    coordinates[alive] = target[:, landmarks]
+    distances = np.zeros_like(routed)
+    distances[live] = fitted
+    metric = "Chebyshev distance" if two_way else "Chebyshev distance, forwards only,"
+    plural = "s" * (len(landmarks) > 1)
+    return Geometry(coordinates, f"{metric} over {len(landmarks)} landmark tile{plural}", distances)
 
 
 def _distortion(distances: np.ndarray, routed: np.ndarray, alive: np.ndarray) -> float:

@@ -4,6 +4,7 @@ from nocsim.base.errors import InputError
 
 MAX_TILES = 16_384
 MAX_ROUTERS = 16_384
+MAX_LINKS = 2**20  # Every router with every port in use.
 MAX_VCS = 32
 MAX_BUFFER_FLITS = 4096
 MAX_PACKET_FLITS = 4096
@@ -11,6 +12,7 @@ MAX_FLIT_BYTES = 65_536
 MAX_DELAY_CYCLES = 4096
 MAX_CYCLES_PER_FLIT = 1024
 MAX_TABLE_BYTES = 2**31
+MAX_TOPOLOGY_FILE_BYTES = 2**26
 MAX_BUFFER_SLOTS = 2**27  # The compiled engine takes 8 bytes for each.
 
 

@@ -104,7 +104,7 @@ class RouterSpec(Spec):
     @field_validator("routing")
     @classmethod
     def _check_routing(cls, routing: str) -> str:
-        if split_reference(routing):
+        if split_reference(routing) or routing == "function":
             return routing
         name = routing.strip().lower().replace("_", "-")
         name = ROUTING_ALIASES.get(name, name)
@@ -164,6 +164,7 @@ class EnergySpec(Spec):
     memory_pj_per_byte: Price = 1.86
     dense_pj_per_flop: Price = 0.75
     sparse_pj_per_flop: Price = 0.4
+    idle_watts_per_tile: Price = 0.0
 
 
 class WaferSpec(Spec):

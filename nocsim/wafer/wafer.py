@@ -10,6 +10,7 @@ from nocsim.base.errors import InputError
 from nocsim.wafer.geometry import Geometry, fit_geometry
 from nocsim.wafer.hardware import link_lengths
 from nocsim.wafer.network import Network
+from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.walk import Walk
 from nocsim.wafer.spec import RouterSpec, WaferSpec
 from nocsim.wafer.table import RouteTable
@@ -32,6 +33,7 @@ class Wafer:
     seed: int
     _topology: Topology
     _lattice: Lattice | None  # with the network's live links only
+    _routing_function: RoutingFunction | None
 
     @property
     def router(self) -> RouterSpec:
@@ -94,8 +96,9 @@ class Wafer:
             raise InputError(f"{name} has shape {array.shape}; on {self.name} it must be {shape}")
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out what was worked out on demand, which is most of the size."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """Leave out what is worked out on demand, and a function that may not be picklable."""
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {**state, "_routing_function": None}
 
     def __repr__(self) -> str:
         return f"<Wafer {self.name}: {len(self.live_tiles)} live tiles, {self.routing} routing>"

@@ -1,18 +1,90 @@
-"""From the name of a routing to its table."""
+"""From the name of a routing to its proved table."""
 
+from contextlib import suppress
+
+from nocsim.base.plugins import load_function, split_reference
+from nocsim.wafer.hardware import link_lengths
 from nocsim.wafer.network import Network
+from nocsim.wafer.routing.adaptive import adaptive_table
+from nocsim.wafer.routing.balanced import balanced_table
 from nocsim.wafer.routing.dimension_order import dimension_order_table
+from nocsim.wafer.routing.function import RoutingFunction, function_table
+from nocsim.wafer.routing.links import is_two_way
 from nocsim.wafer.routing.proof import prove
+from nocsim.wafer.routing.rules import RoutingError
 from nocsim.wafer.spec import RouterSpec
 from nocsim.wafer.table import RouteTable
 from nocsim.wafer.topology import Lattice
 
 
 def proved_routes(
-    network: Network, lattice: Lattice | None, router: RouterSpec
+    network: Network,
+    lattice: Lattice | None,
+    router: RouterSpec,
+    function: RoutingFunction | None = None,
 ) -> tuple[str, RouteTable]:
     """Return the routing that `router.routing` stands for here, and its table."""
-    assert lattice is not None
-    table = dimension_order_table(network, lattice, router.vcs, [range(len(lattice.shape))])
-    prove(network, table, router.vcs)
-    return "dimension-order", table
+
+    def proved(name: str) -> tuple[str, RouteTable]:
+        table = compile_routing(name, network, lattice, router, function)
+        prove(network, table, router.vcs)
+        return name, table
+
+    if router.routing != "auto":
+        return proved(router.routing)
+    with suppress(RoutingError):
+        return proved("dimension-order")
+    return proved("balanced")
+
+
+def compile_routing(
+    name: str,
+    network: Network,
+    lattice: Lattice | None,
+    router: RouterSpec,
+    function: RoutingFunction | None = None,
+) -> RouteTable:
+    """Return a table that is not yet proved."""
+    if reference := split_reference(name):
+        return function_table(network, router.vcs, load_function(*reference))
+    if name == "function":
+        if function is None:
+            raise RoutingError("no function was given; write it as file.py:function")
+        return function_table(network, router.vcs, function)
+    if name == "balanced":
+        return balanced_table(network, link_lengths(network, router), router.vcs)
+    if name == "adaptive":
+        return _adaptive(network, lattice, router)
+    if lattice is None:
+        raise RoutingError(
+            "this topology's links do not all run along rows and columns; "
+            "set router.routing to 'auto'"
+        )
+    axes = list(range(len(lattice.shape)))
+    orders = {"yx": [axes[::-1]], "o1turn": [axes, axes[::-1]]}.get(name, [axes])
+    return dimension_order_table(network, lattice, router.vcs, orders)
+
+
+def _adaptive(network: Network, lattice: Lattice | None, router: RouterSpec) -> RouteTable:
+    """Escape by dimension order where that works, and else by up*/down*."""
+    if lattice is not None:
+        escape_vcs = 2 if lattice.kind in ("ring", "one-way") else 1
+        with suppress(RoutingError):
+            _check_spare_vcs(router, escape_vcs)
+            axes = range(len(lattice.shape))
+            escape = dimension_order_table(network, lattice, escape_vcs, [axes], datelines=True)
+            prove(network, escape, escape_vcs)
+            minimal = lattice.kind != "express" and len(network.dead_links) == 0
+            return adaptive_table(network, router.vcs, escape, escape_vcs, may_return=minimal)
+    escape_vcs = 1 if is_two_way(network) else 2
+    _check_spare_vcs(router, escape_vcs)
+    escape = balanced_table(network, link_lengths(network, router), escape_vcs)
+    return adaptive_table(network, router.vcs, escape, escape_vcs, may_return=False)
+
+
+def _check_spare_vcs(router: RouterSpec, escape_vcs: int) -> None:
+    if router.vcs <= escape_vcs:
+        raise RoutingError(
+            f"the escape takes {escape_vcs} of the VCs and leaves none to adapt with; "
+            f"set router.vcs to {escape_vcs + 1} or more"
+        )

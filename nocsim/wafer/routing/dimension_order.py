@@ -26,10 +26,19 @@ class _States(NamedTuple):
 
 
 def dimension_order_table(
-    network: Network, lattice: Lattice, vcs: int, orders: Sequence[Sequence[int]]
+    network: Network,
+    lattice: Lattice,
+    vcs: int,
+    orders: Sequence[Sequence[int]],
+    *,
+    datelines: bool = False,
 ) -> RouteTable:
-    """Route along the axes in one of `orders`, each of which has its own share of the VCs."""
-    states = _states(lattice, len(orders))
+    """Route along the axes in one of `orders`, each of which has its own share of the VCs.
+
+    With `datelines`, a packet changes class on the wrap link, and so needs no state to remember
+    it. A one-way ring always does: its routes are too long for BookSim's classes.
+    """
+    states = _states(lattice, len(orders), lattice.kind == "ring" and not datelines)
     builder = TableBuilder(network, vcs, states.count)
     classes = 2 if lattice.kind in ("ring", "one-way") else 1
     masks = np.reshape(vc_shares(vcs, len(orders) * classes), (len(orders), classes))
@@ -49,7 +58,7 @@ def dimension_order_table(
     return builder.finish(states.first)
 
 
-def next_steps(lattice: Lattice, axis: int, goal: int, tie_goes_up: np.ndarray) -> np.ndarray:
+def _next_steps(lattice: Lattice, axis: int, goal: int, tie_goes_up: np.ndarray) -> np.ndarray:
     """Return each router's signed step along an axis towards the coordinate `goal`."""
     here, size = lattice.coordinates[:, axis], lattice.shape[axis]
     ahead = goal - here
@@ -66,7 +75,7 @@ def next_steps(lattice: Lattice, axis: int, goal: int, tie_goes_up: np.ndarray) 
             return np.sign(ahead) * np.where(express, lattice.span, 1)
 
 
-class StepPorts:
+class _StepPorts:
     """Looks up the port by which each router makes a step along one axis, or -1 for none."""
 
     def __init__(self, network: Network, lattice: Lattice, axis: int) -> None:
@@ -81,12 +90,13 @@ class StepPorts:
         return self._ports[np.arange(len(self._ports)), self._column_of[steps]]
 
 
-def _states(lattice: Lattice, orders: int) -> _States:
+def _states(lattice: Lattice, orders: int, booksim_classes: bool) -> _States:
+    if not booksim_classes:
+        return _States(orders, {}, orders, orders)
     tied = [axis for axis, size in enumerate(lattice.shape) if size % 2 == 0]
-    tied = tied if lattice.kind == "ring" else []
     coins = {axis: orders << (index % _MAX_COINS) for index, axis in enumerate(tied)}
     first = orders << min(len(tied), _MAX_COINS)
-    return _States(orders, coins, first, 2 * first if lattice.kind == "ring" else first)
+    return _States(orders, coins, first, 2 * first)
 
 
 class _AxisRules:
@@ -103,7 +113,7 @@ class _AxisRules:
     ) -> None:
         self._builder, self._lattice, self._axis = builder, lattice, axis
         self._states, self._masks = states, masks
-        self._port_for = StepPorts(network, lattice, axis)
+        self._port_for = _StepPorts(network, lattice, axis)
         self._rules_by_goal: dict[int, np.ndarray] = {}
 
     def towards(self, goal: int) -> np.ndarray:
@@ -118,17 +128,18 @@ class _AxisRules:
         lattice, states = self._lattice, self._states
         here, size = lattice.coordinates[:, self._axis], lattice.shape[self._axis]
         state = np.arange(states.count)[:, None]
-        coin = state & states.coin_of_axis.get(self._axis, 0) == 0
-        step = next_steps(lattice, self._axis, goal, coin)
-        # On a one-way ring this is a dateline: the upper class up to the wrap link, then the lower.
-        upper = (here > goal) & (self._masks.shape[1] == 2)
-        next_state = state
-        if lattice.kind == "ring":
+        coin_bit = states.coin_of_axis.get(self._axis)
+        tie_goes_up = state & coin_bit == 0 if coin_bit else here % 2 == 0
+        step = _next_steps(lattice, self._axis, goal, tie_goes_up)
+        if states.count > states.first:
             # BookSim keeps the class with which a packet entered the ring.
             wrapped = state >= states.first
-            upper = upper ^ wrapped
+            upper = (here > goal) ^ wrapped
             wraps_now = (here + step < 0) | (here + step >= size)
             stays_wrapped = (wrapped | wraps_now) & ((here + step) % size != goal)
             next_state = state % states.first + states.first * stays_wrapped
+        else:
+            upper = (goal - here) * step < 0  # The wrap link is still ahead.
+            next_state = state
         vcs = self._masks[state % states.orders, upper.astype(np.intp)]
         return self._builder.single_rules(self._port_for(step), vcs, next_state)

@@ -3,15 +3,19 @@
 Walking the table shows that every pair of live tiles is joined and that no route loops. What is
 left is deadlock: no cycle of channels may wait for each other (Dally and Seitz). A channel here is
 a link and a class of VCs that every rule treats alike.
+
+A table with atomic VCs may have such cycles, if it meets Duato's condition instead: every rule
+offers an escape on the other VCs, and the escapes have no cycle even when a packet that holds one
+makes adaptive hops before it wants the next.
 """
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csr_array, diags_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from nocsim.base.progress import progress
 from nocsim.wafer.network import Network
-from nocsim.wafer.routing.kernels.steps import record_dependencies
+from nocsim.wafer.routing.kernels.steps import find_indirect_dependencies, record_dependencies
 from nocsim.wafer.routing.rules import RoutingError, vc_range
 from nocsim.wafer.routing.walk import Walk
 from nocsim.wafer.table import RouteTable
@@ -27,8 +31,57 @@ def prove(network: Network, table: RouteTable, vcs: int) -> None:
     option_classes = (in_class @ (1 << np.arange(len(classes)))).astype(np.uint32)
     graph = _direct_dependencies(walk, option_classes, len(classes))
     cycle = _find_cycle(graph)
+    if cycle and table.atomic_vcs and _always_offers_escape(table):
+        is_escape = np.array(classes) & table.atomic_vcs == 0
+        cycle = _find_escape_cycle(walk, graph, option_classes, is_escape)
     if cycle:
         raise RoutingError(_describe_cycle(network, classes, cycle))
+
+
+def _always_offers_escape(table: RouteTable) -> bool:
+    offered = np.bitwise_or.reduceat(table.option_vcs, table.rule_start[1:-1])
+    return bool((offered & ~table.atomic_vcs).all())
+
+
+def _find_escape_cycle(
+    walk: Walk, direct: csr_array, option_classes: np.ndarray, is_escape: np.ndarray
+) -> list[int]:
+    """Return a cycle of the escapes' extended dependency graph, or an empty list.
+
+    That graph is too dense to list on a large wafer. So order the channels by the dependencies
+    known so far, look for ones that break the order, and add those, until there are none.
+    """
+    n_links, n_classes = walk.network.n_links, len(is_escape)
+    keep = diags_array(np.tile(is_escape, n_links).astype(np.float64))
+    graph = (keep @ direct @ keep).tocsr()
+    graph.eliminate_zeros()
+    option_escapes = option_classes & np.uint32(is_escape @ (1 << np.arange(n_classes)))
+    option_adapts = option_escapes != option_classes
+    scratch = np.empty(walk.n_nodes, np.int64)
+    while not (cycle := _find_cycle(graph)):
+        depth = np.append(_depths(graph), graph.shape[0])
+        wanted = np.full((n_links, n_classes), graph.shape[0], np.int64)
+        for steps in walk.blocks():
+            find_indirect_dependencies(steps, option_escapes, option_adapts, depth, scratch, wanted)
+        held = np.flatnonzero(depth[wanted.ravel()] <= depth[:-1])
+        if len(held) == 0:
+            break
+        ends = (held, wanted.ravel()[held])
+        graph = graph + coo_array((np.ones(len(held)), ends), shape=graph.shape)
+    return cycle
+
+
+def _depths(graph: csr_array) -> np.ndarray:
+    """Return the length of the longest path to each channel of a graph without cycles."""
+    depth = np.zeros(graph.shape[0], np.int64)
+    unmet = np.bincount(graph.indices, minlength=len(depth))
+    level = np.flatnonzero(unmet == 0)
+    while len(level):
+        following, counts = np.unique(graph[level].indices, return_counts=True)
+        unmet[following] -= counts
+        depth[following] = depth[level[0]] + 1
+        level = following[unmet[following] == 0]
+    return depth
 
 
 def _vc_classes(table: RouteTable, vcs: int) -> list[int]:

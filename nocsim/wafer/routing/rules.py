@@ -1,6 +1,7 @@
 """Filling a route table."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -31,6 +32,15 @@ def vc_shares(vcs: int, classes: int) -> list[int]:
     return [vc_range(bounds[index], bounds[index + 1]) for index in range(classes)]
 
 
+def check_table_size(shape: tuple[int, ...], dtype: type) -> None:
+    size_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    if size_bytes > MAX_TABLE_BYTES:
+        raise RoutingError(
+            f"its table would take {size_bytes / 2**30:.1f} GiB, and the limit is "
+            f"{MAX_TABLE_BYTES >> 30} GiB; use a smaller wafer"
+        )
+
+
 class TableBuilder:
     """Gives each distinct rule an index, and holds the table while it is filled."""
 
@@ -38,8 +48,8 @@ class TableBuilder:
         self._network = network
         self._all_vcs = vc_range(0, vcs)
         self._index_of: dict[tuple[Option, ...], int] = {(): 0}
-        self._shape = (network.n_tiles, n_states, network.n_routers)
-        self._rule_of = self._allocate(np.uint8)
+        self._rule_of = np.zeros((network.n_tiles, 0, network.n_routers), np.uint8)
+        self._make_room(n_states)
 
     def rule(self, options: Iterable[Option]) -> int:
         index = self._index_of.setdefault(tuple(sorted(options)), len(self._index_of))
@@ -51,26 +61,19 @@ class TableBuilder:
 
     def single_rules(self, port: np.ndarray, vcs: np.ndarray, state: np.ndarray) -> np.ndarray:
         """Return the index of each one-option rule, or the empty rule where `port` is -1."""
-
-        def decode(code: int) -> list[Option]:
-            return [(code >> 48, code & vc_range(0, 32), code >> 32 & 0xFFFF)] if code >= 0 else []
-
         codes = np.where(port < 0, -1, np.int64(port) << 48 | np.int64(state) << 32 | np.int64(vcs))
-        return self.coded_rules(codes, decode)
-
-    def coded_rules(self, codes: np.ndarray, decode: Callable[[int], list[Option]]) -> np.ndarray:
-        """Return the index of the rule that each code stands for."""
         distinct = np.unique(codes)
-        indices = np.array([self.rule(decode(code)) for code in distinct.tolist()], np.uint16)
-        return indices[np.searchsorted(distinct, codes)]
+        indices = [
+            self.rule([(code >> 48, code & 0xFFFFFFFF, code >> 32 & 0xFFFF)] if code >= 0 else [])
+            for code in distinct.tolist()
+        ]
+        return np.array(indices, np.uint16)[np.searchsorted(distinct, codes)]
 
     def set_routes_to(self, tile: int, rules: np.ndarray) -> None:
         """Store rules[state, router], and the way out at the tile's own router."""
         eject = self.rule([(int(self._network.tile_port[tile]), self._all_vcs, 0)])
-        if len(self._index_of) > 256 and self._rule_of.dtype == np.uint8:
-            narrow, self._rule_of = self._rule_of, self._allocate(np.uint16)
-            self._rule_of[:] = narrow
-        self._rule_of[tile] = rules
+        self._make_room(len(rules))
+        self._rule_of[tile, : len(rules)] = rules
         self._rule_of[tile, :, self._network.tile_router[tile]] = eject
 
     def finish(self, first_states: int = 1, atomic_vcs: int = 0) -> RouteTable:
@@ -85,11 +88,11 @@ class TableBuilder:
             atomic_vcs=atomic_vcs,
         )
 
-    def _allocate(self, dtype: type) -> np.ndarray:
-        size_bytes = int(np.prod(self._shape)) * np.dtype(dtype).itemsize
-        if size_bytes > MAX_TABLE_BYTES:
-            raise RoutingError(
-                f"its table would take {size_bytes / 2**30:.1f} GiB, and the limit is "
-                f"{MAX_TABLE_BYTES >> 30} GiB; use a smaller wafer"
-            )
-        return np.zeros(self._shape, dtype)
+    def _make_room(self, n_states: int) -> None:
+        old = self._rule_of
+        dtype = np.uint8 if len(self._index_of) <= 256 else np.uint16
+        if n_states > old.shape[1] or dtype != old.dtype:
+            shape = (old.shape[0], max(n_states, old.shape[1]), old.shape[2])
+            check_table_size(shape, dtype)
+            self._rule_of = np.zeros(shape, dtype)
+            self._rule_of[:, : old.shape[1]] = old

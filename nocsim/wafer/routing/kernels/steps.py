@@ -164,3 +164,35 @@ def record_dependencies(
                     for option in range(wiring.rule_start[rule], wiring.rule_start[rule + 1]):
                         port = wiring.option_port[option]
                         waits_for[steps.link[step], vc_class, port] |= option_classes[option]
+
+
+@lean_kernel
+def find_indirect_dependencies(
+    steps: Steps,
+    option_escapes: np.ndarray,
+    option_adapts: np.ndarray,
+    depth: np.ndarray,
+    shallowest: np.ndarray,
+    wanted: np.ndarray,
+) -> None:
+    """Lower wanted[escape channel] to the shallowest escape that a packet holding it may want.
+
+    The packet may make any number of adaptive hops between the two. `depth` ends with an entry
+    for "no channel", and `shallowest` is scratch space by node.
+    """
+    no_channel = len(depth) - 1
+    n_classes = wanted.shape[1]
+    for index in range(len(steps.tiles)):
+        for node in range(len(shallowest)):
+            shallowest[node] = no_channel
+        for step in range(steps.start[index], steps.start[index + 1]):
+            node, link, option = steps.node[step], steps.link[step], steps.option[step]
+            ahead = shallowest[steps.next_node[step]]
+            if option_adapts[option] and depth[ahead] < depth[shallowest[node]]:
+                shallowest[node] = ahead
+            for vc_class in range(n_classes):
+                if option_escapes[option] >> vc_class & 1:
+                    if depth[ahead] < depth[wanted[link, vc_class]]:
+                        wanted[link, vc_class] = ahead
+                    if depth[link * n_classes + vc_class] < depth[shallowest[node]]:
+                        shallowest[node] = link * n_classes + vc_class

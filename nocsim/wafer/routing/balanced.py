@@ -1,0 +1,157 @@
+"""Short, load-balanced and deadlock-free routes on any connected wafer.
+
+The routers are ranked by their distance from a root. A route has up to a few layers, each an up
+phase (towards lower ranks) and then a down phase. It never returns to an earlier phase, and on any
+one link each layer has its own VCs, so no cycle of waits can form. One layer is up*/down* routing,
+which reaches everywhere; further layers open the shortest routes. Among those, each destination's
+tree is grown again and again against the load that uniform traffic puts on the others.
+"""
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+
+from nocsim.base.progress import progress
+from nocsim.wafer.network import Network
+from nocsim.wafer.routing.links import hop_graph
+from nocsim.wafer.routing.rules import RoutingError, TableBuilder, check_table_size, vc_shares
+from nocsim.wafer.routing.tree_kernels.trees import NEXT_PHASE, NOWHERE, Phases, Prices, reroute
+from nocsim.wafer.table import RouteTable
+
+_MAX_LAYERS = 4
+_WORTHWHILE_SAVING = 0.005  # The share of route length that another layer must save.
+_SAMPLED_GOALS = 64
+_ROUNDS = 12
+_WORK_BUDGET = 2**28  # Rounds times table entries: large wafers get fewer rounds.
+_TOLL_AT_PEAK = 1.0  # In hops, on the busiest link.
+_LAYER_TOLL = 0.05
+_GOALS_A_CALL = 32
+
+
+def balanced_table(network: Network, link_lengths: np.ndarray, vcs: int) -> RouteTable:
+    forest = _Forest(network, link_lengths, _layers_needed(network, link_lengths, vcs))
+    forest.balance()
+    return forest.table(vcs)
+
+
+def _layers_needed(network: Network, link_lengths: np.ndarray, vcs: int) -> int:
+    """Two where the VCs allow, for a choice of routes; more while they shorten the routes."""
+
+    def route_length(layers: int) -> float:
+        forest = _Forest(network, link_lengths, layers)
+        return forest.reroute(forest.goals[:_SAMPLED_GOALS])
+
+    layers = min(vcs, 2)
+    while layers < min(vcs, _MAX_LAYERS):
+        if route_length(layers + 1) >= (1 - _WORTHWHILE_SAVING) * route_length(layers):
+            break
+        layers += 1
+    return layers
+
+
+class _Forest:
+    """A tree of routes to each router that has a live tile."""
+
+    def __init__(self, network: Network, link_lengths: np.ndarray, layers: int) -> None:
+        self._network = network
+        n_routers, n_links = network.n_routers, network.n_links
+        homes = network.tile_router[network.tile_alive]
+        self._tiles_at = np.bincount(homes, minlength=n_routers).astype(np.float64)
+        # A fixed shuffle: the routes depend on the wafer alone, and not on the seed.
+        self.goals = np.random.default_rng(0).permutation(np.flatnonzero(self._tiles_at))
+        self._phases = _phases(network, layers)
+        self._prices = Prices(
+            length=link_lengths,
+            per_load=np.zeros(n_links),
+            load=np.zeros(n_links),
+            layer_load=np.zeros((layers, n_links)),
+            layer_toll=_LAYER_TOLL,
+        )
+        check_table_size((n_routers, 2 * layers, n_routers), np.int8)
+        self._trees = np.full((n_routers, 2 * layers, n_routers), NOWHERE, np.int8)
+        self._work = np.empty((2 * layers, n_routers))
+
+    def reroute(self, goals: np.ndarray) -> float:
+        return reroute(self._phases, self._prices, goals, self._tiles_at, self._trees, self._work)
+
+    def balance(self) -> None:
+        rounds = int(np.clip(_WORK_BUDGET // self._trees.size, 3, _ROUNDS))
+        with progress("balancing the routes", rounds * len(self.goals)) as advance:
+            for _ in range(rounds):
+                for first in range(0, len(self.goals), _GOALS_A_CALL):
+                    goals = self.goals[first : first + _GOALS_A_CALL]
+                    if not np.isfinite(self.reroute(goals)):
+                        raise RoutingError(
+                            "one VC is not enough to route these one-way links without a "
+                            "cycle of channels; set router.vcs to 2 or more"
+                        )
+                    self._set_tolls()
+                    advance(len(goals))
+
+    def _set_tolls(self) -> None:
+        flit_cycles = self._network.link_cycles_per_flit
+        peak = (self._prices.load * flit_cycles).max(initial=1)
+        self._prices.per_load[:] = _TOLL_AT_PEAK**0.25 * flit_cycles / peak
+
+    def table(self, vcs: int) -> RouteTable:
+        """A packet's state is its phase."""
+        network, phases = self._network, self._phases
+        n_phases, n_routers = self._work.shape
+        builder = TableBuilder(network, vcs, n_phases)
+        phase = np.repeat(np.arange(len(phases.router)) // n_routers, np.diff(phases.start))
+        masks = _layer_vcs(self._prices.layer_load, vcs)[phase // 2, phases.link]
+        port = np.where(masks > 0, network.link_src_port[phases.link], -1)
+        rule_of_link = np.append(builder.single_rules(port, masks, phase), 0)
+        first_link = np.empty((n_phases, n_routers), np.int64)
+        first_link[np.arange(len(phases.router)) // n_routers, phases.router] = phases.start[:-1]
+        for tile in np.flatnonzero(network.tile_alive):
+            tree = self._trees[network.tile_router[tile]]
+            rules = rule_of_link[np.where(tree >= 0, first_link + tree, -1)]
+            for early in range(n_phases - 2, -1, -1):
+                np.copyto(rules[early], rules[early + 1], where=tree[early] == NEXT_PHASE)
+            builder.set_routes_to(tile, rules)
+        return builder.finish()
+
+
+def _phases(network: Network, layers: int) -> Phases:
+    """Rank by distance to the root in even layers and from it in odd ones.
+
+    The two differ only where links are one-way. Then the first layer can always reach the root,
+    and the second can always leave it.
+    """
+    graph = hop_graph(network)
+    root = int(network.router_alive.argmax())
+    for _ in range(2):  # From a corner of a mesh, the ranks rise evenly in both directions.
+        hops = shortest_path(graph, unweighted=True, indices=root)
+        root = int(np.where(np.isfinite(hops), hops, -1).argmax())
+    orders = []
+    for layer in range(layers):
+        hops = shortest_path(graph if layer % 2 else graph.T, unweighted=True, indices=root)
+        order = np.argsort(hops, kind="stable")
+        orders += [order, order[::-1]]
+    entries, links = [], []
+    for phase, order in enumerate(orders):
+        place = np.argsort(order)
+        members = np.flatnonzero(place[network.link_dst] < place[network.link_src])
+        entries.append(phase * network.n_routers + place[network.link_src[members]])
+        links.append(members)
+    entry = np.concatenate(entries)
+    counts = np.bincount(entry, minlength=len(orders) * network.n_routers)
+    return Phases(
+        router=np.concatenate(orders).astype(np.int32),
+        start=np.concatenate([[0], np.cumsum(counts)]).astype(np.int32),
+        link=np.concatenate(links)[np.argsort(entry, kind="stable")].astype(np.int32),
+        link_dst=network.link_dst,
+    )
+
+
+def _layer_vcs(layer_load: np.ndarray, vcs: int) -> np.ndarray:
+    """Return mask[layer, link]: each link's VCs, shared among its layers by their loads."""
+    shares = vc_shares(vcs, min(vcs, _MAX_LAYERS))
+    held = (layer_load > 0).astype(np.int64)
+    every_link = np.arange(layer_load.shape[1])
+    for _ in shares:
+        neediest = (layer_load / held.clip(1)).argmax(axis=0)
+        held[neediest, every_link] += held.sum(axis=0) < len(shares)
+    below = np.cumsum([0, *shares])
+    stop = held.cumsum(axis=0)
+    return below[stop] - below[stop - held]

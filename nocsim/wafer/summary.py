@@ -1,0 +1,75 @@
+"""A wafer in a few numbers."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+
+from nocsim.wafer.routing.links import hop_graph
+from nocsim.wafer.wafer import Wafer
+
+_SOURCES_A_BLOCK = 256
+
+
+def describe_wafer(wafer: Wafer) -> dict[str, Any]:
+    """Return what `nocsim wafer --json` prints. Means are over pairs of different live tiles."""
+    network, n_live = wafer.network, len(wafer.live_tiles)
+    pairs = max(1, n_live * (n_live - 1))
+    diameter, shortest_hops = _shortest_hops(wafer)
+    return {
+        "wafer": wafer.name,
+        "tiles": n_live,
+        "routers": int(network.router_alive.sum()),
+        "links": network.n_links,
+        "dead_tiles": np.flatnonzero(~network.tile_alive).tolist(),
+        "dead_routers": np.flatnonzero(~network.router_alive).tolist(),
+        "dead_links": network.dead_links.tolist(),
+        "routing": wafer.routing,
+        "diameter": diameter,
+        "mean_hops": float(wafer.hops.sum(dtype=np.float64)) / pairs,
+        "shortest_mean_hops": shortest_hops / pairs,
+        "throughput_bound": throughput_bound(wafer),
+        "geometry": wafer.geometry.form,
+        "distortion": wafer.geometry.distortion,
+    }
+
+
+def throughput_bound(wafer: Wafer) -> float:
+    """Return the most uniform traffic that the routes can carry, in flits per tile per cycle.
+
+    As in BookSim, a tile's own id is among its destinations.
+    """
+    network = wafer.network
+    share = np.broadcast_to(1 / len(wafer.live_tiles), (wafer.n_tiles,) * 2)
+    busy = wafer.link_loads(share) * network.link_cycles_per_flit
+    if busy.max(initial=0) <= 1 or not _offers_several_ports(wafer):
+        return 1 / float(busy.max(initial=1))
+    # Packets may dodge a busy link, so count only what they cannot dodge: whatever the tolls,
+    # the traffic pays at least its cheapest routes, and the links can collect only so much.
+    src_xy, dst_xy = network.router_xy[network.link_src], network.router_xy[network.link_dst]
+    middle = np.median(network.router_xy[network.router_alive], axis=0)
+    crosses_middle = ((src_xy < middle) != (dst_xy < middle)).T
+    tolls = [np.ones(network.n_links), *crosses_middle, busy >= 0.999 * busy.max()]
+    demands = [
+        wafer.route_costs(toll, best=True).sum(dtype=np.float64)
+        / (len(wafer.live_tiles) * (toll / network.link_cycles_per_flit).sum())
+        for toll in tolls
+        if toll.any()
+    ]
+    return 1 / float(max(1, *demands))
+
+
+def _offers_several_ports(wafer: Wafer) -> bool:
+    ports, starts = wafer.routes.option_port, wafer.routes.rule_start[1:-1]
+    return bool((np.minimum.reduceat(ports, starts) != np.maximum.reduceat(ports, starts)).any())
+
+
+def _shortest_hops(wafer: Wafer) -> tuple[int, float]:
+    """Return the largest and the sum of the hop counts between live tiles, whatever the routing."""
+    graph, homes = hop_graph(wafer.network), wafer.network.tile_router[wafer.live_tiles]
+    largest, total = 0, 0.0
+    for first in range(0, len(homes), _SOURCES_A_BLOCK):
+        sources = homes[first : first + _SOURCES_A_BLOCK]
+        hops = shortest_path(graph, method="D", unweighted=True, indices=sources)[:, homes]
+        largest, total = max(largest, int(hops.max())), total + float(hops.sum())
+    return largest, total
