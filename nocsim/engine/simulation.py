@@ -99,7 +99,7 @@ def _run_in_bins(engine: Engine, channels: Channels, least_cycles: int) -> tuple
     with progress("simulating", MAX_BINS) as advance:
         while not totals or not engine.finished:
             if engine.stuck:
-                raise DeadlockError(_describe_deadlock(engine, channels))
+                raise DeadlockError(describe_deadlock(engine, channels))
             if len(totals) == MAX_BINS:
                 totals, bin_cycles = totals[1::2], 2 * bin_cycles
                 advance(-MAX_BINS / 2)
@@ -109,7 +109,7 @@ def _run_in_bins(engine: Engine, channels: Channels, least_cycles: int) -> tuple
     return bin_cycles, np.array(totals)
 
 
-def _describe_deadlock(engine: Engine, channels: Channels) -> str:
+def describe_deadlock(engine: Engine, channels: Channels) -> str:
     held = engine.held_packets()
     if not held:
         return f"stuck by cycle {engine.now}: a process waits for an event that cannot happen"

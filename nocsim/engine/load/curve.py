@@ -1,0 +1,152 @@
+"""A curve of latency against offered load, and the search for its saturation load."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nocsim.base.errors import InputError
+from nocsim.base.parallel import map_jobs
+from nocsim.base.seeds import rng_for
+from nocsim.base.specs import Settings, parse_spec, split_settings
+from nocsim.engine.load.point import LoadPoint, measure_point
+from nocsim.trace.synthetic import (
+    PacketSource,
+    Pattern,
+    TrafficSettings,
+    TrafficSpec,
+    matrix_pattern,
+    named_pattern,
+    read_matrix,
+)
+from nocsim.wafer import Wafer, WaferSpec, build_wafer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_CYCLES = 10_000
+MAX_CYCLES = 10**12
+
+_SATURATION_TOLERANCE = 0.02
+_LEAST_SEARCHED_LOAD = 1e-5
+_SHARES_OF_SATURATION = (0.05, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95)
+
+
+@dataclass(frozen=True, eq=False)
+class LoadCurve:
+    wafer: str
+    pattern: str
+    points: tuple[LoadPoint, ...]
+    saturation_load: float | None
+    """The highest load found stable, to within 2%; None unless it was searched for."""
+    flit_traversals: int
+    """Of every run, those of the search included."""
+    engine_seconds: float
+
+    @property
+    def table(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(map(asdict, self.points))
+
+
+def sweep_load(
+    wafer: Any = "mesh:8x8",
+    loads: Iterable[float] | float | None = None,
+    pattern: Any = "uniform",
+    *,
+    cycles: int = DEFAULT_CYCLES,
+    find_saturation: bool = False,
+    settings: Settings | None = None,
+    seed: int = 0,
+    engine: str | None = None,
+    jobs: int = 1,
+) -> LoadCurve:
+    """Measure latency at each load, in flits per tile per cycle, for `cycles` after a warm-up.
+
+    `pattern` is a name, a matrix of weights by [src, dst], or a file that holds one. Without
+    `loads`, the saturation load is searched for and the points lead up to it.
+    """
+    if not isinstance(cycles, numbers.Integral) or not 1 <= cycles <= MAX_CYCLES:
+        raise InputError(f"cycles must be a whole number from 1 to {MAX_CYCLES:,}, not {cycles!r}")
+    for_wafer, for_traffic = split_settings(settings, WaferSpec, TrafficSettings)
+    spec = parse_spec(TrafficSettings, {}, "settings", for_traffic).traffic
+    built = build_wafer(wafer, for_wafer, seed=seed)
+    flows = _make_pattern(pattern, built, spec, seed)
+    router = built.router
+    highest_load = min(1.0, router.packet_flits * spec.duty / flows.weights.max())
+    wanted = [] if loads is None else _check_loads(loads, highest_load)
+
+    def measure(load: float) -> LoadPoint:
+        rng = rng_for(seed, "packets", repr(load))
+        packet_bytes = router.packet_flits * router.flit_bytes
+        source = PacketSource(flows, load / router.packet_flits, packet_bytes, spec, rng)
+        return measure_point(built, source, load, int(cycles), engine)
+
+    measured: dict[float, LoadPoint] = {}
+    saturation_load = None
+    if find_saturation or loads is None:
+        saturation_load = _search_saturation(measure, highest_load, measured)
+    if loads is None:
+        wanted = _loads_up_to(saturation_load or 0.0, measured)
+    fresh = [load for load in dict.fromkeys(wanted) if load not in measured]
+    measured |= zip(fresh, map_jobs(measure, fresh, jobs, "loads"), strict=True)
+    return LoadCurve(
+        wafer=built.name,
+        pattern=flows.name,
+        points=tuple(measured[load] for load in wanted),
+        saturation_load=saturation_load,
+        flit_traversals=sum(point.flit_traversals for point in measured.values()),
+        engine_seconds=sum(point.engine_seconds for point in measured.values()),
+    )
+
+
+def _make_pattern(pattern: Any, wafer: Wafer, spec: TrafficSpec, seed: int) -> Pattern:
+    alive = wafer.network.tile_alive
+    if not isinstance(pattern, str | Path):
+        return matrix_pattern("matrix", pattern, alive)
+    if isinstance(pattern, Path) or not pattern.isalpha():
+        return matrix_pattern(str(pattern), read_matrix(pattern, wafer.n_tiles), alive)
+    shape = wafer.grid.shape if wafer.grid else (wafer.n_tiles,)
+    return named_pattern(pattern, shape, alive, spec, rng_for(seed, "pattern"))
+
+
+def _check_loads(loads: Iterable[float] | float, highest_load: float) -> list[float]:
+    given = list(loads) if isinstance(loads, Iterable) else [loads]
+    if not given:
+        raise InputError("no loads given; give one or more, such as 0.1")
+    for load in given:
+        if not isinstance(load, numbers.Real) or not 0 < float(load) <= highest_load:
+            raise InputError(
+                f"load {load}: give flits per tile per cycle, above 0 and at most "
+                f"{highest_load:.4g}, the most that this traffic can offer"
+            )
+    return [float(load) for load in given]
+
+
+def _search_saturation(
+    measure: Callable[[float], LoadPoint], highest_load: float, measured: dict[float, LoadPoint]
+) -> float:
+    """Bisect for the highest stable load, noting every point in `measured`."""
+    stable, saturated = 0.0, highest_load
+    load = highest_load
+    while saturated > max(stable * (1 + _SATURATION_TOLERANCE), _LEAST_SEARCHED_LOAD):
+        measured[load] = measure(load)
+        stable, saturated = (stable, load) if measured[load].saturated else (load, saturated)
+        load = _rounded((stable + saturated) / 2)
+    return stable
+
+
+def _loads_up_to(saturation_load: float, measured: dict[float, LoadPoint]) -> list[float]:
+    leading = [*map(_rounded, np.multiply(_SHARES_OF_SATURATION, saturation_load)), saturation_load]
+    beyond = sorted(load for load, point in measured.items() if point.saturated)
+    return [load for load in leading if load > 0] + beyond[:1]
+
+
+def _rounded(load: float) -> float:
+    return float(f"{load:.3g}")

@@ -1,0 +1,77 @@
+"""Latency statistics in constant memory."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+_BATCHES = 16
+_EXACT_CYCLES = 2**14  # Longer latencies are binned, to within 0.1%.
+_BINS_PER_DOUBLING = 1024
+_DOUBLINGS = 32
+
+# Latency is said to keep rising if the fitted line gains this share of its starting value over the
+# window, and its slope is this many standard errors.
+_RISE_SHARE = 0.25
+_RISE_ERRORS = 4
+
+
+class LatencyStatistics:
+    """The latencies of the packets created in a window of cycles."""
+
+    def __init__(self, window: range) -> None:
+        self.window = window
+        self._histogram = np.zeros(_EXACT_CYCLES + _BINS_PER_DOUBLING * _DOUBLINGS, np.int64)
+        self._batch_counts = np.zeros(_BATCHES, np.int64)
+        self._batch_cycles = np.zeros(_BATCHES)
+        self._network_cycles = 0
+
+    def within(self, cycles: np.ndarray) -> np.ndarray:
+        return (cycles >= self.window.start) & (cycles < self.window.stop)
+
+    def record(self, created: np.ndarray, injected: np.ndarray, delivered: np.ndarray) -> None:
+        kept = self.within(created)
+        if not kept.all():
+            created, injected, delivered = created[kept], injected[kept], delivered[kept]
+        latency = delivered - created
+        batch = (created - self.window.start) * _BATCHES // len(self.window)
+        self._batch_counts += np.bincount(batch, minlength=_BATCHES)
+        self._batch_cycles += np.bincount(batch, latency, minlength=_BATCHES)
+        self._network_cycles += int((delivered - injected).sum())
+        long = np.flatnonzero(latency > _EXACT_CYCLES)
+        latency[long] = _EXACT_CYCLES + _BINS_PER_DOUBLING * np.log2(latency[long] / _EXACT_CYCLES)
+        counts = np.bincount(latency)
+        self._histogram[: len(counts)] += counts
+
+    @property
+    def packets(self) -> int:
+        return int(self._batch_counts.sum())
+
+    def mean(self) -> float:
+        return float(self._batch_cycles.sum() / self.packets)
+
+    def network_mean(self) -> float:
+        return self._network_cycles / self.packets
+
+    def percentile(self, percent: int) -> int:
+        """Return the least latency that this share of packets does not exceed."""
+        index = int(np.searchsorted(100 * np.cumsum(self._histogram), percent * self.packets))
+        beyond = index - _EXACT_CYCLES
+        return index if beyond <= 0 else round(_EXACT_CYCLES * 2 ** (beyond / _BINS_PER_DOUBLING))
+
+    def confidence_half_width(self) -> float | None:
+        """The 95% interval of the mean, from batch means, since packets are not independent."""
+        _, means = self._batch_means()
+        if len(means) < 2:
+            return None
+        return float(stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / np.sqrt(len(means)))
+
+    def keeps_rising(self) -> bool:
+        """Whether later packets wait clearly longer, as they do while some queue grows."""
+        times, means = self._batch_means()
+        if len(means) < _BATCHES // 2:
+            return False
+        (slope, start), covariance = np.polyfit(times / _BATCHES, means, 1, cov=True)
+        return bool(slope > max(_RISE_SHARE * start, _RISE_ERRORS * np.sqrt(covariance[0, 0])))
+
+    def _batch_means(self) -> tuple[np.ndarray, np.ndarray]:
+        used = np.flatnonzero(self._batch_counts)
+        return used, self._batch_cycles[used] / self._batch_counts[used]

@@ -1,0 +1,17 @@
+"""Synthetic traffic: who sends to whom, and when."""
+
+from nocsim.trace.synthetic.injection import PacketSource
+from nocsim.trace.synthetic.matrix_file import read_matrix
+from nocsim.trace.synthetic.patterns import PATTERNS, Pattern, matrix_pattern, named_pattern
+from nocsim.trace.synthetic.spec import TrafficSettings, TrafficSpec
+
+__all__ = [
+    "PATTERNS",
+    "PacketSource",
+    "Pattern",
+    "TrafficSettings",
+    "TrafficSpec",
+    "matrix_pattern",
+    "named_pattern",
+    "read_matrix",
+]
