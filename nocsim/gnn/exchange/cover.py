@@ -1,8 +1,11 @@
 """A minimum vertex cover of a bipartite graph, by König's theorem."""
 
+from itertools import count
+
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
+
+from nocsim.gnn.arrays import run_ends
+from nocsim.gnn.kernels.matching import UNMATCHED, Search, match_round
 
 
 def covered_by_source(source_keys: np.ndarray, destination_keys: np.ndarray) -> np.ndarray:
@@ -11,28 +14,23 @@ def covered_by_source(source_keys: np.ndarray, destination_keys: np.ndarray) -> 
     Of all minimum covers this is the one with most sources, whichever matching is found. A row
     can leave at once, whereas a partial sum must first be computed.
     """
-    if len(source_keys) == 0:
-        return np.zeros(0, bool)
-    source = np.unique(source_keys, return_inverse=True)[1].astype(np.int32)
-    destination = np.unique(destination_keys, return_inverse=True)[1].astype(np.int32)
-    edges = sparse.csr_array((np.ones(len(source), bool), (source, destination)))
-    mate_of_destination = csgraph.maximum_bipartite_matching(edges, perm_type="row")
-    return np.asarray(~_reached_from_unmatched(edges, mate_of_destination)[source])
+    order = np.argsort(source_keys)
+    starts = np.append(0, np.flatnonzero(run_ends(source_keys[order])) + 1).astype(np.int64)
+    destinations, heads = np.unique(destination_keys[order], return_inverse=True)
+    mate = np.full(len(destinations), UNMATCHED, np.int64)
+    work_arrays = np.zeros((4, len(starts) - 1), np.int64)
+    search = Search(starts, heads.astype(np.int64), mate, starts.copy(), *work_arrays)
 
+    # Sources with few edges have the least choice, so they choose first.
+    unmatched = np.argsort(np.diff(starts), kind="stable").astype(np.int64)
+    for this_round in count(1):
+        n_left = match_round(search, unmatched, this_round)
+        if n_left == len(unmatched):
+            break
+        unmatched = unmatched[:n_left]
 
-def _reached_from_unmatched(edges: sparse.csr_array, mate_of_destination: np.ndarray) -> np.ndarray:
-    """Return the sources on alternating paths from the unmatched ones: those not in the cover."""
-    root = edges.shape[0]
-    unmatched = np.ones(root + 1, bool)
-    unmatched[mate_of_destination] = False
-    starts = np.flatnonzero(unmatched[:root]).astype(np.int32)
-    # One step crosses an edge and returns by the matching. A root leads to every start.
-    mates = mate_of_destination[edges.indices]
-    heads = np.concatenate([np.where(mates < 0, root, mates), starts])
-    steps = sparse.csr_array(
-        (np.ones(len(heads)), heads, np.append(edges.indptr, len(heads)).astype(np.int32)),
-        shape=(root + 1, root + 1),
-    )
-    reached = np.zeros(root + 1, bool)
-    reached[csgraph.breadth_first_order(steps, root, return_predecessors=False)] = True
-    return reached
+    # The last round found nothing, so it saw all that alternating paths reach from the unmatched
+    # sources. The sources that it did not see are the cover's.
+    covered = np.empty(len(order), bool)
+    covered[order] = np.repeat(search.seen_in != this_round, np.diff(starts))
+    return covered

@@ -9,9 +9,9 @@ from itertools import accumulate
 import numpy as np
 
 from nocsim.gnn.arrays import distinct, pair_keys, ranges
+from nocsim.gnn.kernels.subsets import draw_subsets
 from nocsim.gnn.minibatch import Block, Minibatch
 from nocsim.gnn.samplers.base import Frequencies, Sampler, edge_destinations, log_of_complement
-from nocsim.gnn.samplers.kernels.subsets import draw_subsets
 from nocsim.gnn.workload import ALL_NEIGHBORS
 from nocsim.graphs import Graph
 

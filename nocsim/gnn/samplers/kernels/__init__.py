@@ -1,1 +1,0 @@
-"""The samplers' compiled code, apart so that edits beside it do not recompile it."""
