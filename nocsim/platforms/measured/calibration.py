@@ -1,0 +1,178 @@
+"""Timing the kernels on this machine, and finding the roofline that fits those times."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+import numpy as np
+
+from nocsim.base.errors import InputError
+from nocsim.base.specs import Settings, split_settings
+from nocsim.gnn import Workload, load_workload
+from nocsim.platforms.devices import Cpu, CpuFile, check_device_target, load_cpu, write_device
+from nocsim.platforms.measured.executed import check_executable
+from nocsim.platforms.measured.machine import describe_core
+from nocsim.platforms.measured.trials import (
+    VALUE_BYTES,
+    KernelTrial,
+    Trial,
+    kernel_trials,
+    launch_trials,
+    sampler_trial,
+    step_trials,
+    time_trials,
+)
+from nocsim.platforms.roofline import Kernel, Roofline
+from nocsim.platforms.work import Job
+
+_COMMENT = """One core of a machine, as timed by nocsim calibrate.
+Measured: tflops, memory_gb_per_second, the efficiencies, launch_us, sampled_edges_per_second.
+From the system, if it tells: cache_mb, memory_gb. Assumed: idle_watts and the energies."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """A measured time beside the calibrated model's."""
+
+    graph: str
+    what: str
+    """A kernel's kind, or "step"."""
+    width: int
+    measured_seconds: float
+    modelled_seconds: float
+
+    @property
+    def error(self) -> float:
+        return self.modelled_seconds / self.measured_seconds - 1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    cpu: Cpu
+    kernels: tuple[Timing, ...]
+    """The times that `cpu` was fitted to."""
+    steps: tuple[Timing, ...]
+    """Whole training steps, which the fit did not see."""
+
+    def save(self, path: str | Path) -> None:
+        """Write a file that `--cpu` takes."""
+        write_device(path, CpuFile(cpu=self.cpu), _COMMENT)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `nocsim calibrate --json` prints."""
+        document: dict[str, Any] = {"cpu": self.cpu.model_dump()}
+        for name, timings in (("kernel", self.kernels), ("step", self.steps)):
+            document[f"median_{name}_error"] = median_error(timings)
+            document[f"{name}s"] = [{**asdict(each), "error": each.error} for each in timings]
+        return document
+
+
+def median_error(timings: Sequence[Timing]) -> float | None:
+    return median(abs(timing.error) for timing in timings) if timings else None
+
+
+def check_calibration_target(path: str | Path) -> None:
+    check_device_target(path, _COMMENT.splitlines()[0])
+
+
+def calibrate(
+    graphs: Sequence[Any],
+    workload: Any = None,
+    *,
+    check: Sequence[Any] = (),
+    settings: Settings | None = None,
+    repeats: int = 7,
+    seed: int = 0,
+) -> Calibration:
+    """Fit a CPU to kernels timed on batches of `graphs`, and try it on whole steps of `check`.
+
+    Everything runs on one thread and is timed in CPU time, so the result describes one core.
+    Settings of `[cpu]` replace what is measured or assumed.
+    """
+    workload_settings, cpu_settings = split_settings(settings, Workload, CpuFile)
+    workload, core = load_workload(workload, workload_settings), describe_core()
+    core = load_cpu(core, cpu_settings)
+    if not isinstance(graphs, list | tuple) or not isinstance(check, list | tuple) or not graphs:
+        raise InputError("graphs and check are lists, and graphs needs one graph or more")
+    if isinstance(repeats, bool) or not isinstance(repeats, int) or repeats < 1:
+        raise InputError(f"repeats must be a whole number, 1 or more, not {repeats!r}")
+    if check:
+        check_executable(workload.model.kind, trains=not workload.training.inference)
+    jobs, checked = (
+        [Job.load(graph, workload, seed) for graph in each] for each in (graphs, check)
+    )
+    kernels = [trial for job in jobs for trial in kernel_trials(job)]
+    launches, samplers = launch_trials(), [sampler_trial(job) for job in jobs]
+    steps = [step_trials(job) for job in checked]
+    time_trials([*kernels, *launches, *samplers, *itertools.chain(*steps)], repeats)
+
+    figures = {"launch_us": 1e6 * fmean(trial.seconds for trial in launches)}
+    edges = sum(batch.n_sampled_edges for job in jobs for batch in job.batches)
+    if edges and not jobs[0].is_full_batch:
+        figures["sampled_edges_per_second"] = edges / sum(trial.seconds for trial in samplers)
+    timed = [(trial.kernel, trial.seconds) for trial in kernels]
+    cpu = load_cpu(fit_roofline(core.model_copy(update=figures), timed), cpu_settings)
+    roofline = Roofline(cpu, VALUE_BYTES)
+    return Calibration(
+        cpu,
+        tuple(_kernel_timing(roofline, trial) for trial in kernels),
+        tuple(_step_timing(roofline, *each) for each in zip(checked, steps, strict=True)),
+    )
+
+
+def fit_roofline(start: Cpu, timed: Sequence[tuple[Kernel, float]]) -> Cpu:
+    """Find the four rates that bring the model nearest, by ratio, to the kernels' times."""
+    from scipy.optimize import least_squares
+
+    def device(logs: np.ndarray) -> Cpu:
+        dense, sparse, stream, gather_share = np.exp(logs).tolist()
+        tflops = max(dense, sparse)
+        figures = {
+            "tflops": tflops,
+            "dense_efficiency": dense / tflops,
+            "sparse_efficiency": sparse / tflops,
+            "memory_gb_per_second": stream,
+            "stream_efficiency": 1.0,
+            "gather_efficiency": gather_share,
+        }
+        return start.model_copy(update=figures)
+
+    def misfit(logs: np.ndarray) -> np.ndarray:
+        roofline = Roofline(device(logs), VALUE_BYTES)
+        return np.log([roofline.cost(kernel).seconds / seconds for kernel, seconds in timed])
+
+    def reached(kind: str, amount: Callable[[Kernel], float], otherwise: float) -> float:
+        rates = [amount(kernel) / seconds for kernel, seconds in timed if kernel.kind == kind]
+        return median([rate for rate in rates if rate] or [otherwise])
+
+    # A roof that no kernel touches has no slope to follow, so each starts at what was reached.
+    guess = np.log(
+        [
+            reached("dense", lambda kernel: kernel.flops / 1e12, start.tflops),
+            reached("aggregate", lambda kernel: kernel.flops / 1e12, start.tflops),
+            reached("elementwise", lambda kernel: kernel.streamed_bytes / 1e9, 10),
+            0.5,
+        ]
+    )
+    bounds = guess - np.log(10), guess + np.log([10, 10, 10, 2])
+    fit = least_squares(misfit, guess, bounds=bounds, loss="soft_l1", f_scale=0.2)
+    figures = device(fit.x).model_dump()
+    return Cpu(**{k: float(f"{v:.4g}") if isinstance(v, float) else v for k, v in figures.items()})
+
+
+def _kernel_timing(roofline: Roofline, trial: KernelTrial) -> Timing:
+    modelled = roofline.cost(trial.kernel).seconds
+    return Timing(trial.graph, trial.kernel.kind, trial.width, trial.seconds, modelled)
+
+
+def _step_timing(roofline: Roofline, job: Job, trials: Sequence[Trial]) -> Timing:
+    modelled = fmean(
+        roofline.gather(0 if job.is_full_batch else len(work.inputs), job.features).seconds
+        + roofline.train(job, work).seconds
+        for work in job.works
+    )
+    measured = fmean(trial.seconds for trial in trials)
+    return Timing(job.graph.name, "step", job.features, measured, modelled)

@@ -1,0 +1,105 @@
+"""What the platform models give."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from nocsim.base.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Kind = Literal["cpu", "gpu", "fpga", "wafer"]
+Method = Literal["modelled", "simulated", "simulated, host modelled"]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@dataclass(frozen=True)
+class StageUse:
+    seconds: float
+    """The mean for one batch, on one worker."""
+    workers: int
+    use: float
+    """The share of the time that its workers are busy."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Platform:
+    """One platform on one workload. Where the workload does not fit, the figures are None."""
+
+    name: str
+    kind: Kind
+    method: Method = "modelled"
+    """How its times were found. Joules and carbon are always modelled."""
+    fits: bool = True
+    note: str = ""
+    step_seconds: float | None = None
+    """The time between steps, once the pipeline has settled."""
+    device_seconds: float | None = None
+    """The training stage alone, as if batches were always ready."""
+    vertices_per_second: float | None = None
+    joules: float | None = None
+    """Per step, with the host's where there is one."""
+    epoch_seconds: float | None = None
+    carbon_grams_per_epoch: float | None = None
+    bottleneck: str | None = None
+    stages: Mapping[str, StageUse] = field(default_factory=dict, repr=False)
+    details: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+COLUMNS = [column.name for column in fields(Platform) if column.repr]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PlatformComparison:
+    """Platforms side by side, on the same minibatches."""
+
+    graph: str
+    platforms: tuple[Platform, ...]
+    vertices_per_step: float
+    steps_per_epoch: int
+    grams_per_kwh: float
+    seed: int = 0
+    synthetic: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The workload, the system and every device, defaults included."""
+
+    def __getitem__(self, name: str) -> Platform:
+        by_name = {platform.name: platform for platform in self.platforms}
+        if name not in by_name:
+            raise InputError(f"no platform '{name}'; {suggest(str(name), by_name)}")
+        return by_name[name]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """One row for each platform."""
+        import pandas as pd
+
+        return pd.DataFrame(map(asdict, self.platforms), columns=COLUMNS)
+
+    @property
+    def stages(self) -> "pd.DataFrame":
+        """One row for each stage of each platform."""
+        import pandas as pd
+
+        rows = [
+            {"name": platform.name, "method": platform.method, "stage": stage, **asdict(use)}
+            for platform in self.platforms
+            for stage, use in platform.stages.items()
+        ]
+        return pd.DataFrame(rows, columns=["name", "method", "stage", "seconds", "workers", "use"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `nocsim platforms --json` prints."""
+        return {**asdict(self), "platforms": list(map(asdict, self.platforms))}
+
+    def __repr__(self) -> str:
+        return str(self._headline().to_string(index=False, float_format="{:.4g}".format))
+
+    def _repr_html_(self) -> str:
+        return str(self._headline().to_html(index=False, float_format="{:.4g}".format))
+
+    def _headline(self) -> "pd.DataFrame":
+        columns = ["name", "step_seconds", "device_seconds", "joules", "bottleneck", "method"]
+        return self.table[columns + ["note"] * any(p.note for p in self.platforms)]

@@ -1,0 +1,214 @@
+"""The work that every platform is given, and the parts of it that one device may get."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nocsim.base.errors import InputError
+from nocsim.base.seeds import rng_for
+from nocsim.gnn import (
+    Block,
+    LayerCost,
+    Minibatch,
+    TrafficProfile,
+    Workload,
+    as_minibatch,
+    layer_costs,
+    sample_batches,
+    traffic_profile,
+)
+from nocsim.graphs import Graph, load_graph
+from nocsim.platforms.reuse import cache_misses
+
+INDEX_BYTES = 4
+EDGE_BYTES = 2 * INDEX_BYTES  # Two ends, or one end and a weight.
+_TRAINING_WEIGHT_COPIES = 2  # The weights and their gradients.
+
+
+@dataclass(frozen=True, eq=False)
+class Reads:
+    """An aggregation's reads of rows, in order."""
+
+    rows: np.ndarray
+    n_outputs: int
+    longest: int
+    """The most reads for one output row."""
+    _misses: dict[int, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, rows: np.ndarray, outputs: np.ndarray) -> "Reads":
+        """Edge i adds `rows[i]` to `outputs[i]`. The outputs are made one after another."""
+        if not len(rows):
+            return cls(rows, 0, 0)
+        matrix = sparse.csr_array((np.ones(len(rows), bool), (outputs, rows)))
+        lengths = np.diff(matrix.indptr)
+        return cls(matrix.indices, int(np.count_nonzero(lengths)), int(lengths.max()))
+
+    def misses(self, cache_rows: int) -> int:
+        if cache_rows not in self._misses:
+            self._misses[cache_rows] = cache_misses(self.rows, cache_rows)
+        return self._misses[cache_rows]
+
+
+@dataclass(frozen=True, eq=False)
+class LayerWork:
+    """One device's part of a block: the vertices that it holds and the edges that it computes."""
+
+    n_sources: int
+    n_destinations: int
+    edge_src: np.ndarray
+    edge_dst: np.ndarray
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.edge_src)
+
+    @cached_property
+    def forward_reads(self) -> Reads:
+        return Reads.of(self.edge_src, self.edge_dst)
+
+    @cached_property
+    def backward_reads(self) -> Reads:
+        return Reads.of(self.edge_dst, self.edge_src)
+
+
+@dataclass(frozen=True, eq=False)
+class BatchWork:
+    """One device's part of a batch."""
+
+    layers: tuple[LayerWork, ...]
+    inputs: np.ndarray
+    n_targets: int
+
+    @classmethod
+    def whole(cls, batch: Minibatch) -> "BatchWork":
+        works = {
+            block: LayerWork(block.n_sources, block.n_destinations, block.edge_src, block.edge_dst)
+            for block in batch.blocks
+        }
+        return cls(tuple(works[block] for block in batch.blocks), batch.inputs, len(batch.targets))
+
+    @classmethod
+    def for_targets(cls, batch: Minibatch, targets: np.ndarray) -> "BatchWork":
+        """Keep only what the losses of these targets depend on."""
+        needed = np.isin(batch.blocks[-1].destinations, targets)
+        layers = []
+        for block in reversed(batch.blocks):
+            layer, needed = _prune(block, needed)
+            layers.append(layer)
+        return cls(tuple(reversed(layers)), batch.inputs[needed], len(targets))
+
+    @property
+    def structure_bytes(self) -> int:
+        """The vertex numbers and edges. A subgraph that several layers share counts once."""
+        n_edges = sum(layer.n_edges for layer in set(self.layers))
+        return INDEX_BYTES * len(self.inputs) + EDGE_BYTES * n_edges
+
+
+def _prune(block: Block, destinations: np.ndarray) -> tuple[LayerWork, np.ndarray]:
+    kept = destinations[block.edge_dst]
+    edge_src, edge_dst = block.edge_src[kept], block.edge_dst[kept]
+    sources = np.zeros(block.n_sources, bool)
+    sources[: block.n_destinations] = destinations
+    sources[edge_src] = True
+    return LayerWork(int(sources.sum()), int(destinations.sum()), edge_src, edge_dst), sources
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A model and its minibatches: the same that the wafer is timed on, for the same seed."""
+
+    graph: Graph
+    workload: Workload
+    batches: Sequence[Minibatch]
+    seed: int = 0
+
+    @classmethod
+    def load(
+        cls, source: Any, workload: Workload, seed: int = 0, batches: Iterable[Any] | None = None
+    ) -> "Job":
+        """Load the graph, and sample it unless the user brings batches."""
+        graph = load_graph(source, workload.graph, seed=seed)
+        if batches is None:
+            return cls(graph, workload, sample_batches(graph, workload, seed), seed)
+        is_list = isinstance(batches, Iterable) and not isinstance(batches, str)
+        own = [as_minibatch(batch, graph, workload) for batch in batches] if is_list else []
+        if not own:
+            raise InputError("batches must be a list of one minibatch or more, or None")
+        return cls(graph, workload, own, seed)
+
+    @cached_property
+    def layers(self) -> tuple[LayerCost, ...]:
+        return layer_costs(self.graph, self.workload)
+
+    @cached_property
+    def works(self) -> list[BatchWork]:
+        works = {batch: BatchWork.whole(batch) for batch in self.batches}
+        return [works[batch] for batch in self.batches]
+
+    @cached_property
+    def profile(self) -> TrafficProfile:
+        return traffic_profile(self.graph, self.workload, rng_for(self.seed, "profile"))
+
+    @property
+    def is_full_batch(self) -> bool:
+        """Then nothing is sampled, and the graph stays on the device from step to step."""
+        return self.workload.sampler.kind == "full"
+
+    @property
+    def trains(self) -> bool:
+        return not self.workload.training.inference
+
+    @property
+    def features(self) -> int:
+        return self.layers[0].in_width
+
+    @property
+    def n_weights(self) -> int:
+        return sum(layer.weights for layer in self.layers)
+
+    @property
+    def structure_bytes(self) -> int:
+        """Of the whole graph, in compressed rows."""
+        return INDEX_BYTES * (self.graph.n_edges + self.graph.n_vertices)
+
+    def feature_bytes(self, value_bytes: int) -> int:
+        """Of the whole graph."""
+        return self.graph.n_vertices * self.features * value_bytes
+
+    def working_bytes(self, work: BatchWork, value_bytes: int) -> int:
+        """What a device holds during a step: weights, edges, inputs and activations."""
+        values = len(work.inputs) * self.features
+        gradients = [0]
+        for part, cost in zip(work.layers, self.layers, strict=True):
+            transformed = part.n_sources * cost.message_width * cost.transform_first
+            made = transformed + part.n_destinations * (cost.message_width + cost.out_width)
+            values += made
+            gradients.append(made * self.trains)
+        values += max(gradients)  # One layer's gradients are alive at a time.
+        values += self.n_weights * (_TRAINING_WEIGHT_COPIES if self.trains else 1)
+        return values * value_bytes + work.structure_bytes
+
+    @property
+    def vertices_per_step(self) -> float:
+        """The vertices of every level of a batch, as HP-GNN counts them."""
+        levels = [
+            len(batch.inputs) + sum(block.n_destinations for block in batch.blocks)
+            for batch in self.batches
+        ]
+        return float(np.mean(levels))
+
+    @property
+    def steps_per_epoch(self) -> int:
+        """The steps that give as many losses as there are training vertices."""
+        sampler, train = self.workload.sampler, self.graph.train_vertices
+        if sampler.kind == "cluster":
+            return math.ceil(sampler.clusters / sampler.clusters_per_batch)
+        n_train = self.graph.n_vertices if train is None else len(train)
+        targets = np.mean([len(batch.targets) for batch in self.batches])
+        return math.ceil(n_train / max(1.0, targets))

@@ -1,0 +1,246 @@
+"""One workload on every platform: the models, with the wafer's simulation and the mappers."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from nocsim.base.errors import InputError, NotApplicableError, suggest
+from nocsim.base.progress import progress
+from nocsim.base.specs import Settings, parse_spec, split_settings
+from nocsim.gnn import Workload, load_workload
+from nocsim.mapping import check_mapper, mapper_name, place
+from nocsim.platforms import Platform, PlatformComparison, load_cpu, load_fpga, load_gpu
+from nocsim.platforms.cpu import model_cpu
+from nocsim.platforms.devices import (
+    DEFAULT_CPU,
+    DEFAULT_FPGA,
+    DEFAULT_GPU,
+    CpuFile,
+    Design,
+    FpgaFile,
+    Gpu,
+    GpuFile,
+)
+from nocsim.platforms.gpu import model_gpu, model_split
+from nocsim.platforms.host import DoesNotFitError, Host, check_workers
+from nocsim.platforms.hpgnn.platform import model_fpga
+from nocsim.platforms.hpgnn.search import check_room
+from nocsim.platforms.multi_gpu import gpus_as_wafer, model_gpus
+from nocsim.platforms.results import KINDS, Kind, Method
+from nocsim.platforms.settings import SystemSpec
+from nocsim.platforms.wafer import HOSTED, WaferSteps, model_wafer
+from nocsim.platforms.work import Job
+from nocsim.study.comparing import check_engine, run
+from nocsim.study.inputs import DEFAULT_MAPPER, DEFAULT_WAFER, dotted
+from nocsim.wafer import Wafer, WaferSpec, build_wafer
+
+# What each of a GPU's rows changes in the settings of `[offload]`.
+_GPU_CHOICES: dict[str, dict[str, Any]] = {
+    "": {},
+    "+degree-cache": {"cache": "degree"},
+    "+chance-cache": {"cache": "chance"},
+    "+device-sampling": {"sampling": "device"},
+    "+resident": {"cache": "chance", "cache_share": 1.0},
+}
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    kind: Kind
+    model: Callable[[str], Platform]
+    method: Method = "modelled"
+
+
+def compare_platforms(
+    graph: Any,
+    workload: Any = None,
+    *,
+    cpu: Any = DEFAULT_CPU,
+    gpu: Any = DEFAULT_GPU,
+    fpga: Any = DEFAULT_FPGA,
+    wafer: Any = DEFAULT_WAFER,
+    mapper: Any = DEFAULT_MAPPER,
+    gpu_mapper: Any = DEFAULT_MAPPER,
+    only: str | Sequence[str] = KINDS,
+    settings: Settings | None = None,
+    seed: int = 0,
+    batches: Iterable[Any] | None = None,
+    engine: str | None = None,
+) -> PlatformComparison:
+    """Put the same minibatches and model on a CPU, GPUs, an FPGA and a wafer.
+
+    `cpu` is also the host of all the others. `gpu`, `fpga` and `wafer` may each be a list.
+    `mapper` places the graph on the wafer, and `gpu_mapper` on several GPUs. `batches` are
+    used in place of sampled ones.
+    """
+    kinds = _chosen_kinds(only)
+    for_workload, for_wafer, for_system, for_cpu, for_gpu, for_fpga = split_settings(
+        dict(dotted(settings or {})), Workload, WaferSpec, SystemSpec, CpuFile, GpuFile, FpgaFile
+    )
+    workload = load_workload(workload, for_workload)
+    system = parse_spec(SystemSpec, {}, "settings", for_system)
+    cpu = load_cpu(cpu, for_cpu)
+    check_workers(cpu, system)
+    gpus = [load_gpu(each, for_gpu) for each in _listed(gpu)]
+    boards = [load_fpga(each, for_fpga) for each in _listed(fpga)]
+    for board in boards:
+        check_room(board.fpga, board.design or Design(m=1, n=1))
+    check_engine(engine)
+    check_mapper(mapper)
+    check_mapper(gpu_mapper)
+    wafers = [
+        build_wafer(each, for_wafer, seed=seed) for each in _listed(wafer) if "wafer" in kinds
+    ]
+
+    job = Job.load(graph, workload, seed, batches)
+    host = Host(cpu, job, system)
+    rows = [_Row(f"cpu:{cpu.name}", "cpu", partial(model_cpu, host=host))]
+    for name, each in _named("gpu", gpus, [each.name for each in gpus]):
+        rows += _gpu_rows(name, host, each, gpu_mapper)
+    for name, each in _named("fpga", boards, [each.fpga.name for each in boards]):
+        model = partial(model_fpga, host=host, fpga=each.fpga, design=each.design)
+        rows.append(_Row(name, "fpga", model))
+    for name, each in _named("wafer", wafers, [each.name for each in wafers]):
+        rows += _wafer_rows(name, host, each, mapper, engine)
+
+    return PlatformComparison(
+        graph=job.graph.name,
+        platforms=_evaluate([row for row in rows if row.kind in kinds]),
+        vertices_per_step=job.vertices_per_step,
+        steps_per_epoch=job.steps_per_epoch,
+        grams_per_kwh=system.carbon.grams_per_kwh,
+        seed=seed,
+        synthetic=job.graph.synthetic,
+        settings={
+            **workload.model_dump(mode="json"),
+            **system.model_dump(),
+            "cpu": cpu.model_dump(),
+            "gpus": [each.model_dump() for each in gpus],
+            "boards": [each.model_dump() for each in boards],
+            "wafers": [each.spec.model_dump(mode="json") for each in wafers],
+        },
+    )
+
+
+def _chosen_kinds(only: str | Sequence[str]) -> list[str]:
+    kinds = [
+        str(kind).strip().lower() for kind in (only.split(",") if isinstance(only, str) else only)
+    ]
+    for kind in kinds or [""]:
+        if kind not in KINDS:
+            raise InputError(f"no kind of platform '{kind}'; {suggest(kind, KINDS)}")
+    return kinds
+
+
+def _listed(sources: Any) -> list[Any]:
+    return list(sources) if isinstance(sources, list | tuple) else [sources]
+
+
+def _named(kind: Kind, devices: Sequence[Any], names: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    seen: Counter[str] = Counter()
+    for name, device in zip(names, devices, strict=True):
+        seen[name] += 1
+        yield f"{kind}:{name}" + (f"#{seen[name]}" if seen[name] > 1 else ""), device
+
+
+def _evaluate(rows: Sequence[_Row]) -> tuple[Platform, ...]:
+    if not rows:
+        raise InputError("no platform is left to compare; give a device of a kind that is chosen")
+    platforms = []
+    with progress("platforms", len(rows)) as advance:
+        for row in rows:
+            try:
+                platforms.append(row.model(row.name))
+            except (DoesNotFitError, NotApplicableError) as refusal:
+                names: dict[str, Any] = {"name": row.name, "kind": row.kind, "method": row.method}
+                platforms.append(Platform(**names, fits=False, note=str(refusal)))
+            advance(1)
+    return tuple(platforms)
+
+
+def _gpu_rows(name: str, host: Host, gpu: Gpu, mapper: Any) -> Iterator[_Row]:
+    offload, job = host.system.offload, host.job
+
+    def several(name: str) -> Platform:
+        gpus = gpus_as_wafer(gpu, offload, job)
+        _require_total_room(job, gpus, "the GPUs")
+        placement = place(mapper, job.graph, gpus, job.workload, seed=job.seed, profile=job.profile)
+        return model_gpus(name, host, gpu, offload, gpus, placement)
+
+    for suffix, changes in _GPU_CHOICES.items():
+        choice = offload.model_copy(update=changes)
+        yield _Row(name + suffix, "gpu", partial(model_gpu, host=host, gpu=gpu, offload=choice))
+    yield _Row(f"{name}+split", "gpu", partial(model_split, host=host, gpu=gpu, offload=offload))
+    if offload.gpus > 1:
+        yield _Row(f"{name}+x{offload.gpus}", "gpu", several)
+
+
+def _wafer_rows(
+    name: str, host: Host, wafer: Wafer, mapper: Any, engine: str | None
+) -> Iterator[_Row]:
+    steps = cache(partial(_simulate, host, wafer, mapper, engine))
+
+    def model(name: str, hosted: bool) -> Platform:
+        return model_wafer(name, host, steps(), hosted=hosted)
+
+    yield _Row(f"{name}+host", "wafer", partial(model, hosted=True), HOSTED)
+    yield _Row(name, "wafer", partial(model, hosted=False), "simulated")
+
+
+def _simulate(host: Host, wafer: Wafer, mapper: Any, engine: str | None) -> WaferSteps:
+    job = host.job
+    live, profile = wafer.live_tiles, job.profile
+    room = wafer.memory_bytes[live] - profile.weight_bytes
+    _require_total_room(job, wafer, "the tiles")
+    placement = place(mapper, job.graph, wafer, job.workload, seed=job.seed, profile=profile)
+    held = np.bincount(placement.tile_of, profile.memory_bytes, wafer.n_tiles)[live]
+    fullest = int(np.argmax(held - room))
+    tile = live[fullest : fullest + 1]
+    _require_room(f"tile {tile[0]}", held[fullest], wafer, tile, profile.weight_bytes)
+
+    result = run(
+        graph=job.graph,
+        wafer=wafer,
+        mapper=placement,
+        workload=job.workload,
+        seed=job.seed,
+        batches=job.batches,
+        engine=engine,
+    )
+    events = {part: joules for part, joules in result.joules_by_part.items() if part != "idle"}
+    dense_tflops = float(wafer.dense_flops_per_cycle[live].sum()) * wafer.clock_ghz / 1e3
+    stated_watts = wafer.spec.energy.idle_watts_per_tile * len(live)
+    return WaferSteps(
+        seconds=[cycles / (1e9 * wafer.clock_ghz) for cycles in result.by_batch["step_cycles"]],
+        event_joules=sum(events.values()),
+        idle_watts=stated_watts or host.system.wafer_system.idle_watts_per_tflops * dense_tflops,
+        details={
+            "value_bytes": job.workload.model.value_bytes,
+            "mapper": mapper_name(mapper),
+            "dataflow": result.dataflow,
+            "step_cycles": result.step_cycles,
+            "exchange_cycles": result.exchange_cycles,
+            "joules_by_part": events,
+        },
+    )
+
+
+def _require_total_room(job: Job, wafer: Wafer, where: str) -> None:
+    profile = job.profile
+    _require_room(where, profile.memory_bytes.sum(), wafer, wafer.live_tiles, profile.weight_bytes)
+
+
+def _require_room(
+    where: str, vertex_bytes: float, wafer: Wafer, tiles: np.ndarray, weight_bytes: int
+) -> None:
+    needed, room = vertex_bytes + weight_bytes * len(tiles), wafer.memory_bytes[tiles].sum()
+    if needed > room:
+        raise DoesNotFitError(
+            f"does not fit: features, edges, activations and weights need {needed / 2**20:,.4g} "
+            f"MiB on {where}, where there are {room / 2**20:,.4g} MiB"
+        )
