@@ -6,6 +6,7 @@ Every bar is named beside it, so these need no colour, and take any number of lo
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -69,8 +70,14 @@ class Rows:
             style["facecolors"] = np.array(colours)[shown]
         ax.add_collection(PolyCollection(corners.transpose(2, 0, 1)[shown], **style))
 
-    def annotate(self, ax: Axes, x: np.ndarray, labels: Sequence[str], room: float) -> None:
-        """Write a label after each bar, in the share `room` of the axis that is left for them."""
+    def annotate(self, ax: Axes, x: np.ndarray, labels: Sequence[str]) -> None:
+        """Write a label after each bar, and lengthen the axis to hold them."""
+        # The Axes has no final size before the figure is laid out, so estimate it.
+        grid = ax.get_gridspec()
+        names_inches = _text_inches([entry.label for entry in self.entries])
+        figure_inches = ax.figure.bbox.width / ax.figure.dpi
+        axis_inches = (figure_inches - names_inches) / (grid.ncols if grid else 1) - 0.1
+        room = min(_text_inches(labels) / max(axis_inches, 0.1), 0.5)
         ax.set_xlim(0, (x.max() or 1) / (1 - room))
         for at, y, label in zip(x, self.y, labels, strict=True):
             ax.annotate(
@@ -100,3 +107,7 @@ class Rows:
                 columnspacing=1, handlelength=1.3, handletextpad=0.4, labelspacing=0.25,
             )  # fmt: skip
         return left
+
+
+def _text_inches(labels: Sequence[str]) -> float:
+    return 0.05 + max(map(len, labels)) * 0.55 * mpl.rcParams["font.size"] / 72

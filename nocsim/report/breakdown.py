@@ -90,7 +90,7 @@ def energy_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
 def _draw_time(ax: Axes, rows: Rows, by: str, named: bool) -> None:
     rows.prepare(ax, named)
     totals = rows.stack(ax, [_SPLITS[by](entry.run) for entry in rows.entries])
-    rows.annotate(ax, totals, [f"{total:,.0f}" for total in totals], room=0.17)
+    rows.annotate(ax, totals, [f"{total:,.0f}" for total in totals])
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set_xlabel(f"First batch's critical path, by {by} (cycles)")
@@ -100,5 +100,5 @@ def _draw_energy(ax: Axes, rows: Rows) -> None:
     rows.prepare(ax)
     scale, unit = si_unit(rows.column("joules").max(), "J")
     totals = rows.stack(ax, [joules_by_part(entry) for entry in rows.entries], scale)
-    rows.annotate(ax, totals, [number_text(total) for total in totals], room=0.12)
+    rows.annotate(ax, totals, [number_text(total) for total in totals])
     ax.set_xlabel(f"Modelled energy of a step ({unit})")

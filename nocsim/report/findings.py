@@ -12,13 +12,6 @@ from nocsim.report.text import TIMES_SIGN, si_text
 from nocsim.study import Run
 
 _MOST_FINDINGS = 6
-_LIMITS = {
-    "link": "the busiest link",
-    "injection": "the busiest injection port",
-    "ejection": "the busiest ejection port",
-    "tile": "the busiest tile",
-    "chain": "the longest chain of dependencies",
-}
 _DOING = {
     "compute": "computing",
     "tile wait": "waiting for a busy tile",
@@ -46,7 +39,7 @@ def headline(scenarios: Sequence[Scenario]) -> str:
     wins = Counter(entry.label for scenario in contests for entry in _fastest(scenario, "step"))
     most = max(wins.values())
     leaders = [label for label, count in wins.items() if count == most]
-    claim = f"{_listed(leaders)} {'gives' if len(leaders) == 1 else 'each give'} the shortest step"
+    claim = f"{_listed(leaders)} {'gives' if len(leaders) == 1 else 'tie for'} the shortest step"
     if len(contests) == 1:
         return claim
     if most < len(contests):
@@ -67,7 +60,7 @@ def findings(scenarios: Sequence[Scenario]) -> list[Finding]:
             note + scenario.title,
             _verdict(scenario, "step"),
             _verdict(scenario, "exchange"),
-            f"With {best.label}: {limit_words(best.run, 'step')} {path_words(best.run)}",
+            f"With {best.label}, {limit_words(best.run, 'step')} {path_words(best.run)}",
         )
         for scenario in scenarios[:_MOST_FINDINGS]
         for best in _fastest(scenario, "step")[:1]
@@ -80,11 +73,11 @@ def limit_words(run: Run, time: str) -> str:
     cycles, bound = run.by_batch[f"{time}_cycles"][0], run.by_batch[f"{prefix}bound_cycles"][0]
     if not bound:
         return f"the {time} has nothing to wait for."
-    limit, where = getattr(run, f"{prefix}limit"), getattr(run, f"{prefix}limit_where")
+    where = getattr(run, f"{prefix}limit_where")
     gap = "which meets" if cycles == bound else f"{cycles / bound:.2f}{TIMES_SIGN}"
     return (
         f"the first batch's {time} takes {cycles:,.0f} cycles, {gap} its bound of {bound:,.0f}. "
-        f"The bound is set by {_LIMITS.get(limit, limit)}: {where}."
+        f"The bound is set by {where}."
     )
 
 
@@ -119,8 +112,9 @@ def _verdict(scenario: Scenario, time: str) -> str:
         words += f", {speedup:.2f}{TIMES_SIGN} as fast as {baseline.label}"
     if others:
         second = min(others, key=lambda entry: entry.figures[f"{time}_cycles"])
-        gap = second.figures[f"{time}_cycles"] - cycles
-        if gap < np.hypot(figures[f"{time}_cycles_std"], second.figures[f"{time}_cycles_std"]):
+        # Speed-ups are paired by seed or batch, so a large batch does not count as spread.
+        lead = speedup - second.figures[f"{time}_speedup"]
+        if lead < np.hypot(figures[f"{time}_speedup_std"], second.figures[f"{time}_speedup_std"]):
             words += f". Its lead over {second.label} is within one standard deviation"
     return f"{words}."
 

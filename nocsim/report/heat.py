@@ -167,7 +167,7 @@ def _draw(ax: Axes, entry: Entry, layout: Layout, time: str, scale: Normalize) -
     load = busy_cycles(network, entry.traffic(time))[strokes.link]
     order = np.argsort(load, kind="stable")  # Where links cross, the busier is on top.
     if len(order):
-        widths = np.where(strokes.bent, strokes.arc_width, 0.17)[order]
+        widths = np.where(strokes.bent, layout.bent_width, 0.17)[order]
         lines = [strokes.points[index] for index in order]
         drawn = shapes.ScaledLines(lines, widths, array=load[order], cmap=HEAT, norm=scale)
         ax.add_collection(drawn, autolim=False)

@@ -11,10 +11,11 @@ from scipy.spatial import KDTree
 from nocsim.wafer.network import Network
 
 _LANE = 0.1  # How far a link keeps to the right of the line between its routers.
-_STUB = 0.62  # The length of each end of a wrap-around link.
+_STUB = 0.66  # The length of each end of a wrap-around link.
 _CLEARANCE = 0.2  # A link that would pass this near another router is bent.
-_ARC_HEIGHTS = (0.3, 0.46)  # Below a half, so that the arcs of two rows do not meet.
-_ARC_POINTS = 17
+_FIRST_TRACK = 0.36  # Bent links run beside their row on tracks, starting this far out.
+_TRACK_SPACING = 0.11
+_WIDEST_BAND = 0.9  # More tracks than fit this are squeezed together.
 _PROBES = 24
 
 
@@ -25,8 +26,7 @@ class Strokes:
     points: list[np.ndarray]  # float[point, 2] for each stroke, from source to destination
     link: np.ndarray  # int[stroke]
     bent: np.ndarray  # bool[stroke]
-    wraps: np.ndarray  # bool[stroke]
-    arc_width: float  # The most that leaves room between the bent ones.
+    outward: np.ndarray  # int[stroke]: 1 for a stub that leaves an edge, -1 for one that comes in
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,7 @@ class Layout:
     tile_side: np.ndarray  # float[tile], the side of its square
     links: Strokes
     dead_links: Strokes
+    bent_width: float  # The most that leaves room between bent links.
     low: np.ndarray  # The corners of a box around everything.
     high: np.ndarray
 
@@ -48,23 +49,25 @@ def lay_out(network: Network) -> Layout:
     xy = _in_pitches(network.router_xy)
     dead = np.unique(np.sort(np.reshape(network.dead_links, (-1, 2)), axis=1), axis=0)
     # Dead links are laid out with the live ones, so that damage changes no link's shape.
-    src = np.concatenate([network.link_src, dead[:, 0]]).astype(np.int64)
-    dst = np.concatenate([network.link_dst, dead[:, 1]]).astype(np.int64)
-    blocked = _passes_a_router(xy, src, dst)
-    wraps = _wraps_around(xy, src, dst, blocked)
-    heights = _arc_heights(np.hypot(*(xy[dst] - xy[src]).T), blocked & ~wraps)
-    lanes = np.zeros(len(src))
+    src = np.concatenate([network.link_src, dead[:, 0], dead[:, 1]]).astype(np.int64)
+    dst = np.concatenate([network.link_dst, dead[:, 1], dead[:, 0]]).astype(np.int64)
     live = np.arange(len(src)) < network.n_links
-    lanes[live] = _lanes(src[live], dst[live], len(xy))
+    pair = np.where(live, src * len(xy) + dst, -1 - np.arange(len(src)))
+    copy, _ = _rank_within(pair)
+    blocked = _passes_a_router(xy, src, dst) | (copy > 0)
+    wraps = _wraps_around(xy, src, dst, blocked) & (copy <= 1)
+    heights, spacing = _track_heights(xy[src], xy[dst], copy, blocked & ~wraps)
+    xy = xy * _room_for_tracks(xy[dst] - xy[src], heights)
+    lanes = _LANE * (live & np.isin(dst * len(xy) + src, pair))
     links, dead_links = (
         _strokes(xy[src[rows]], xy[dst[rows]], lanes[rows], heights[rows], wraps[rows])
-        for rows in (live, ~live)
+        for rows in (live, ~live & (src < dst))
     )
     tile_xy, tile_side = _place_tiles(xy, network.tile_router)
     drawn = np.concatenate([*links.points, *dead_links.points, xy])
     low = np.minimum(drawn.min(axis=0) - 0.1, xy.min(axis=0) - 0.5)
     high = np.maximum(drawn.max(axis=0) + 0.1, xy.max(axis=0) + 0.5)
-    return Layout(xy, tile_xy, tile_side, links, dead_links, low, high)
+    return Layout(xy, tile_xy, tile_side, links, dead_links, 0.7 * spacing, low, high)
 
 
 def _in_pitches(router_xy: np.ndarray) -> np.ndarray:
@@ -120,7 +123,7 @@ def _wraps_around(
     inward = xy[np.concatenate([dst[long], src[long]])] - xy[ends]
     length = np.hypot(*inward.T)
     heading = _unit(inward)
-    upright = np.abs(heading).max(axis=1) > 0.999
+    upright = _runs_along(inward).any(axis=1)
     clear = KDTree(xy).query(xy[ends] - 0.9 * heading)[0] > 0.55
     side = np.unique(np.column_stack([ends, heading.round(2)]), axis=0, return_inverse=True)[1]
     shortest = np.full(len(ends), np.inf)
@@ -129,19 +132,37 @@ def _wraps_around(
     return wraps
 
 
-def _arc_heights(length: np.ndarray, bent: np.ndarray) -> np.ndarray:
-    """Longer links arch higher, so that arcs nest. A straight link has height 0."""
-    heights = np.zeros(len(length))
-    kinds, kind = np.unique(length[bent].round(2), return_inverse=True)
-    heights[bent] = np.linspace(*_ARC_HEIGHTS, max(len(kinds), 2))[kind]
-    return heights
+def _track_heights(
+    start: np.ndarray, end: np.ndarray, copy: np.ndarray, bent: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Return how far to its right each link runs (0 if straight), and the spacing of the tracks.
+
+    Within a row, links share a track only if they are equally long and follow on end to end.
+    Longer ones go further out.
+    """
+    start, end = start[bent], end[bent]
+    along, length = _unit(end - start), np.hypot(*(end - start).T).round(2)
+    beside = start[:, 0] * along[:, 1] - start[:, 1] * along[:, 0]
+    _, row = np.unique(np.column_stack([along, beside]).round(2), axis=0, return_inverse=True)
+    offset = ((start * along).sum(axis=1).round(2) + 1e-6) % np.maximum(length, 0.01)
+    keys = np.column_stack([row.ravel(), length, offset.round(2), copy[bent]])
+    tracks, track_of = np.unique(keys, axis=0, return_inverse=True)
+    rank, count = _rank_within(tracks[:, 0])
+    spacing = min(_TRACK_SPACING, _WIDEST_BAND / count.max(initial=1))
+    heights = np.zeros(len(bent))
+    heights[bent] = _FIRST_TRACK + spacing * rank[track_of.ravel()]
+    return heights, float(spacing)
 
 
-def _lanes(src: np.ndarray, dst: np.ndarray, n_routers: int) -> np.ndarray:
-    """Each link's distance to the right of the centre line; 0 if it has the line to itself."""
-    rank, count = _rank_within(src * n_routers + dst)
-    shared = np.isin(dst * n_routers + src, src * n_routers + dst) | (count > 1)
-    return shared * _LANE * (1 + 2 * rank)
+def _room_for_tracks(spans: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Return how much to stretch x and y, so that the tracks of two rows do not meet."""
+    highest = (_runs_along(spans) * heights[:, None]).max(axis=0, initial=0)
+    return np.maximum(2 * highest[::-1] + 2 * _TRACK_SPACING, 1)
+
+
+def _runs_along(spans: np.ndarray) -> np.ndarray:
+    """bool[link, axis]"""
+    return np.abs(_unit(spans)) > 0.999
 
 
 def _strokes(
@@ -152,22 +173,20 @@ def _strokes(
     bent = heights > 0
     straight = ~bent & ~wraps
     first, last = start + lanes[:, None] * right, end + lanes[:, None] * right
-    # Half an ellipse leaves its routers steeply, which clears the ones next to them.
-    angle = np.linspace(0, np.pi, _ARC_POINTS)[:, None]
-    rise = (heights + np.maximum(lanes - _LANE, 0))[:, None] * right
-    arcs = start[bent, None] + (end - start)[bent, None] * (1 - np.cos(angle)) / 2
-    arcs = arcs + rise[bent, None] * np.sin(angle)
+    rise = heights[:, None] * right
+    ramp = np.minimum(0.2 + 0.3 * heights, np.hypot(*(end - start).T) / 3)[:, None] * along
     # A wrap-around link travels outward, so its right is the other side.
     leaves, enters = 2 * start - first, 2 * end - last
     points = [
         *np.stack([first, last], axis=1)[straight],
         *np.stack([leaves, leaves - _STUB * along], axis=1)[wraps],
         *np.stack([enters + _STUB * along, enters], axis=1)[wraps],
-        *arcs,
+        *np.stack([start, start + ramp + rise, end - ramp + rise, end], axis=1)[bent],
     ]
-    link = np.concatenate([np.flatnonzero(rows) for rows in (straight, wraps, wraps, bent)])
-    arc_width = np.clip(0.12 / max(len(np.unique(heights[bent])), 1), 0.025, 0.08)
-    return Strokes(points, link, bent[link], wraps[link], float(arc_width))
+    groups = straight, wraps, wraps, bent
+    link = np.concatenate([np.flatnonzero(rows) for rows in groups])
+    outward = np.repeat([0, 1, -1, 0], [rows.sum() for rows in groups])
+    return Strokes(points, link, bent[link], outward)
 
 
 def _rank_within(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,7 @@
-"""A step's timeline in the JSON trace format that Perfetto and chrome://tracing open."""
+"""A step's timeline in the JSON trace format that Perfetto and chrome://tracing open.
+
+The format counts microseconds. One stands for a cycle, so that no time is ever rounded.
+"""
 
 import json
 from collections.abc import Iterator
@@ -17,7 +20,6 @@ MAX_MESSAGES = 500_000  # About 130 MB. Browsers struggle with much more.
 
 _CREATOR = '"creator":"nocsim"'
 _TILES, _LINKS, _MESSAGES = 1, 2, 3  # Each is shown as a process.
-_CYCLES_PER_MICROSECOND = 1000  # The format counts microseconds; Perfetto keeps whole nanoseconds.
 _ROWS_AT_ONCE = 50_000
 
 
@@ -27,7 +29,7 @@ def check_perfetto_target(path: str | Path) -> None:
 
 
 def write_perfetto(result: Result | Run, path: str | Path) -> None:
-    """Write a simulation, or a run's first step, as a timeline. A cycle shows as a nanosecond.
+    """Write a simulation, or a run's first step, as a timeline. A cycle shows as a microsecond.
 
     It has a track of tasks for each tile, the links' load, and each tile's messages from
     injection to delivery. A stored run has no messages.
@@ -37,13 +39,13 @@ def write_perfetto(result: Result | Run, path: str | Path) -> None:
         writing_file(path, _CREATOR.encode()) as scratch,
         scratch.open("w", encoding="ascii") as file,
     ):
-        file.write(f'{{"otherData":{{{_CREATOR}}},"displayTimeUnit":"ns","traceEvents":[\n')
+        file.write('{"traceEvents":[\n')
         events = [*_track_names(tasks), *_link_counters(link_flits, bin_cycles, cycles)]
         file.write(",\n".join(map(json.dumps, events)))
         for table, as_events in ((tasks, _task_events), (messages, _message_events)):
             for first in range(0, len(table), _ROWS_AT_ONCE):
                 file.write(",\n" + ",\n".join(as_events(table[first : first + _ROWS_AT_ONCE])))
-        file.write("\n]}\n")
+        file.write(f'\n],"otherData":{{{_CREATOR}}}}}\n')
 
 
 def _parts(result: Result | Run) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray, int, int]:
@@ -85,8 +87,7 @@ def _link_counters(flits: np.ndarray, bin_cycles: int, cycles: int) -> Iterator[
         span = min(bin_cycles, cycles - start)
         rates = flits[index] / span if span else np.zeros(1)
         levels = {"on the busiest link": rates.max(), "on the mean link": rates.mean()}
-        at = start / _CYCLES_PER_MICROSECOND
-        yield {"ph": "C", "name": "flits per cycle", "pid": _LINKS, "ts": at, "args": levels}
+        yield {"ph": "C", "name": "flits per cycle", "pid": _LINKS, "ts": start, "args": levels}
 
 
 def _task_events(tasks: pd.DataFrame) -> "pd.Series[str]":
@@ -94,8 +95,8 @@ def _task_events(tasks: pd.DataFrame) -> "pd.Series[str]":
         f'{{"ph":"X","pid":{_TILES},"tid":@,"name":@,"ts":@,"dur":@}}',
         _thread(tasks["tile"].astype(np.int64)),
         _quoted(tasks["phase"]),
-        tasks["started"] / _CYCLES_PER_MICROSECOND,
-        (tasks["finished"] - tasks["started"]) / _CYCLES_PER_MICROSECOND,
+        tasks["started"],
+        tasks["finished"] - tasks["started"],
     )
 
 
@@ -108,13 +109,13 @@ def _message_events(messages: pd.DataFrame) -> "pd.Series[str]":
         f'{{"ph":"b",{shared},"args":{{"to tile":@,"bytes":@,"phase":@,"released":@}}}},\n'
         f'{{"ph":"e",{shared}}}',
         *names,
-        messages["injected"] / _CYCLES_PER_MICROSECOND,
+        messages["injected"],
         messages["dst"],
         messages["bytes"],
         _quoted(messages["phase"]),
         messages["released"],
         *names,
-        messages["delivered"] / _CYCLES_PER_MICROSECOND,
+        messages["delivered"],
     )
 
 

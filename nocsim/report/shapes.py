@@ -72,7 +72,9 @@ def framed_size(layout: Layout) -> np.ndarray:
     return np.maximum(layout.size, [_SMALLEST_SPAN, 0])
 
 
-def draw_nodes(ax: Axes, network: Network, layout: Layout, scale: float = 1.0) -> None:
+def draw_nodes(
+    ax: Axes, network: Network, layout: Layout, scale: float = 1, edge: str = GREY
+) -> None:
     """Draw tiles as squares, and routers without a tile as circles."""
     centres = layout.router_xy[network.tile_router]
     squares = _CORNERS * layout.tile_side[:, None, None] + (layout.tile_xy - centres)[:, None]
@@ -80,7 +82,7 @@ def draw_nodes(ax: Axes, network: Network, layout: Layout, scale: float = 1.0) -
     circles = layout.router_xy[bare, None] + 0.36 * scale * _CIRCLE
     for outlines in (centres[:, None] + scale * squares, circles):
         if len(outlines):
-            ax.add_artist(_ScaledShapes(outlines, facecolor=TILE_COLOUR, edgecolor=GREY, zorder=3))
+            ax.add_artist(_ScaledShapes(outlines, facecolor=TILE_COLOUR, edgecolor=edge, zorder=3))
 
 
 def draw_arrows(ax: Axes, strokes: Strokes, wanted: np.ndarray, colour: Any) -> None:
@@ -92,7 +94,8 @@ def draw_arrows(ax: Axes, strokes: Strokes, wanted: np.ndarray, colour: Any) -> 
     along = steps[:, 1] - steps[:, 0]
     along /= np.maximum(np.hypot(*along.T), 1e-12)[:, None]
     across = along[:, ::-1] * [1, -1]
-    middle = steps.mean(axis=1)
+    # Half way along a stub is under its tile.
+    middle = steps.mean(axis=1) + 0.18 * along * strokes.outward[wanted, None]
     tip, base = middle + 0.1 * along, middle - 0.07 * along
     heads = np.stack([tip, base + 0.09 * across, base - 0.09 * across, tip], axis=1)
     ax.add_artist(_ScaledShapes(heads, facecolor=colour, edgecolor="none", zorder=2.5))

@@ -123,7 +123,7 @@ def _draw_bars(ax: Axes, scenarios: Sequence[Scenario], column: str, named: bool
             speedup[varies], rows.y[varies], xerr=spread[varies], fmt="none", color=INK, **bars
         )
     labels = [f"{x:.2f}{TIMES_SIGN}" if np.isfinite(x) else "no ratio" for x in speedup]
-    rows.annotate(ax, np.nan_to_num(speedup) + spread, labels, room=0.27)
+    rows.annotate(ax, np.nan_to_num(speedup) + spread, labels)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 

@@ -57,7 +57,7 @@ def number_text(value: float) -> str:
     """Three significant digits, or every whole digit if there are more."""
     if not math.isfinite(value):
         return "-"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 99.95 or not value else f"{value:#.3g}"
 
 
 def si_unit(largest: float, unit: str) -> tuple[float, str]:

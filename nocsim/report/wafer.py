@@ -8,6 +8,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
+from nocsim.base.errors import InputError
 from nocsim.report import shapes
 from nocsim.report.layout import Layout, lay_out
 from nocsim.report.style import COLOURS, COLUMN_INCHES, GREY, INK, PAGE_INCHES, drawing_on
@@ -25,6 +26,8 @@ def plot_wafer(network: Any, ax: Axes | None = None) -> Axes:
     Traffic keeps to the right. A link that wraps around leaves one edge and comes in at the other.
     """
     network = getattr(network, "network", network)
+    if not isinstance(network, Network):
+        raise InputError(f"cannot draw a {type(network).__name__}; pass a wafer from build_wafer")
     layout = lay_out(network)
     kind, names = _link_kinds(network)
     key = [
@@ -36,7 +39,7 @@ def plot_wafer(network: Any, ax: Axes | None = None) -> Axes:
     with drawing_on(ax, width, height + 0.17 * np.ceil(len(key) / columns)) as ax:
         shapes.frame(ax, layout)
         _draw_links(ax, network, layout, kind[layout.links.link])
-        shapes.draw_nodes(ax, network, layout)
+        shapes.draw_nodes(ax, network, layout, edge=INK)
         shapes.draw_damage(ax, network, layout)
         _number_tiles(ax, network, layout)
         if key:
@@ -68,12 +71,13 @@ def _draw_links(ax: Axes, network: Network, layout: Layout, kind: np.ndarray) ->
     strokes = layout.links
     if not strokes.points:
         return
-    widths = np.take(_KIND_WIDTHS, kind) * np.where(strokes.bent, 10 * strokes.arc_width, 1)
+    widths = np.take(_KIND_WIDTHS, kind)
+    widths = np.where(strokes.bent, np.minimum(widths, layout.bent_width) / 2, widths)
     lines = shapes.ScaledLines(strokes.points, widths, colors=np.take(_KIND_COLOURS, kind))
     ax.add_collection(lines, autolim=False)
     src, dst = network.link_src.astype(np.int64), network.link_dst.astype(np.int64)
     one_way = ~np.isin(dst * network.n_routers + src, src * network.n_routers + dst)
-    shapes.draw_arrows(ax, strokes, one_way[strokes.link] | strokes.wraps, GREY)
+    shapes.draw_arrows(ax, strokes, one_way[strokes.link], GREY)
 
 
 class _TileNumber(Text):

@@ -26,7 +26,8 @@ const colourOf = (index) => data.colours[index % data.colours.length];
 function withPrefix(value, unit = "") {
   const power = value ? Math.min(4, Math.max(-4, Math.floor(Math.log10(value) / 3))) : 0;
   const prefix = ["p", "n", "µ", "m", "", "k", "M", "G", "T"][power + 4];
-  return `${Number((value / 1000 ** power).toPrecision(3))}${unit && " "}${prefix}${unit}`;
+  const digits = (value / 1000 ** power).toPrecision(3);
+  return unit && value ? `${digits.includes("e") ? Number(digits) : digits} ${prefix}${unit}` : `${Number(digits)}${prefix}`;
 }
 
 // Round numbers from 0 up to `top`.

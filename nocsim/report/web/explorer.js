@@ -52,7 +52,7 @@ function drawAll() {
     return;
   }
   const path = view.time === "step" ? run.path : "";
-  byId("limit").textContent = `With ${entry.label}: ${run[view.time].limit} ${path}`;
+  byId("limit").textContent = `With ${entry.label}, ${run[view.time].limit} ${path}`;
   byId("source").textContent =
     `The drawings are of the first batch with seed ${entry.seed}. Energy is a mean over all batches.`;
   byId("tiles").hidden = view.time !== "step";

@@ -15,7 +15,7 @@ function drawHeat(network, heat, describeLink, describeTile) {
     (canvas.clientWidth - pitch * size[0]) / 2 - pitch * network.low[0], pitch * network.high[1]];
   const context = freshContext(canvas, Math.ceil(pitch * size[1]));
   context.transform(pitch, 0, 0, -pitch, ...origin);
-  drawLinks(context, network.links, heat);
+  drawLinks(context, network, heat);
   drawNodes(context, network, pitch);
   drawDamage(context, network, pitch);
   numberTiles(context, network, pitch);
@@ -35,11 +35,11 @@ function strokeLine(context, points) {
   context.stroke();
 }
 
-function drawLinks(context, { points, link, arcWidth }, heat) {
+function drawLinks(context, { links: { points, link }, bentWidth }, heat) {
   // Where links cross, the busier is on top.
   for (const stroke of [...link.keys()].sort((a, b) => heat[link[a]] - heat[link[b]])) {
     context.strokeStyle = data.heat[Math.round(100 * heat[link[stroke]])];
-    context.lineWidth = points[stroke].length > 2 ? arcWidth : LINK_WIDTH;
+    context.lineWidth = points[stroke].length > 2 ? bentWidth : LINK_WIDTH;
     strokeLine(context, points[stroke]);
   }
 }

@@ -14,7 +14,7 @@ from nocsim.report.findings import findings, headline
 from nocsim.report.scenarios import TIMES, Entry, Scenario, entries_by_mapper, labels_of
 from nocsim.report.speedup import geometric_mean
 from nocsim.report.style import series_style
-from nocsim.report.text import TIMES_SIGN, number_text, si_text
+from nocsim.report.text import TIMES_SIGN, si_text
 from nocsim.report.web.payload import payload
 from nocsim.study import Comparison
 
@@ -127,7 +127,7 @@ def _figure_cells(scenario: Scenario, entry: Entry, longest: float) -> dict[str,
         "Step / bound": _Cell(_times(slack), slack),
         "Bound by": _Cell(entry.run.limit, hint=entry.run.limit_where),
         "Energy": _Cell(si_text(figures["joules"], "J"), figures["joules"]),
-        "Mapping (s)": _Cell(number_text(round(figures["map_seconds"], 2)), figures["map_seconds"]),
+        "Mapping (s)": _Cell(f"{figures['map_seconds']:,.2f}", figures["map_seconds"]),
     }
 
 

@@ -123,6 +123,7 @@ def _network(network: Network) -> dict[str, Any]:
         "src": network.link_src.tolist(),
         "dst": network.link_dst.tolist(),
         "links": _strokes(layout.links),
+        "bentWidth": layout.bent_width,
         "deadLinks": _strokes(layout.dead_links),
     }
 
@@ -131,7 +132,6 @@ def _strokes(strokes: Strokes) -> dict[str, Any]:
     return {
         "points": [points.round(2).tolist() for points in strokes.points],
         "link": strokes.link.tolist(),
-        "arcWidth": strokes.arc_width,
     }
 
 
