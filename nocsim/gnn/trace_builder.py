@@ -8,6 +8,7 @@ from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
 from nocsim.wafer import Wafer
 
 MAX_TASK_CYCLES = 2**50
+_ROUNDING_ERROR = 1e-9
 
 
 class TraceBuilder:
@@ -43,7 +44,7 @@ class TraceBuilder:
                 f"a task of {self._phases[-1]} would take {cycles.max():.3g} cycles, over the "
                 f"limit of {MAX_TASK_CYCLES:.3g}; check the tiles' speeds and the model's size"
             )
-        whole_cycles = np.ceil(np.round(cycles, 9)).astype(np.int64)
+        whole_cycles = np.ceil(cycles - _ROUNDING_ERROR).astype(np.int64)
         self._tasks.append(Tasks(*self._columns(tile, whole_cycles)))
         self.n_tasks += len(tile)
         return np.arange(self.n_tasks - len(tile), self.n_tasks)

@@ -12,6 +12,8 @@ from nocsim.gnn.minibatch import Block
 from nocsim.gnn.placement import Placement
 from nocsim.wafer import Wafer
 
+MAX_BLOCK_EDGES = 2**28  # Planning needs about 50 bytes an edge.
+
 
 @dataclass(frozen=True, eq=False)
 class Leg:
@@ -51,6 +53,11 @@ class ExchangePlan:
 
 def plan_exchange(block: Block, placement: Placement, wafer: Wafer) -> ExchangePlan:
     """Apply the placement's dataflow to one block."""
+    if block.n_edges > MAX_BLOCK_EDGES:
+        raise InputError(
+            f"a layer has {block.n_edges:,} edges, over the limit of {MAX_BLOCK_EDGES:,}; "
+            "sample smaller batches"
+        )
     home = _homes(block, placement, wafer)
     src_home, dst_home = home[block.edge_src], home[block.edge_dst]
     n_tiles, stopovers = wafer.n_tiles, []

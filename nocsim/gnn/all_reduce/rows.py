@@ -12,62 +12,54 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from nocsim.gnn.arrays import pair_keys
-from nocsim.wafer import Wafer
+from nocsim.wafer import Grid, Wafer
 
 _LONGEST_LONE_RING = 64
 _LONGEST_RING = 16
 _LONGEST_RING_ON_LARGE_WAFER = 8
 _LARGE_WAFER_TILES = 1024
-_TOUR_PASSES = 4
 
 
-def nested_groups(wafer: Wafer) -> list[np.ndarray]:
+def groups_along_rows(wafer: Wafer, grid: Grid) -> list[np.ndarray]:
     """Return the levels, lowest first. Each gives the group of every live tile.
 
     The first array numbers the tiles themselves. A group's members at the level below have
     consecutive numbers, in the order of its ring, and the last level has one group.
     """
-    coordinates = _coordinates(wafer)
+    coordinates = grid.coordinates[wafer.live_tiles]
+    extents = [len(np.unique(along)) for along in coordinates.T]
     group = np.zeros(len(coordinates), np.int64)
     levels = [group]
-    for axis, parts in reversed(_splits(coordinates, _island_shape(wafer))[1:]):
+    for axis, parts in reversed(ring_lengths(extents, len(group), _island_shape(wafer, grid))[1:]):
         levels.append(group := _split(group, coordinates[:, axis], parts))
     place = np.empty_like(group)
     place[np.lexsort((*coordinates.T[::-1], group))] = np.arange(len(group))
     return [place, *reversed(levels)]
 
 
-def _coordinates(wafer: Wafer) -> np.ndarray:
-    """Return int[live tile, axis]. Without a grid, the one axis runs along a short tour."""
-    live = wafer.live_tiles
-    if wafer.grid is not None:
-        return np.asarray(wafer.grid.coordinates[live])
-    hops = wafer.hops[np.ix_(live, live)]
-    return np.argsort(short_tour(hops + hops.T))[:, None]
-
-
-def _island_shape(wafer: Wafer) -> tuple[int, ...]:
+def _island_shape(wafer: Wafer, grid: Grid) -> tuple[int, ...]:
     """Return the extents of a block of tiles that is narrowly joined to the rest, if any is.
 
     That is a chiplet, or else the tiles of one router.
     """
     network = wafer.network
-    if wafer.grid is None or network.n_links == 0:
+    if network.n_links == 0:
         return ()
     wide = network.link_cycles_per_flit < network.link_cycles_per_flit.max()
     joined = sparse.coo_array(
         (wide[wide], (network.link_src[wide], network.link_dst[wide])), (network.n_routers,) * 2
     )
     island = csgraph.connected_components(joined, directed=False)[1][network.tile_router]
-    largest = wafer.grid.coordinates[island == np.bincount(island).argmax()]
+    largest = grid.coordinates[island == np.bincount(island).argmax()]
     return tuple(len(np.unique(along)) for along in largest.T)
 
 
-def _splits(coordinates: np.ndarray, island: tuple[int, ...]) -> list[tuple[int, int]]:
+def ring_lengths(
+    extents: list[int], n_tiles: int, island: tuple[int, ...] = ()
+) -> list[tuple[int, int]]:
     """Return the axis and the ring length of each level, lowest first."""
-    extents = [len(np.unique(along)) for along in coordinates.T]
-    longest = _LONGEST_RING
-    if len(coordinates) > _LARGE_WAFER_TILES:
+    extents, longest = list(extents), _LONGEST_RING
+    if n_tiles > _LARGE_WAFER_TILES:
         longest = _LONGEST_RING_ON_LARGE_WAFER
     elif sum(extent > 1 for extent in extents) == 1:
         longest = _LONGEST_LONE_RING
@@ -96,33 +88,3 @@ def _split(group: np.ndarray, along: np.ndarray, parts: int) -> np.ndarray:
     fraction = (middle - (np.cumsum(sizes) - sizes)[group]) / sizes[group]
     part = (fraction * parts).astype(np.int64)
     return np.unique(pair_keys(group, part, parts), return_inverse=True)[1]
-
-
-def short_tour(distance: np.ndarray) -> np.ndarray:
-    """Return a short cycle through all points: nearest neighbours, improved by 2-opt."""
-    tour = np.zeros(len(distance), np.int64)
-    visited = np.zeros(len(distance), bool)
-    for step in range(1, len(tour)):
-        visited[tour[step - 1]] = True
-        tour[step] = np.where(visited, np.inf, distance[tour[step - 1]]).argmin()
-    for _ in range(_TOUR_PASSES):
-        if not _uncross(tour, distance):
-            break
-    return tour
-
-
-def _uncross(tour: np.ndarray, distance: np.ndarray) -> bool:
-    """Reverse each stretch of the tour that this shortens, and say whether there was one."""
-    improved = False
-    following = np.roll(tour, -1)
-    lengths = distance[tour, following]
-    for first in range(len(tour) - 2):
-        rest = slice(first + 2, None)
-        swapped = distance[tour[first], tour[rest]] + distance[tour[first + 1], following[rest]]
-        gain = lengths[first] + lengths[rest] - swapped
-        if gain.max() > 1e-3:
-            stretch = slice(first + 1, first + 3 + int(gain.argmax()))
-            tour[stretch] = tour[stretch][::-1].copy()
-            following = np.roll(tour, -1)
-            lengths, improved = distance[tour, following], True
-    return improved
