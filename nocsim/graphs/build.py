@@ -52,6 +52,16 @@ def from_numbered_edges(
     return Graph(in_edges, notes=tuple(notes), **fields)
 
 
+def from_named_edges(
+    where: str, ends: np.ndarray, ids: np.ndarray, notes: list[str], **fields: Any
+) -> Graph:
+    """Build from edges whose ends, int[edge, 2], are indices into distinct, ordered ids."""
+    are_numbers = ids.dtype.kind == "i" and len(ids) and (ids[0], ids[-1]) == (0, len(ids) - 1)
+    own_ids = None if are_numbers else ids
+    src, dst = ends.T
+    return from_numbered_edges(where, src, dst, len(ids), notes, ids=own_ids, **fields)
+
+
 def from_matrix(where: str, matrix: Any, notes: list[str], **fields: Any) -> Graph:
     """Build from a square matrix, sparse or dense, in which a non-zero [u, v] is an edge u -> v."""
     if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:

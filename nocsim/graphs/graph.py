@@ -33,6 +33,11 @@ class Graph:
         """Directed edges."""
         return int(self.in_edges.nnz)
 
+    @property
+    def vertex_ids(self) -> np.ndarray:
+        """What to call each vertex in any output: `ids`, or else its number."""
+        return np.arange(self.n_vertices) if self.ids is None else np.asarray(self.ids)
+
     @cached_property
     def in_degrees(self) -> np.ndarray:
         return np.diff(self.in_edges.indptr).astype(np.int64)

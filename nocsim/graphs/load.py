@@ -1,44 +1,104 @@
 """One way in for every kind of graph."""
 
 import dataclasses
+import difflib
 import os
 from pathlib import Path
 from typing import Any
 
-from scipy import sparse
+import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.graphs.build import from_matrix
+from nocsim.graphs.datasets import DATASETS, STAND_IN, dataset_name, load_dataset, stand_in
+from nocsim.graphs.formats import files_to_read, read_graph
 from nocsim.graphs.generators import GENERATORS, generate, parse_parameters
 from nocsim.graphs.graph import Graph
+from nocsim.graphs.objects import from_object
 from nocsim.graphs.spec import DEFAULT_CLASSES, DEFAULT_FEATURES, GraphSpec
+from nocsim.graphs.training import read_train_vertices
+
+_ALL = "all"
 
 
 def load_graph(source: Any, spec: GraphSpec | None = None, *, seed: int = 0) -> Graph:
-    """Return the graph that a path, data-set name, generator or object stands for."""
+    """Return the graph that a path, data-set name, generator or another library's object stands
+    for, with `features` and `classes` filled in. A path that exists wins over a name."""
     spec = spec or GraphSpec()
     if isinstance(source, Graph):
         graph = source
     elif isinstance(source, str | os.PathLike):
-        text = os.fspath(source)
-        kind, _, parameters = text.partition(":")
-        if kind in GENERATORS:
-            graph = generate(text, kind, parse_parameters(text, parameters), seed)
-        elif Path(text).is_file():
-            graph = from_matrix(text, sparse.load_npz(text), [])
-        else:
-            raise InputError(f"{text}: no such file; check the path")
-        graph = dataclasses.replace(graph, name=text)
+        name = os.fspath(source)
+        graph = dataclasses.replace(_from_text(name, spec, seed), name=name)
     else:
-        graph = from_matrix("graph", source, [])
-    return dataclasses.replace(
-        graph,
-        in_edges=graph.undirected if spec.undirected else graph.in_edges,
-        features=spec.features or graph.features or DEFAULT_FEATURES,
-        classes=spec.classes or graph.classes or DEFAULT_CLASSES,
-    )
+        graph = from_object(source)
+    if spec.vertices is not None:
+        graph = _with_isolated(graph, spec.vertices)
+    changes: dict[str, Any] = {
+        "features": spec.features or graph.features or DEFAULT_FEATURES,
+        "classes": spec.classes or graph.classes or DEFAULT_CLASSES,
+    }
+    if spec.undirected and graph.is_directed:
+        changes["in_edges"] = graph.undirected
+        changes["notes"] = (*graph.notes, "reverse edges added, as graph.undirected is set")
+    if spec.train_vertices == _ALL:
+        changes["train_vertices"] = None
+    elif spec.train_vertices is not None:
+        changes["train_vertices"] = read_train_vertices(spec.train_vertices, graph)
+    if all(getattr(graph, field) is value for field, value in changes.items()):
+        return graph  # With what it has computed so far.
+    return dataclasses.replace(graph, **changes)
 
 
 def input_files(source: Any, spec: GraphSpec | None = None) -> list[Path]:
-    """Return the user's files that `load_graph` would read."""
-    return [Path(source)] if isinstance(source, str | Path) and Path(source).is_file() else []
+    """Return the user's files whose content decides what `load_graph` gives."""
+    is_path = isinstance(source, str | os.PathLike) and _exists(os.fspath(source))
+    files = files_to_read(Path(source).expanduser()) if is_path else []
+    if spec is not None and spec.train_vertices not in (None, _ALL):
+        files.append(Path(spec.train_vertices))
+    return files
+
+
+def _from_text(text: str, spec: GraphSpec, seed: int) -> Graph:
+    if _exists(text):
+        return read_graph(Path(text).expanduser(), spec)
+    kind, _, parameters = text.partition(":")
+    if kind.lower() in GENERATORS:
+        return generate(text, kind.lower(), parse_parameters(text, parameters), seed)
+    if kind.lower() == STAND_IN:
+        return stand_in(text, parameters, seed)
+    if name := dataset_name(text):
+        return load_dataset(name)
+    if "://" in text:
+        raise InputError(
+            f"{text}: nocsim fetches only named data sets; download it, and give its path"
+        )
+    names = [*GENERATORS, STAND_IN, *DATASETS]
+    nearest = difflib.get_close_matches(kind.lower(), names, n=1)
+    mend = f"check the path, or did you mean '{nearest[0]}'?" if nearest else "check the path"
+    if not nearest and Path(text).name == text and not Path(text).suffix:
+        mend += f", or choose from {', '.join(names)}"
+    raise InputError(f"{text or repr(text)}: no such file, data set or generator; {mend}")
+
+
+def _exists(text: str) -> bool:
+    # Unlike Path.exists, this also answers for text that is too long to be a path.
+    return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111
+
+
+def _with_isolated(graph: Graph, n_vertices: int) -> Graph:
+    ids = graph.vertex_ids
+    if graph.ids is None and graph.n_vertices == n_vertices:
+        return graph
+    if ids.dtype.kind != "i" or ids.min() < 0 or ids.max() >= n_vertices:
+        raise InputError(
+            f"setting graph.vertices = {n_vertices}: the ids of {graph.name} run from {ids[0]} to "
+            f"{ids[-1]}, not within 0 to {n_vertices - 1}; raise or remove the setting"
+        )
+    edges = graph.in_edges.tocoo()
+    return dataclasses.replace(
+        graph,
+        in_edges=Graph.from_edges(ids[edges.col], ids[edges.row], n_vertices).in_edges,
+        ids=None,
+        train_vertices=None if graph.train_vertices is None else np.sort(ids[graph.train_vertices]),
+        notes=(*graph.notes, f"vertices are 0 to {n_vertices - 1}, as graph.vertices is set"),
+    )

@@ -1,10 +1,12 @@
 """The `[graph]` section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from nocsim.base.specs import Spec, Whole
+from nocsim.base.tables import TableOptions
+from nocsim.graphs.build import MAX_VERTICES
 
 DEFAULT_FEATURES = 128
 DEFAULT_CLASSES = 16
@@ -35,3 +37,27 @@ class GraphSpec(Spec):
     columns: tuple[int | str, int | str] | None = None
     """An edge list's source and target columns, by name or counted from 1."""
     encoding: str | None = None
+    text_ids: bool = False
+    """Take an edge list's ids as spelled, so that 1, 1.0 and 1.5 are three vertices."""
+    vertices: Annotated[Whole, Field(ge=1, le=MAX_VERTICES)] | None = None
+    """The ids are numbers below this, and those that no edge names are isolated vertices."""
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _check_columns(cls, columns: Any) -> Any:
+        if isinstance(columns, str):  # A shell takes the quotes out of ["from","to"].
+            names = [name.strip() for name in columns.strip("[]").split(",")]
+            columns = [int(name) if name.isdecimal() else name for name in names]
+        if columns is not None and not (
+            isinstance(columns, list | tuple)
+            and len(columns) == 2
+            and columns[0] != columns[1]
+            and all(isinstance(c, str) or (type(c) is int and 0 < c < 2**31) for c in columns)
+        ):
+            raise ValueError("should be two columns, by name or counted from 1, such as [2, 3]")
+        return columns
+
+    def table_options(self) -> TableOptions:
+        return TableOptions(
+            self.header, self.separator, self.columns, self.encoding, self.text_ids, "graph"
+        )

@@ -1,0 +1,162 @@
+"""Tables of edges, where the ids themselves show whether the table was read rightly."""
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nocsim.base.errors import InputError, warn
+from nocsim.base.tables.header import TableOptions
+from nocsim.base.tables.names import SOURCE_NAMES, TARGET_NAMES, Columns
+from nocsim.base.tables.numbers import is_number
+from nocsim.base.tables.source import HEAD_BYTES, Source
+from nocsim.base.tables.table import Table, read_table
+from nocsim.base.tables.text import Text, read_text
+
+ENDS = ("source", "target")
+_LEAST_COUNTED_ROWS = 8
+_SURELY_COUNTED_ROWS = 100
+_WHOLE = re.compile(r"[+-]?\d+([.,]0+)?")
+_FRACTION = re.compile(r"[+-]?(0|[1-9]\d*)?[.,]\d+([eE][+-]?\d+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeTable:
+    table: Table
+    """For lines, notes and any further columns."""
+    ends: np.ndarray
+    """int32[edge, 2]: source and target, as indices into `ids`."""
+    ids: np.ndarray
+    """As `Cells.ids` gives them."""
+
+
+def read_edges(
+    path: "str | os.PathLike[str] | Source | Text",
+    extra: Columns | None = None,
+    options: TableOptions | None = None,
+) -> EdgeTable:
+    """Read an edge list. The `extra` columns are optional, and follow the ends if not named."""
+    options = options or TableOptions()
+    text = path if isinstance(path, Text) else read_text(path, options.encoding)
+    reader = _Reader(_without_python_values(text), extra or {})
+    edges = reader.read(options)
+    if options.header is None and _header_is_an_edge(edges):
+        options = replace(options, header=False)
+        edges = reader.read(options)
+    if options.columns is None and not edges.table.layout.is_named:
+        edges = _settle_columns(reader, edges, options)
+    if options.header is None and edges.table.layout.header is None:
+        _check_first_row(edges, options)
+    if edges.ids.dtype == object and not options.text_ids:
+        _check_strays(edges, options)
+    return edges
+
+
+@dataclass(frozen=True)
+class _Reader:
+    text: Text
+    extra: Columns
+
+    def read(self, options: TableOptions) -> EdgeTable:
+        columns = {"source": SOURCE_NAMES, "target": TARGET_NAMES, **self.extra}
+        table = read_table(self.text, columns, optional=self.extra, options=options)
+        if not len(table):
+            mend = options.mend("header=false if its one row is an edge", "add some")
+            raise InputError(f"{self.text.name}: the file has no edges; {mend}")
+        return EdgeTable(table, *table[ENDS].ids(options.text_ids))
+
+
+def _without_python_values(text: Text) -> Text:
+    """NetworkX ends each line with a dictionary, and writes a grid's ids as tuples."""
+    head = text.data[:HEAD_BYTES]
+    if re.search(rb"(?m)^[^#%\"\n]*[ \t,;|]\{('.*)?\}[ \t]*$", head):
+        text = text.substitute(rb"(?m)\{(?:'.*)?\}[ \t]*$", b"")
+        text = replace(text, notes=(*text.notes, "edge attributes in braces ignored"))
+    pair = rb"(?m)^(\([^()\"\n]*\))([ \t,;|]+)(\([^()\"\n]*\))"
+    return text.substitute(pair, rb'"\1"\2"\3"') if re.search(pair, head) else text
+
+
+def _header_is_an_edge(edges: EdgeTable) -> bool:
+    """Whether the names in the header turn up as ids. Plain names such as "source" may do both."""
+    layout = edges.table.layout
+    if layout.header is None or edges.ids.dtype != object or not layout.header.cells[0]:
+        return False
+    places = [layout.positions[end] for end in ENDS]
+    names = [cell for place, cell in enumerate(layout.header.cells) if place in places]
+    if layout.is_named and max(map(len, names), default=0) > 1:
+        return False
+    return not set(names).isdisjoint(edges.ids.tolist())
+
+
+def _settle_columns(reader: _Reader, edges: EdgeTable, options: TableOptions) -> EdgeTable:
+    """The first two columns are the ends, unless the third looks more like one."""
+    table, ends = edges.table, edges.ends
+    first, second = (table.layout.positions[end] + 1 for end in ENDS)
+    if table.widths.min() <= second or len(table) < 2:
+        return edges
+    counter = table["source"].codes
+    counts_rows = counter[0] in (0, 1) and bool((np.diff(counter) == 1).all())
+    if not counts_rows and (edges.ids.dtype != object or np.isin(ends[:, 0], ends[:, 1]).any()):
+        return edges
+    columns = (second if counts_rows else first), second + 1
+    try:
+        other = reader.read(replace(options, columns=columns))
+    except InputError:
+        return edges
+    if counts_rows and (other.table[ENDS].codes < 0).all() and _are_words(other.ids):
+        return other
+    shared = np.intersect1d(*other.ends.T).size
+    if counts_rows:
+        is_chain = np.mean(np.abs(np.subtract(*ends.T)) == 1) > 0.5
+        distinct = np.unique(other.ends[:, 0]).size
+        if len(table) < _LEAST_COUNTED_ROWS or is_chain or shared < max(3, distinct / 4):
+            return edges
+    elif not shared:
+        return edges
+    mend = options.mend(f"columns=[{first},{second}] or {list(columns)}", "add a header")
+    if counts_rows and len(table) >= _SURELY_COUNTED_ROWS and 3 * len(other.ids) < 2 * len(table):
+        warn(f"{table.text.name}: column {first} counts the rows, so it was skipped; else {mend}")
+        return other
+    why = f"column {first} counts the rows" if counts_rows else "they share ids"
+    raise table.error(
+        0, f"the edges may be columns {columns[0]} and {columns[1]}, since {why}; {mend}"
+    )
+
+
+def _are_words(ids: Collection[object]) -> bool:
+    return not any(is_number(str(value)) for value in ids)
+
+
+def _check_first_row(edges: EdgeTable, options: TableOptions) -> None:
+    """Among text ids, a first row whose ids never recur may be a header in words unknown to us."""
+    if edges.ids.dtype != object or len(edges.ends) < 2:
+        return
+    names = [str(name) for name in edges.ids[edges.ends[0]]]
+    degrees = np.bincount(edges.ends.ravel())
+    if degrees[edges.ends[0]].max() > 1 or any(re.search(r"\d", name) for name in names):
+        return
+    if max(map(len, names)) == 1 and all(len(str(name)) == 1 for name in edges.ids[:100]):
+        return
+    mend = options.mend("header=true or false", "put the header source,target on top")
+    doubt = f"'{names[0]:.40}' and '{names[1]:.40}' appear nowhere else, so this may be a header"
+    if np.mean(degrees[edges.ends[1:]].max(axis=1) > 1) > 0.5:
+        raise edges.table.error(0, f"{doubt} or an edge; {mend}")
+    warn(str(edges.table.error(0, f"{doubt}, but was read as an edge; {mend}")))
+
+
+def _check_strays(edges: EdgeTable, options: TableOptions) -> None:
+    """A few words or fractions among whole numbers are more often a slip than an id."""
+    ids = edges.ids.tolist()
+    if not isinstance(ids[0], str) or not (_WHOLE.fullmatch(ids[0]) or _FRACTION.fullmatch(ids[0])):
+        return
+    is_stray = np.array([not _WHOLE.fullmatch(text) for text in ids])
+    is_fraction = is_stray & np.array([bool(_FRACTION.fullmatch(text)) for text in ids])
+    cells, n_strays = edges.table[ENDS], np.count_nonzero(is_stray)
+    mend = "correct it, or " + options.mend("text_ids=true if it is an id", "give it a letter")
+    if 2 * n_strays < len(ids):
+        cells.refuse(is_fraction[edges.ends], f"is not a whole number; {mend}")
+    if is_fraction.any() or 0 < n_strays <= max(2, len(ids) / 20):
+        fault = f"is not a whole number, so all ids were read as text; {mend}"
+        warn(str(cells.error(int(np.argmax(is_stray[edges.ends])), fault)))

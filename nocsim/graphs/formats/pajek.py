@@ -1,0 +1,66 @@
+"""Pajek: `*Vertices N`, optional labels, then sections of arcs or edges."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from nocsim.base.tables import Cells, Text
+from nocsim.base.tables.scan import Encoder, scan
+from nocsim.graphs.build import from_named_edges
+from nocsim.graphs.formats import counted
+from nocsim.graphs.formats.declared import name_vertices
+from nocsim.graphs.graph import Graph
+
+_SECTION = re.compile(rb"(?m)^[ \t]*\*(\w*)[ \t]*(\S*).*")
+_EDGE_SECTIONS = ("arcs", "edges", "arcslist", "edgeslist")
+
+
+def read_pajek(text: Text) -> Graph:
+    marks = list(_SECTION.finditer(text.data))
+    n_vertices, labels, parts = 0, {}, [np.empty((0, 2), np.int32)]
+    for mark, stop in zip(marks, [*(mark.start() for mark in marks[1:]), None], strict=False):
+        kind, line = mark[1].decode().lower(), text.line_at(mark.start())
+        # Blank lines stand in for the earlier sections, so that lines keep their numbers.
+        section = replace(text, data=b"\n" * (line - 1) + text.data[mark.end() : stop])
+        if kind == "vertices" and not n_vertices:
+            (n_vertices,) = counted.read_counts(text, line, [mark[2].decode()], "of vertices")
+            counted.check_declared(text, line, n_vertices)
+            labels = _labels(section, n_vertices)
+        elif kind in _EDGE_SECTIONS and n_vertices:
+            ends = _edges(section, n_vertices, as_lists=kind.endswith("list"))
+            parts += [ends, ends[:, ::-1]] if kind.startswith("edges") else [ends]
+        elif kind in ("partition", "vector") and n_vertices:
+            break
+        elif kind != "network":
+            raise text.error(line, f"*{kind:.40} here; give *Vertices once, then *Arcs or *Edges")
+    if not n_vertices:
+        raise text.error(1, "no '*Vertices N' in this Pajek file; add it")
+    ends = np.concatenate(parts)
+    if len(labels) < n_vertices:
+        return counted.counted_from_one(text, ends, n_vertices, ["Pajek"])
+    keys = [str(vertex + 1) for vertex in range(n_vertices)]
+    number, ids, naming = name_vertices(keys, [labels[vertex] for vertex in range(n_vertices)])
+    return from_named_edges(text.name, number[ends], ids, ["Pajek", *text.notes, *naming])
+
+
+def _labels(section: Text, n_vertices: int) -> dict[int, str]:
+    cells = counted.read_columns(section, scan(section), [0], ["vertex"])
+    vertices = counted.vertex_numbers(cells, n_vertices)[:, 0]
+    names = counted.read_columns(section, scan(section), [1], ["label"])
+    labels = [str(code) if code >= 0 else names.texts[~code] for code in names.codes[:, 0].tolist()]
+    return dict(zip(vertices.tolist(), labels, strict=True))
+
+
+def _edges(section: Text, n_vertices: int, as_lists: bool) -> np.ndarray:
+    if not as_lists:
+        cells = counted.read_columns(section, scan(section), [0, 1])
+        return counted.vertex_numbers(cells, n_vertices)
+    parts = [np.empty((0, 2), np.int32)]
+    for rows in scan(section):
+        encoder = Encoder(section)
+        spans, row, position = rows.all_cells()
+        cells = Cells(section, encoder.encode(spans), encoder.texts(), rows.lines[row], ["vertex"])
+        vertex = counted.vertex_numbers(cells, n_vertices)
+        parts.append(np.stack([vertex[np.arange(len(row)) - position], vertex], 1)[position > 0])
+    return np.concatenate(parts)

@@ -1,0 +1,209 @@
+"""Traces on disk: a folder of two CSV tables, or one CSV file of messages."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nocsim.base.errors import InputError, warn
+from nocsim.base.files import MANIFEST, check_folder_target, read_manifest, writing_folder
+from nocsim.base.tables import (
+    SOURCE_NAMES,
+    TARGET_NAMES,
+    UNKNOWN,
+    Cells,
+    Table,
+    read_table,
+    write_csv,
+)
+from nocsim.trace.checks import MAX_CYCLE, MAX_MESSAGE_BYTES
+from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
+
+KIND = "trace"
+FORMAT_VERSION = 1
+TASKS_FILE = "tasks.csv"
+MESSAGES_FILE = "messages.csv"
+
+_DEFAULT_PHASE = "traffic"
+_TRAFFIC = {
+    "cycle": ("cycles", "time", "zyklus", "takt", "ciclo", "周期"),
+    "src": SOURCE_NAMES,
+    "dst": TARGET_NAMES,
+    "bytes": ("byte", "sizebytes", "nbytes", "size", "octets", "字节"),
+}
+_MESSAGES = {**_TRAFFIC, "after": (), "feeds": (), "phase": ()}
+_TASKS = {"task": ("taskid", "id", "name"), "tile": (), "cycles": ("duration",), "phase": ()}
+_NO_TASK_WORDS = ("", "-1", "-1.0", "-1,0", "-", "none", "nan", "na", "null", "<na>")
+
+
+def read_trace(path: str | Path, tile_alive: np.ndarray | None = None) -> Trace:
+    """Read a trace folder, or one CSV file with the columns cycle, src, dst and bytes.
+
+    Given `tile_alive`, a tile that is dead or out of range is refused with its line.
+    """
+    if Path(path).is_dir():
+        return _read_folder(Path(path), tile_alive)
+    table = read_table(path, _TRAFFIC)
+    _check_header(table, _TRAFFIC)
+    if not len(table):
+        raise InputError(f"{path}: the file has a header but no messages; add some")
+    if Path(path).name == MESSAGES_FILE and Path(path).with_name(TASKS_FILE).exists():
+        warn(f"{path} was read without its tasks; give its folder to run them too")
+    return Trace(Messages.of(**_traffic(table, tile_alive)))
+
+
+def check_trace_target(folder: str | Path) -> None:
+    """Refuse now, before long work, a folder that `write_trace` would refuse."""
+    check_folder_target(folder, KIND, (TASKS_FILE, MESSAGES_FILE))
+
+
+def write_trace(trace: Trace, folder: str | Path) -> None:
+    """Write `tasks.csv` and `messages.csv`, whole or not at all."""
+    import pandas as pd
+
+    check_trace_target(folder)
+    tables = {
+        TASKS_FILE: {"task": np.arange(len(trace.tasks)), **trace.tasks.columns()},
+        MESSAGES_FILE: {name: getattr(trace.messages, name) for name in _MESSAGES},
+    }
+    details = {
+        "phases": list(trace.phases),
+        "tasks": len(trace.tasks),
+        "messages": len(trace.messages),
+    }
+    with writing_folder(folder, KIND, FORMAT_VERSION, details) as scratch:
+        for name, columns in tables.items():
+            phase = pd.Categorical(trace.phases).take(columns["phase"])
+            write_csv(pd.DataFrame({**columns, "phase": phase}), scratch / name)
+
+
+def _read_folder(folder: Path, tile_alive: np.ndarray | None) -> Trace:
+    manifest = read_manifest(folder, KIND, FORMAT_VERSION) if (folder / MANIFEST).exists() else {}
+    phases = _stored_phases(folder, manifest)
+    messages_file, tasks_file = _find(folder, MESSAGES_FILE), _find(folder, TASKS_FILE)
+    if messages_file is None or (manifest and tasks_file is None):
+        raise InputError(
+            f"{folder}: no {TASKS_FILE if messages_file else MESSAGES_FILE} in this folder; "
+            f"give a folder with {TASKS_FILE} and {MESSAGES_FILE}, or one CSV file"
+        )
+    tasks, task_ids = Tasks.of(), np.empty(0, np.int64)
+    if tasks_file:
+        tasks, task_ids = _read_tasks(tasks_file, phases, tile_alive)
+    table = read_table(messages_file, _MESSAGES, optional=("cycle", "after", "feeds", "phase"))
+    _check_header(table, _MESSAGES, must_be_named=True)
+    columns = _traffic(table, tile_alive)
+    for column, end in ("after", "src"), ("feeds", "dst"):
+        if column in table:
+            columns[column] = _task_column(table[column], task_ids, tasks, end, columns[end])
+    messages = Messages.of(**columns, phase=_phase_column(table, phases))
+    for name, count in ("tasks", len(tasks)), ("messages", len(messages)):
+        if manifest.get(name, count) != count:
+            warn(f"{folder} was written with {manifest[name]} {name}, and now has {count}")
+    return Trace(messages, tasks, tuple(phases) or (_DEFAULT_PHASE,))
+
+
+def _find(folder: Path, name: str) -> Path | None:
+    names = (name, f"{name}.gz", f"{name}.bz2", f"{name}.xz")
+    try:
+        return next((f for f in sorted(folder.iterdir()) if f.name.lower() in names), None)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; make the folder readable") from None
+
+
+def _stored_phases(folder: Path, manifest: dict[str, Any]) -> list[str]:
+    phases = manifest.get("phases", [])
+    if not isinstance(phases, list) or not all(isinstance(name, str) for name in phases):
+        raise InputError(
+            f"{folder / MANIFEST}: phases is not a list of names; correct or remove it"
+        )
+    return phases
+
+
+def _check_header(table: Table, columns: dict[str, Any], must_be_named: bool = False) -> None:
+    """Columns are taken in their usual order only if there is no other way to take them."""
+    if table.layout.is_named:
+        return
+    names = ",".join(columns)
+    if must_be_named or table.layout.n_spare:
+        line = (table.layout.header or table.layout.body[0]).line
+        raise table.text.error(line, f"the columns are not named; put the header {names} on top")
+    warn(f"{table.text.name}: no header names the columns, so they were taken to be {names}")
+
+
+def _read_tasks(
+    path: Path, phases: list[str], tile_alive: np.ndarray | None
+) -> tuple[Tasks, np.ndarray]:
+    table = read_table(path, _TASKS, optional=("task", "phase"))
+    _check_header(table, _TASKS, must_be_named=True)
+    tasks = Tasks.of(
+        tile=read_tiles(table["tile"], tile_alive),
+        cycles=_within(table["cycles"], MAX_CYCLE),
+        phase=_phase_column(table, phases),
+    )
+    if "task" not in table:
+        return tasks, np.arange(len(tasks))
+    number, ids = table["task"].ids()
+    _, first = np.unique(number, return_index=True)
+    is_repeat = first[number] != np.arange(len(number))
+    table["task"].refuse(is_repeat, "is in an earlier row too; give each task its own id")
+    return tasks.take(first), ids
+
+
+def _traffic(table: Table, tile_alive: np.ndarray | None) -> dict[str, np.ndarray]:
+    columns = {end: read_tiles(table[end], tile_alive) for end in ("src", "dst")}
+    columns["bytes"] = _within(table["bytes"], MAX_MESSAGE_BYTES)
+    if "cycle" in table:
+        # A message that waits for a task needs no cycle of its own.
+        columns["cycle"] = _within(table["cycle"], MAX_CYCLE, 0 if "after" in table else None)
+    return columns
+
+
+def _within(cells: Cells, limit: int, empty: int | None = None) -> np.ndarray:
+    values = cells.wholes(empty)
+    cells.refuse((values < 0) | (values > limit), f"is out of range; use 0 to {limit:,}")
+    return values
+
+
+def read_tiles(cells: Cells, tile_alive: np.ndarray | None) -> np.ndarray:
+    """Return a column of tile ids, refusing by line one that the wafer does not have alive."""
+    tiles = cells.wholes()
+    if tile_alive is None:
+        cells.refuse(tiles < 0, "is not a tile; tiles are counted from 0")
+        return tiles
+    last = len(tile_alive) - 1
+    cells.refuse((tiles < 0) | (tiles > last), f"is not a tile of this wafer; use 0 to {last}")
+    cells.refuse(~np.asarray(tile_alive, bool)[tiles], "is a dead tile; use a live one")
+    return tiles
+
+
+def _task_column(
+    cells: Cells, task_ids: np.ndarray, tasks: Tasks, end: str, tiles: np.ndarray
+) -> np.ndarray:
+    task = cells.look_up(task_ids)
+    is_named = task != UNKNOWN
+    cells.refuse(
+        ~is_named & ~cells.is_one_of(_NO_TASK_WORDS),
+        f"is not a task of {TASKS_FILE}; name one, or leave the cell empty",
+    )
+    elsewhere = is_named & (np.append(tasks.tile, 0)[task] != tiles)
+    if elsewhere.any():
+        row = int(np.argmax(elsewhere))
+        fault = f"runs on tile {tasks.tile[task[row]]}, but {end} is {tiles[row]}"
+        raise cells.error(row, f"{fault}; make them the same")
+    return np.where(is_named, task, NO_TASK)
+
+
+def _phase_column(table: Table, phases: list[str]) -> np.ndarray:
+    """Return each row's index into `phases`, which gains the names that it lacks."""
+    index, names = np.zeros(len(table), np.int64), [""][: len(table)]
+    if "phase" in table:
+        index, names = table["phase"].labels()
+    known = {name.strip(): number for number, name in enumerate(phases)}
+    numbers = []
+    for name in names:
+        name = name if name or name in known else _DEFAULT_PHASE
+        if name not in known:
+            known[name] = len(phases)
+            phases.append(name)
+        numbers.append(known[name])
+    return np.array(numbers, np.int64)[index]
