@@ -3,13 +3,15 @@
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.engine.channels import INJECTION_CYCLES, SWITCH_CYCLES, TILE_LINK_CYCLES, Channels
+from nocsim.engine.channels import Channels
 from nocsim.engine.compiled import state
+from nocsim.engine.compiled.links import PLAIN_CREDIT_CYCLES, PLAIN_FLIT_CYCLES
 from nocsim.engine.dependencies import Dependencies
 from nocsim.trace import Tasks
 from nocsim.wafer import Wafer
 
-MAX_WHEEL_ENTRIES = 2**30
+MAX_WHEEL_ENTRIES = 2**29
+_CACHE_LINE_BYTES = 64
 
 
 def measure(wafer: Wafer, channels: Channels) -> state.Sizes:
@@ -23,52 +25,46 @@ def measure(wafer: Wafer, channels: Channels) -> state.Sizes:
         first_states=int(wafer.routes.first_states),
         atomic_vcs=int(wafer.routes.atomic_vcs),
         first_injection=channels.injections.start,
-        injection_cycles=INJECTION_CYCLES,
-        ejection_cycles=SWITCH_CYCLES + TILE_LINK_CYCLES,
+        first_ejection=channels.ejections.start,
         settle_cycles=round_trip + router.routing_cycles + 2,
         has_narrow_links=bool(channels.cycles_per_flit.max() > 1),
+        is_plain=round_trip == PLAIN_FLIT_CYCLES + PLAIN_CREDIT_CYCLES <= router.buffer_flits,
     )
 
 
 def allocate_fabric(sizes: state.Sizes, channels: Channels) -> state.Fabric:
     n_lanes = len(channels) * sizes.vcs
     channel, vc = np.divmod(np.arange(n_lanes), sizes.vcs)
-    ejects = np.arange(len(channels)) >= channels.ejections.start
+    endless = sizes.is_plain & (channel >= sizes.first_ejection)
     n_packets = n_lanes * sizes.buffer_flits + channels.n_tiles
     return state.Fabric(
         lanes=_records(
             state.LANE,
             n_lanes,
             channel=channel,
-            front=state.NONE,
+            owner=state.NONE,
+            credits=np.where(endless, state.ENDLESS_CREDITS, sizes.buffer_flits),
             place=channels.dst_port[channel] << 8 | vc,
         ),
-        counters=_records(
-            state.COUNTER,
-            2 * n_lanes,
-            level=np.tile([0, sizes.buffer_flits], n_lanes),
-            wakes=np.arange(2 * n_lanes) // 2,
-        ),
-        output_vcs=_records(state.OUTPUT_VC, n_lanes, bid=state.NO_BID),
+        lane_arbiters=_records(state.LANE_ARBITERS, n_lanes, bid=state.NO_BID),
+        next_parked=np.empty(n_lanes, np.uint32),
         inputs=_records(
-            state.INPUT,
+            state.INPUT, len(channels), bid=state.NO_BID, router=np.maximum(channels.dst_router, 0)
+        ),
+        outputs=_records(state.OUTPUT, len(channels), bid=state.NO_BID),
+        vc_pools=_records(
+            state.VC_POOL, len(channels), free_vcs=2**sizes.vcs - 1, parked=state.NONE
+        ),
+        delays=_records(
+            state.DELAYS,
             len(channels),
-            bid=state.NO_BID,
+            flit_cycles=channels.flit_cycles,
             credit_cycles=channels.credit_cycles,
-            router=np.maximum(channels.dst_router, 0),
+            cycles_per_flit=channels.cycles_per_flit,
         ),
-        outputs=_records(
-            state.OUTPUT,
-            len(channels),
-            bid=state.NO_BID,
-            free_vcs=2**sizes.vcs - 1,
-            forward_cycles=_forward_cycles(channels),
-            forward_counter=np.where(ejects, state.CREDITS, state.FLITS),
-        ),
-        narrow=_records(state.NARROW, len(channels), cycles_per_flit=channels.cycles_per_flit),
         stall_cycles=np.zeros(len(channels), np.int64),
-        packets=np.zeros(n_packets, state.PACKET),
-        free_packets=np.arange(n_packets, dtype=np.uint32),
+        packets=np.zeros(1 + n_packets, state.PACKET),
+        free_packets=np.arange(1, 1 + n_packets, dtype=np.uint32),
     )
 
 
@@ -99,31 +95,30 @@ def allocate_routes(wafer: Wafer, channels: Channels) -> state.Routes:
     return state.Routes(rule_bytes, rules, options, channels.leaving.astype(np.uint32))
 
 
-def allocate_wheel(channels: Channels) -> state.Wheel:
-    longest = int(max(_forward_cycles(channels).max(), channels.credit_cycles.max()))
+def allocate_links(channels: Channels) -> state.Links:
+    ejections = channels.ejections
+    ejection_trip = channels.flit_cycles[ejections] + channels.credit_cycles[ejections]
+    longest = int(max(channels.flit_cycles.max(), channels.credit_cycles.max(), ejection_trip[0]))
     n_rows = _power_of_two_above(longest)
-    row_length = 2 * len(channels)  # A flit and a credit can be due on each channel.
-    if n_rows * row_length > MAX_WHEEL_ENTRIES or longest > np.iinfo(np.uint16).max:
+    row_length = len(channels) + 1
+    if n_rows * row_length > MAX_WHEEL_ENTRIES:
         raise InputError(
             f"links that take {longest:,} cycles are too slow for a wafer of {channels.n_links:,} "
             "links; lower link.latency_cycles or link.cycles_per_flit"
         )
-    row_start = np.arange(n_rows, dtype=np.uint32) * np.uint32(row_length)
-    return state.Wheel(np.empty(n_rows * row_length, np.uint32), row_start, row_length)
+
+    def wheel() -> state.Wheel:
+        row_start = np.arange(n_rows, dtype=np.uint32) * np.uint32(row_length)
+        return state.Wheel(np.empty(n_rows * row_length, np.uint32), row_start, row_length)
+
+    return state.Links(wheel(), wheel())
 
 
 def allocate_worklists(sizes: state.Sizes, channels: Channels) -> state.Worklists:
     # A conditional push writes one place past the end of its list.
     room = len(channels) * sizes.vcs + 1
-    return state.Worklists(
-        recheck=np.empty(room + 2 * len(channels), np.uint32),
-        routing=np.empty(_power_of_two_above(room), state.DUE),
-        waiting=np.empty(room, np.uint32),
-        ready=np.empty(room, np.uint32),
-        sending=np.empty(channels.n_tiles + 1, np.uint32),
-        picked=np.empty(room, np.uint32),
-        granted=np.empty(room, np.uint32),
-    )
+    lists = {name: np.empty(room, np.uint32) for name in state.Worklists._fields}
+    return state.Worklists(**lists | {"routing": np.empty(_power_of_two_above(room), state.DUE)})
 
 
 def allocate_traffic(sizes: state.Sizes, n_tiles: int) -> state.Traffic:
@@ -166,14 +161,10 @@ def allocate_compute(tasks: Tasks, dependencies: Dependencies, n_tiles: int) -> 
     )
 
 
-def _forward_cycles(channels: Channels) -> np.ndarray:
-    cycles = channels.flit_cycles.copy()
-    cycles[channels.ejections] += channels.credit_cycles[channels.ejections]
-    return cycles
-
-
 def _records(dtype: np.dtype, length: int, **fields: object) -> np.ndarray:
-    records = np.zeros(length, dtype)
+    """Return records that start on a cache line, zero but for the given fields."""
+    raw = np.zeros(length * dtype.itemsize + _CACHE_LINE_BYTES, np.uint8)
+    records = np.frombuffer(raw.data, dtype, length, -raw.ctypes.data % _CACHE_LINE_BYTES)
     for name, values in fields.items():
         records[name] = values
     return records

@@ -4,19 +4,17 @@ import numpy as np
 
 from nocsim.base.kernels import lean_kernel
 from nocsim.engine.compiled.containers import heap_next_cycle
-from nocsim.engine.compiled.input_vcs import compute_routes, wake_lanes
+from nocsim.engine.compiled.input_vcs import compute_routes
 from nocsim.engine.compiled.interfaces import inject_flits, receive_packet, release_messages
-from nocsim.engine.compiled.links import deliver_links
-from nocsim.engine.compiled.state import Compute, Fabric, Routes, Sizes, Traffic, Wheel, Worklists
+from nocsim.engine.compiled.links import deliver_credits, deliver_flits, send_mixed, send_plain
+from nocsim.engine.compiled.state import Compute, Fabric, Links, Routes, Sizes, Traffic, Worklists
 from nocsim.engine.compiled.switch import (
     arbitrate_inputs,
     arbitrate_outputs,
-    release_vcs,
-    rest_narrow_links,
     traverse_switch,
 )
 from nocsim.engine.compiled.tasks import run_tasks, schedule_messages
-from nocsim.engine.compiled.vc_allocation import grant_vcs, request_vcs
+from nocsim.engine.compiled.vc_allocation import grant_vcs, release_vcs, request_vcs
 
 # A call returns after about this many visits to lanes, well within a second, for Ctrl-C.
 _EFFORT_PER_CALL = 4_000_000
@@ -27,7 +25,7 @@ def run_cycles(
     fabric: Fabric,
     routes: Routes,
     sizes: Sizes,
-    wheel: Wheel,
+    links: Links,
     work: Worklists,
     traffic: Traffic,
     compute: Compute,
@@ -38,24 +36,29 @@ def run_cycles(
     counts = counts_array[0]
     effort = 0
     while counts.now < until and effort < _EFFORT_PER_CALL:
-        deliver_links(wheel, fabric.counters, work.recheck, counts)
+        deliver_flits(fabric, links.flits, work, counts)
+        deliver_credits(fabric, sizes, links.credits, traffic.sources, work, counts)
         run_tasks(traffic, compute, counts)
         release_messages(traffic, work.sending, counts)
-        n_injected = inject_flits(fabric, sizes, wheel, traffic, work.sending, counts)
+        n_injected = inject_flits(fabric, sizes, links.flits, traffic, work.sending, counts)
 
-        n_heads = wake_lanes(fabric, work, counts)
-        compute_routes(fabric, routes, work, counts, n_heads, sizes.routing_cycles)
+        # Every router decides from the state at the start of the cycle,
+        compute_routes(fabric, routes, work, counts, sizes.routing_cycles)
         effort += 4 + counts.sending + counts.waiting + counts.ready
         n_vcs = request_vcs(fabric, routes, sizes, work, counts)
-        grant_vcs(fabric, routes, work, counts, n_vcs)
         n_inputs = arbitrate_inputs(fabric, sizes, work, counts)
         arbitrate_outputs(fabric, work, counts, n_inputs)
-        n_tails = traverse_switch(fabric, wheel, work, counts)
-        if sizes.has_narrow_links:
-            rest_narrow_links(fabric, work, counts)
-        for position in range(release_vcs(fabric, work, counts, n_tails)):
-            arrival = counts.now + sizes.ejection_cycles
-            receive_packet(fabric, traffic, compute, counts, work.picked[position], arrival)
+
+        # and then the decisions take effect.
+        grant_vcs(fabric, routes, work, counts, n_vcs)
+        n_tails = traverse_switch(fabric, work, counts)
+        if sizes.is_plain:
+            send_plain(fabric, sizes, links, work.granted, counts)
+        else:
+            send_mixed(fabric, sizes, links, work.granted, counts)
+        n_ejected = release_vcs(fabric, sizes, work, counts, n_tails)
+        for position in range(n_ejected):
+            receive_packet(fabric, sizes, traffic, compute, counts, work.picked[position])
 
         if n_injected | n_vcs | counts.granted:
             counts.quiet_from = counts.now + sizes.settle_cycles

@@ -19,7 +19,7 @@ class CompiledEngine:
         self._channels = channels = channels_of(wafer)
         dependencies = index_dependencies(trace)
         self._sizes = sizes = allocate.measure(wafer, channels)
-        self._wheel = allocate.allocate_wheel(channels)
+        self._links = allocate.allocate_links(channels)
         self._fabric = allocate.allocate_fabric(sizes, channels)
         self._routes = allocate.allocate_routes(wafer, channels)
         self._work = allocate.allocate_worklists(sizes, channels)
@@ -33,6 +33,7 @@ class CompiledEngine:
         self._counts["ready_tasks"] = np.count_nonzero(dependencies.inputs == 0)
         self._free_slots = np.empty(0, np.int64)
         self._next_id = 0
+        self._channel_flits = np.zeros(len(channels), np.int64)
         self._store(trace.messages)  # Slots start in order, so the trace's rows are their slots.
         self._schedule(dependencies.outputs[: dependencies.outputs_start[0]])
 
@@ -60,13 +61,15 @@ class CompiledEngine:
                 self._fabric,
                 self._routes,
                 self._sizes,
-                self._wheel,
+                self._links,
                 self._work,
                 self._traffic,
                 self._compute,
                 self._counts_array,
                 int(until),
             )
+            self._channel_flits += self._fabric.outputs["flits"]
+            self._fabric.outputs["flits"] = 0
 
     def take_deliveries(self) -> Deliveries:
         messages, done = self._traffic.messages, self._traffic.done[: self._counts["done"]]
@@ -78,7 +81,7 @@ class CompiledEngine:
         return Deliveries(*(messages[name][taken] for name in Deliveries._fields))
 
     def channel_flits(self) -> np.ndarray:
-        return self._fabric.outputs["flits"].copy()
+        return self._channel_flits.copy()
 
     def stall_cycles(self) -> np.ndarray:
         stalls = np.zeros(self._wafer.network.n_routers, np.int64)
@@ -92,7 +95,7 @@ class CompiledEngine:
 
     def held_packets(self) -> list[HeldPacket]:
         fabric = self._fabric
-        lanes = np.flatnonzero(fabric.counters["level"][state.FLITS :: 2])
+        lanes = np.flatnonzero(fabric.lanes["flits"])
         slots = fabric.packets["message"][fabric.lanes["front"][lanes]]
         channels, vcs = np.divmod(lanes, self._sizes.vcs)
         ids = self._traffic.messages["id"][slots]

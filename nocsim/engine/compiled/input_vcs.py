@@ -1,46 +1,20 @@
-"""Waking input VCs, and route computation."""
+"""Each input VC's queue of packets, and route computation."""
 
 import numpy as np
 
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.containers import Record, push_if
-from nocsim.engine.compiled.state import (
-    ALLOCATING,
-    CREDITS,
-    EMPTY,
-    FLITS,
-    IDLE,
-    READY,
-    STALLED,
-    Fabric,
-    Routes,
-    Worklists,
-)
+from nocsim.engine.compiled.state import NO_PACKET, Fabric, Routes, Worklists
 
 
 @stage
-def wake_lanes(fabric: Fabric, work: Worklists, counts: Record) -> int:
-    """Move each lane that can now go on into its next stage. Rechecking any lane is harmless.
-
-    Leaves the lanes with a new head in `work.picked`, and returns their number.
-    """
-    n_heads, n_ready = 0, counts.ready
-    for position in range(counts.recheck):
-        index = work.recheck[np.uint64(position)]
-        lane = fabric.lanes[index]
-        state = lane.state
-        has_flit = fabric.counters[2 * index + FLITS].level != 0
-        has_credit = fabric.counters[2 * lane.out_lane + CREDITS].level != 0
-        starts = has_flit & (state == IDLE)
-        resumes = has_flit & has_credit & (state >= EMPTY)
-        stalls = has_flit & (not has_credit) & (state == EMPTY)
-        lane.state = state + starts * (ALLOCATING - IDLE) + resumes * (READY - state) + stalls
-        n_heads = push_if(starts, work.picked, n_heads, index)
-        n_ready = push_if(resumes, work.ready, n_ready, index)
-        # A stall's length is its end less its start.
-        fabric.stall_cycles[lane.channel] += counts.now * ((resumes & (state == STALLED)) - stalls)
-    counts.recheck, counts.ready = 0, n_ready
-    return n_heads
+def enqueue_packet(fabric: Fabric, index: int, packet: int) -> None:
+    """Queue a packet in the lane that it has been granted, ahead of its flits' arrival."""
+    lane, queue = fabric.lanes[index], fabric.lane_arbiters[index]
+    front = lane.front
+    fabric.packets[np.uint32(queue.back * (front != NO_PACKET))].behind = packet
+    lane.front = front | packet * (front == NO_PACKET)
+    queue.back = packet
 
 
 @stage
@@ -53,13 +27,13 @@ def look_up_rule(routes: Routes, dst: int, state: int, router: int) -> int:
 
 @stage
 def compute_routes(
-    fabric: Fabric, routes: Routes, work: Worklists, counts: Record, n_heads: int, delay: int
+    fabric: Fabric, routes: Routes, work: Worklists, counts: Record, delay: int
 ) -> None:
-    """Route the heads in `work.picked`, and pass on those whose routing delay is over."""
+    """Route the heads in `work.heads`, and pass on those whose routing delay is over."""
     now, ring = counts.now, len(work.routing) - 1
     back = counts.routing_back
-    for position in range(n_heads):
-        index = work.picked[np.uint64(position)]
+    for position in range(counts.heads):
+        index = work.heads[np.uint64(position)]
         lane = fabric.lanes[index]
         packet = fabric.packets[lane.front]
         router = fabric.inputs[lane.channel].router
@@ -70,6 +44,7 @@ def compute_routes(
         due = work.routing[np.uint64(back & ring)]
         due.cycle, due.lane = now + delay, index
         back += 1
+    counts.heads = 0
     front, n_waiting = counts.routing_front, counts.waiting
     while front != back and work.routing[np.uint64(front & ring)].cycle <= now:
         n_waiting = push_if(

@@ -11,10 +11,11 @@ from nocsim.engine.compiled.containers import (
     heap_replace_top,
     push_if,
 )
-from nocsim.engine.compiled.links import enqueue_packet, send
+from nocsim.engine.compiled.input_vcs import enqueue_packet
+from nocsim.engine.compiled.links import row_of
 from nocsim.engine.compiled.state import (
-    CREDITS,
-    FLITS,
+    ENDLESS_CREDITS,
+    NO_PACKET,
     NONE,
     Compute,
     Fabric,
@@ -58,7 +59,7 @@ def _choose_vc(fabric: Fabric, sizes: Sizes, source: Record, first_lane: int) ->
     vc = np.int64(source.vc)
     for _ in range(sizes.vcs):
         vc = (vc + 1) * (vc + 1 < sizes.vcs)
-        if fabric.counters[np.uint64(2 * (first_lane + vc) + CREDITS)].level:
+        if fabric.lanes[np.uint64(first_lane + vc)].credits:
             source.vc = vc
             return True
     return False
@@ -73,7 +74,7 @@ def _start_packet(
     counts.free_packets -= 1
     index = fabric.free_packets[np.uint64(counts.free_packets)]
     packet = fabric.packets[index]
-    packet.behind, packet.message, packet.dst = NONE, source.front, message.dst
+    packet.behind, packet.message, packet.dst = NO_PACKET, source.front, message.dst
     packet.flits = source.unsent = min(sizes.packet_flits, message.flits - source.sent)
     packet.state = hash_below(message.id, source.packets, sizes.first_states)
     source.sent += source.unsent
@@ -90,8 +91,13 @@ def inject_flits(
     sending: np.ndarray,
     counts: Record,
 ) -> int:
-    """Send one flit from each source that has one and a credit. Returns how many were sent."""
-    n_sending = n_sent = 0
+    """Send one flit from each source that has a credit, and return how many were sent.
+
+    The others stall until a credit comes back.
+    """
+    row = row_of(wheel, counts.now + fabric.delays[sizes.first_injection].flit_cycles)
+    start = end = np.int64(wheel.row_end[row])
+    n_sending = 0
     for position in range(counts.sending):
         tile = sending[np.uint64(position)]
         source = traffic.sources[tile]
@@ -100,29 +106,35 @@ def inject_flits(
         first_lane = channel * sizes.vcs
         if source.unsent == 0 and _choose_vc(fabric, sizes, source, first_lane):
             packet = _start_packet(fabric, sizes, message, source, counts)
-            enqueue_packet(fabric.lanes[np.uint64(first_lane + source.vc)], fabric.packets, packet)
-        lane = first_lane + source.vc
-        credits = fabric.counters[np.uint64(2 * lane + CREDITS)]
-        if credits.level:
-            credits.level -= 1
-            send(wheel, counts.now + sizes.injection_cycles, 2 * lane + FLITS)
-            fabric.outputs[np.uint64(channel)].flits += 1
-            n_sent += 1
-            source.unsent -= 1
-            if (source.unsent == 0) & (source.sent == message.flits):
-                source.front, source.sent, source.packets = message.next, 0, 0
+            enqueue_packet(fabric, np.uint32(first_lane + source.vc), packet)
+        index = np.uint32(first_lane + source.vc)
+        if fabric.lanes[index].credits == 0:
+            source.stalled = True
+            continue
+        fabric.lanes[index].credits -= 1
+        fabric.outputs[np.uint64(channel)].flits += 1
+        end = push_if(True, wheel.lanes, end, index)
+        source.unsent -= 1
+        if (source.unsent == 0) & (source.sent == message.flits):
+            source.front, source.sent, source.packets = message.next, 0, 0
         n_sending = push_if(source.front != NONE, sending, n_sending, tile)
-    counts.sending = n_sending
-    return n_sent
+    counts.sending, wheel.row_end[row] = n_sending, end
+    return end - start
 
 
 @stage
 def receive_packet(
-    fabric: Fabric, traffic: Traffic, compute: Compute, counts: Record, index: int, cycle: int
+    fabric: Fabric, sizes: Sizes, traffic: Traffic, compute: Compute, counts: Record, index: int
 ) -> None:
-    packet = fabric.packets[index]
+    """Take in the packet whose tail has just been granted to an ejection lane."""
+    lane = fabric.lanes[index]
+    packet = fabric.packets[lane.front]
+    counts.free_packets = push_if(True, fabric.free_packets, counts.free_packets, lane.front)
+    lane.front = NO_PACKET
+    if sizes.is_plain:
+        lane.credits = ENDLESS_CREDITS
     message = traffic.messages[packet.message]
     message.undelivered -= packet.flits
-    counts.free_packets = push_if(True, fabric.free_packets, counts.free_packets, index)
     if message.undelivered == 0:
-        deliver_message(traffic, compute, counts, np.int64(packet.message), cycle)
+        arrival = counts.now + fabric.delays[sizes.first_ejection].flit_cycles
+        deliver_message(traffic, compute, counts, np.int64(packet.message), arrival)

@@ -1,41 +1,118 @@
-"""Flits and credits in flight, and the queue of packets in each lane."""
+"""Flits and credits in flight.
+
+Only a buffer's first flit, or an output VC's first credit, can give a lane new work. The length
+of a stall is its end less its start, so `stall_cycles` changes only then.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.containers import Record, push_if
-from nocsim.engine.compiled.state import NONE, Wheel
+from nocsim.engine.compiled.state import NONE, Fabric, Links, Sizes, Wheel, Worklists
+
+PLAIN_FLIT_CYCLES, PLAIN_CREDIT_CYCLES = 3, 2
 
 
 @stage
-def send(wheel: Wheel, due_cycle: int, counter: int) -> None:
-    """Have a lane's count of flits or credits rise by one in a later cycle."""
-    row = np.uint64(due_cycle & (len(wheel.row_end) - 1))
-    end = wheel.row_end[row]
-    wheel.counters[end] = counter
-    wheel.row_end[row] = end + 1
+def row_of(wheel: Wheel, cycle: int) -> np.uint64:
+    return np.uint64(cycle & (len(wheel.row_end) - 1))
 
 
 @stage
-def deliver_links(wheel: Wheel, counters: np.ndarray, recheck: np.ndarray, counts: Record) -> None:
-    """Land all that is due. Only a first flit or first credit can give a lane new work."""
-    row = counts.now & (len(wheel.row_end) - 1)
-    start = row * wheel.row_length
-    n_recheck = counts.recheck
-    for position in range(start, wheel.row_end[row]):
-        counter = counters[wheel.counters[np.uint64(position)]]
-        level = counter.level
-        counter.level = level + 1
-        n_recheck = push_if(level == 0, recheck, n_recheck, counter.wakes)
+def _take_row(wheel: Wheel, cycle: int) -> tuple[Any, Any]:
+    row = row_of(wheel, cycle)
+    start, end = np.int64(row) * wheel.row_length, np.int64(wheel.row_end[row])
     wheel.row_end[row] = start
-    counts.recheck = n_recheck
+    return start, end
 
 
 @stage
-def enqueue_packet(lane: Record, packets: np.ndarray, packet: int) -> None:
-    """Queue a packet in the lane that it has been granted, ahead of its flits' arrival."""
-    if lane.front == NONE:
-        lane.front = packet
-    else:
-        packets[lane.back].behind = packet
-    lane.back = packet
+def _send(wheel: Wheel, due_cycle: int, lane: int) -> None:
+    row = row_of(wheel, due_cycle)
+    wheel.row_end[row] = push_if(True, wheel.lanes, np.int64(wheel.row_end[row]), lane)
+
+
+@stage
+def send_mixed(
+    fabric: Fabric, sizes: Sizes, links: Links, granted: np.ndarray, counts: Record
+) -> None:
+    """Send each granted lane's flit on, and a credit back, with their channels' own delays."""
+    now = counts.now
+    for position in range(counts.granted):
+        index = granted[np.uint64(position)]
+        lane = fabric.lanes[index]
+        _send(links.credits, now + fabric.delays[lane.channel].credit_cycles, index)
+        onward = fabric.delays[lane.out_channel]
+        onward.free_from = now + onward.cycles_per_flit
+        if lane.out_channel < sizes.first_ejection:
+            _send(links.flits, now + onward.flit_cycles, lane.out_lane)
+        else:  # A tile takes a flit at once, so all that is left of it is its credit.
+            _send(links.credits, now + onward.flit_cycles + onward.credit_cycles, lane.out_lane)
+
+
+@stage
+def send_plain(
+    fabric: Fabric, sizes: Sizes, links: Links, granted: np.ndarray, counts: Record
+) -> None:
+    """Do as `send_mixed` where all are due together, and ejection needs no credits."""
+    flit_row = row_of(links.flits, counts.now + PLAIN_FLIT_CYCLES)
+    credit_row = row_of(links.credits, counts.now + PLAIN_CREDIT_CYCLES)
+    flits_end = np.int64(links.flits.row_end[flit_row])
+    credits_end = np.int64(links.credits.row_end[credit_row])
+    first_ejection_lane = sizes.first_ejection * sizes.vcs
+    for position in range(counts.granted):
+        index = granted[np.uint64(position)]
+        out_lane = fabric.lanes[index].out_lane
+        credits_end = push_if(True, links.credits.lanes, credits_end, index)
+        flits_end = push_if(out_lane < first_ejection_lane, links.flits.lanes, flits_end, out_lane)
+    links.flits.row_end[flit_row], links.credits.row_end[credit_row] = flits_end, credits_end
+
+
+@stage
+def deliver_flits(fabric: Fabric, wheel: Wheel, work: Worklists, counts: Record) -> None:
+    n_woken = 0
+    start, end = _take_row(wheel, counts.now)
+    for position in range(start, end):
+        index = wheel.lanes[np.uint64(position)]
+        flits = fabric.lanes[index].flits
+        fabric.lanes[index].flits = flits + 1
+        n_woken = push_if(flits == 0, work.picked, n_woken, index)
+    n_heads, n_ready = counts.heads, counts.ready
+    for position in range(n_woken):
+        index = work.picked[np.uint64(position)]
+        lane = fabric.lanes[index]
+        is_head = lane.unsent == 0
+        # A head has no output VC yet; lane 0 stands in, and stays in the cache.
+        credits = fabric.lanes[np.uint32(lane.out_lane * (not is_head))].credits + is_head
+        n_heads = push_if(is_head, work.heads, n_heads, index)
+        if credits:
+            n_ready = push_if(not is_head, work.ready, n_ready, index)
+        else:
+            fabric.stall_cycles[lane.channel] -= counts.now
+    counts.heads, counts.ready = n_heads, n_ready
+
+
+@stage
+def deliver_credits(
+    fabric: Fabric, sizes: Sizes, wheel: Wheel, sources: np.ndarray, work: Worklists, counts: Record
+) -> None:
+    """Call this after `deliver_flits`, so that a lane that gets both is woken once."""
+    n_woken = 0
+    start, end = _take_row(wheel, counts.now)
+    for position in range(start, end):
+        index = wheel.lanes[np.uint64(position)]
+        credits = fabric.lanes[index].credits
+        fabric.lanes[index].credits = credits + 1
+        n_woken = push_if(credits == 0, work.picked, n_woken, index)
+    for position in range(n_woken):
+        lane = fabric.lanes[work.picked[np.uint64(position)]]
+        if lane.owner != NONE:
+            owner = fabric.lanes[lane.owner]
+            counts.ready = push_if(owner.flits != 0, work.ready, counts.ready, lane.owner)
+            fabric.stall_cycles[owner.channel] += counts.now * (owner.flits != 0)
+        elif sizes.first_injection <= lane.channel < sizes.first_ejection:
+            tile = np.uint32(lane.channel - sizes.first_injection)
+            counts.sending = push_if(sources[tile].stalled, work.sending, counts.sending, tile)
+            sources[tile].stalled = False

@@ -9,49 +9,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-NONE = 0xFFFFFFFF  # No packet or message.
+NONE = 0xFFFFFFFF  # No message, task or lane.
+NO_PACKET = 0  # A spare record, so that writing to it needs no branch.
 NO_BID = 2**63 - 1
 NEVER = 2**62
-
-# What an input VC is doing. The last three hold an output VC.
-IDLE, ALLOCATING, READY, EMPTY, STALLED = range(5)
-
-# Lane i has the counters 2i + FLITS and 2i + CREDITS.
-FLITS, CREDITS = 0, 1
+ENDLESS_CREDITS = 0xFFFF
 
 
 def _record(**fields: str) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
+# What every flit needs is packed into half a cache line.
 LANE = _record(
     channel="u4",
     out_channel="u4",
     out_lane="u4",
-    front="u4",  # The oldest packet in this lane's queue,
-    back="u4",  # and the newest.
-    unsent="u2",  # Flits of the front packet that have yet to leave.
-    rule="u2",
+    owner="u4",  # The lane upstream that holds this one as its output VC, or NONE.
+    front="u4",  # The oldest packet in this lane's queue.
+    flits="u2",  # In the buffer at the far end.
+    credits="u2",  # At the near end.
+    unsent="u2",  # Flits of the front packet yet to leave; 0 until it is routed.
     place="u2",  # input port << 8 | VC
     request="u2",  # output port << 8 | VC
-    choice_pointer="u2",  # Over output port << 8 | output VC.
-    state="u1",
+    rule="u2",
 )
-COUNTER = _record(level="u4", wakes="u4")  # Leaving zero may give the lane `wakes` work.
-
-# An arbiter keeps the best `bid` of the cycle and a round-robin `pointer`.
-OUTPUT_VC = _record(bid="i8", pointer="i8")
-INPUT = _record(bid="i8", pointer="u2", credit_cycles="u2", router="u4")
-OUTPUT = _record(
+# What only heads need. An arbiter keeps the best `bid` of the cycle and a round-robin `pointer`.
+LANE_ARBITERS = _record(
     bid="i8",
-    flits="i8",
-    free_vcs="u4",
-    forward_cycles="u2",
-    pointer="u1",
-    # A tile takes a flit at once, so on ejection the grant leads straight to a returned credit.
-    forward_counter="u1",
+    back="u4",  # The newest packet in the lane's queue.
+    pointer="u2",
+    choice_pointer="u2",  # As an input VC, over output port << 8 | output VC.
 )
-NARROW = _record(cycles_per_flit="i8", free_from="i8")
+INPUT = _record(bid="i8", router="u4", pointer="u2")
+OUTPUT = _record(bid="i8", flits="u4", pointer="u4")  # Python collects `flits` after every call.
+VC_POOL = _record(free_vcs="u4", parked="u4")  # The first of the heads that wait for a free VC.
+DELAYS = _record(flit_cycles="u4", credit_cycles="u4", cycles_per_flit="i8", free_from="i8")
 
 RULE = _record(first_option="u4", n_options="u4", vcs="u4", state="u2", port="u1", plain="u1")
 OPTION = _record(vcs="u4", state="u2", port="u2")
@@ -70,7 +63,7 @@ MESSAGE = _record(
     feeds="u4",
     next="u4",  # In its run of releases, and later in its source's queue.
 )
-SOURCE = _record(front="u4", back="u4", sent="i8", packets="i8", unsent="u2", vc="u1")
+SOURCE = _record(front="u4", back="u4", sent="i8", packets="i8", unsent="u2", vc="u1", stalled="?")
 TASK = _record(ready="i8", started="i8", cycles="i8", inputs="u4", tile="u4")
 HEAP_ENTRY = _record(cycle="i8", order="i8", item="i8")
 DUE = _record(cycle="i8", lane="u4")
@@ -80,7 +73,7 @@ COUNTS = _record(
     quiet_from="i8",  # Without new messages, nothing in the network changes from this cycle on.
     last_cycle="i8",  # Of any delivery or end of a task that is known so far.
     unfinished="i8",  # Messages and tasks.
-    recheck="i8",
+    heads="i8",
     routing_front="i8",
     routing_back="i8",
     waiting="i8",
@@ -102,19 +95,21 @@ class Sizes(NamedTuple):
     first_states: int
     atomic_vcs: int
     first_injection: int  # A channel.
-    injection_cycles: int
-    ejection_cycles: int
+    first_ejection: int
     settle_cycles: int  # The longest that the effects of a grant can stay pending.
     has_narrow_links: bool
+    # All links have the shortest delays, and buffers are so deep that ejection never lacks a credit.
+    is_plain: bool
 
 
 class Fabric(NamedTuple):
     lanes: np.ndarray  # LANE[lane]
-    counters: np.ndarray  # COUNTER[2 * lane]
-    output_vcs: np.ndarray  # OUTPUT_VC[lane]
+    lane_arbiters: np.ndarray  # LANE_ARBITERS[lane]
+    next_parked: np.ndarray  # uint32[lane]
     inputs: np.ndarray  # INPUT[channel]
     outputs: np.ndarray  # OUTPUT[channel]
-    narrow: np.ndarray  # NARROW[channel]
+    vc_pools: np.ndarray  # VC_POOL[channel]
+    delays: np.ndarray  # DELAYS[channel]
     stall_cycles: np.ndarray  # int64[channel]
     packets: np.ndarray  # PACKET[packet]
     free_packets: np.ndarray  # uint32[packet], a stack
@@ -128,21 +123,28 @@ class Routes(NamedTuple):
 
 
 class Wheel(NamedTuple):
-    """Flits and credits in flight, as the counters that they raise, in a row per due cycle."""
+    """Flits, or credits, in flight: the lanes that they belong to, in a row for each due cycle."""
 
-    counters: np.ndarray  # uint32[row * row_length]
+    lanes: np.ndarray  # uint32[row * row_length]
     row_end: np.ndarray  # uint32[row]; the number of rows is a power of two
     row_length: int
 
 
+class Links(NamedTuple):
+    flits: Wheel
+    credits: Wheel
+
+
 class Worklists(NamedTuple):
-    recheck: np.ndarray  # Lanes whose state may have to change.
+    heads: np.ndarray  # Lanes with a head to route.
     routing: np.ndarray  # DUE, a ring whose length is a power of two.
     waiting: np.ndarray  # Lanes in VC allocation.
     ready: np.ndarray  # Lanes in switch allocation.
-    sending: np.ndarray  # Tiles with a released message.
-    picked: np.ndarray  # Scratch, handed from one pass to the next.
-    granted: np.ndarray  # Scratch likewise; the output channels granted in the last cycle.
+    sending: np.ndarray  # Tiles with a flit to inject.
+    # Scratch, handed from one pass to the next:
+    requested: np.ndarray
+    picked: np.ndarray
+    granted: np.ndarray
 
 
 class Traffic(NamedTuple):

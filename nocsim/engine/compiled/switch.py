@@ -10,19 +10,7 @@ from nocsim.engine.compiled.containers import (
     take_winner,
     turn_distance,
 )
-from nocsim.engine.compiled.links import send
-from nocsim.engine.compiled.state import (
-    CREDITS,
-    EMPTY,
-    FLITS,
-    IDLE,
-    NONE,
-    READY,
-    Fabric,
-    Sizes,
-    Wheel,
-    Worklists,
-)
+from nocsim.engine.compiled.state import Fabric, Sizes, Worklists
 
 
 @stage
@@ -33,7 +21,7 @@ def arbitrate_inputs(fabric: Fabric, sizes: Sizes, work: Worklists, counts: Reco
     for position in range(counts.ready):
         index = work.ready[np.uint64(position)]
         lane = fabric.lanes[index]
-        if sizes.has_narrow_links and fabric.narrow[lane.out_channel].free_from > now:
+        if sizes.has_narrow_links and fabric.delays[lane.out_channel].free_from > now:
             n_ready = push_if(True, work.ready, n_ready, index)
             continue
         channel = lane.channel
@@ -61,63 +49,26 @@ def arbitrate_outputs(fabric: Fabric, work: Worklists, counts: Record, n_picked:
 
 
 @stage
-def traverse_switch(fabric: Fabric, wheel: Wheel, work: Worklists, counts: Record) -> int:
-    """Move one flit to each granted output. Leaves the lanes that sent a tail in `work.picked`."""
-    now, n_tails, n_ready, n_recheck = counts.now, 0, counts.ready, counts.recheck
+def traverse_switch(fabric: Fabric, work: Worklists, counts: Record) -> int:
+    """Take one flit from the winner at each granted output.
+
+    Leaves the winners in `work.granted`, and those that sent a tail in `work.picked`.
+    """
+    n_tails, n_ready = 0, counts.ready
     for position in range(counts.granted):
         output = fabric.outputs[work.granted[np.uint64(position)]]
         index = take_winner(output)
+        work.granted[np.uint64(position)] = index
         lane = fabric.lanes[index]
-        source, out_lane = fabric.inputs[lane.channel], lane.out_lane
-        source.pointer = lane.request + 0x0101
+        target = fabric.lanes[lane.out_lane]
+        flits, credits, unsent = lane.flits - 1, target.credits - 1, lane.unsent - 1
+        lane.flits, target.credits, lane.unsent = flits, credits, unsent
+        fabric.inputs[lane.channel].pointer = lane.request + 0x0101
         output.pointer = (lane.place >> 8) + 1
         output.flits += 1
-        send(wheel, now + output.forward_cycles, 2 * out_lane + output.forward_counter)
-        send(wheel, now + source.credit_cycles, 2 * index + CREDITS)
-        flits = _spend(fabric.counters[2 * index + FLITS])
-        credits = _spend(fabric.counters[2 * out_lane + CREDITS])
-        unsent = lane.unsent - 1
-        lane.unsent = unsent
-        goes_on = (unsent != 0) & (flits != 0) & (credits != 0)
-        lane.state = EMPTY + goes_on * (READY - EMPTY)
-        n_ready = push_if(goes_on, work.ready, n_ready, index)
+        n_ready = push_if(flits * credits * unsent != 0, work.ready, n_ready, index)
         n_tails = push_if(unsent == 0, work.picked, n_tails, index)
-        n_recheck = push_if((unsent != 0) & (credits == 0), work.recheck, n_recheck, index)
-    counts.ready, counts.recheck = n_ready, n_recheck
+        if credits == 0:
+            fabric.stall_cycles[lane.channel] -= (counts.now + 1) * (flits * unsent != 0)
+    counts.ready = n_ready
     return n_tails
-
-
-@stage
-def _spend(counter: Record) -> int:
-    level = counter.level - 1
-    counter.level = level
-    return level
-
-
-@stage
-def rest_narrow_links(fabric: Fabric, work: Worklists, counts: Record) -> None:
-    for position in range(counts.granted):
-        link = fabric.narrow[work.granted[position]]
-        link.free_from = counts.now + link.cycles_per_flit
-
-
-@stage
-def release_vcs(fabric: Fabric, work: Worklists, counts: Record, n_tails: int) -> int:
-    """Free the VCs behind the tails in `work.picked`, and leave there the packets that ejected."""
-    n_ejected, n_recheck = 0, counts.recheck
-    for position in range(n_tails):
-        index = work.picked[np.uint64(position)]
-        lane = fabric.lanes[index]
-        packet = lane.front
-        lane.front = fabric.packets[packet].behind
-        fabric.packets[packet].behind = NONE
-        lane.state = IDLE
-        output, out_lane = fabric.outputs[lane.out_channel], fabric.lanes[lane.out_lane]
-        output.free_vcs |= 1 << (out_lane.place & 31)
-        ejected = output.forward_counter == CREDITS
-        out_lane.front |= NONE * ejected  # A tile keeps no queue.
-        n_ejected = push_if(ejected, work.picked, n_ejected, packet)
-        has_flit = fabric.counters[2 * index + FLITS].level != 0
-        n_recheck = push_if(has_flit, work.recheck, n_recheck, index)
-    counts.recheck = n_recheck
-    return n_ejected

@@ -5,8 +5,8 @@ import numpy as np
 from nocsim.base.bits import lowest_bit
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.containers import Record, place_bid, push_if, take_winner
-from nocsim.engine.compiled.links import enqueue_packet
-from nocsim.engine.compiled.state import CREDITS, EMPTY, Fabric, Routes, Sizes, Worklists
+from nocsim.engine.compiled.input_vcs import enqueue_packet
+from nocsim.engine.compiled.state import NO_PACKET, NONE, Fabric, Routes, Sizes, Worklists
 
 # VC allocation's pointers run over port << 8 | VC as one number.
 _PLACES = 0x3FFF
@@ -27,24 +27,26 @@ def _drained_vcs(fabric: Fabric, sizes: Sizes, channel: int, vcs: int) -> int:
     while doubtful:
         vc = lowest_bit(doubtful)
         doubtful &= doubtful - 1
-        if fabric.counters[2 * (channel * sizes.vcs + vc) + CREDITS].level < sizes.buffer_flits:
+        if fabric.lanes[channel * sizes.vcs + vc].credits < sizes.buffer_flits:
             vcs ^= 1 << vc
     return vcs
 
 
 @stage
-def _choose_among_options(fabric: Fabric, routes: Routes, sizes: Sizes, lane: Record) -> int:
+def _choose_among_options(
+    fabric: Fabric, routes: Routes, sizes: Sizes, lane: Record, pointer: int
+) -> int:
     """Return the chosen port << 8 | VC, or -1, and note its channel in the lane."""
     rule, router = routes.rules[lane.rule], fabric.inputs[lane.channel].router
     choice, nearest = -1, _PLACES + 1
     for index in range(rule.first_option, np.int64(rule.first_option) + rule.n_options):
         option = routes.options[index]
         channel = routes.leaving[router, option.port]
-        free = np.int64(option.vcs & fabric.outputs[channel].free_vcs)
+        free = np.int64(option.vcs & fabric.vc_pools[channel].free_vcs)
         free = _drained_vcs(fabric, sizes, channel, free)
         if free:
-            place = option.port << 8 | _next_free_vc(free, option.port, lane.choice_pointer)
-            distance = (place - lane.choice_pointer) & _PLACES
+            place = option.port << 8 | _next_free_vc(free, option.port, pointer)
+            distance = (place - pointer) & _PLACES
             if distance < nearest:
                 choice, nearest, lane.out_channel = place, distance, channel
     return choice
@@ -64,52 +66,78 @@ def _state_after(routes: Routes, rule: Record, port: int, vc: int) -> int:
 def request_vcs(
     fabric: Fabric, routes: Routes, sizes: Sizes, work: Worklists, counts: Record
 ) -> int:
-    """Have each waiting head bid for one free VC. Leaves those VCs in `work.picked`."""
-    n_picked = n_waiting = 0
+    """Have each waiting head bid for one free VC. Leaves those VCs in `work.requested`."""
+    n_requested = n_waiting = 0
     for position in range(counts.waiting):
         index = work.waiting[np.uint64(position)]
-        lane = fabric.lanes[index]
+        lane, pointer = fabric.lanes[index], fabric.lane_arbiters[index].choice_pointer
         rule = routes.rules[lane.rule]
         if rule.plain:
-            free = rule.vcs & fabric.outputs[lane.out_channel].free_vcs
-            vc = _next_free_vc(np.int64(free), rule.port, lane.choice_pointer)
-            choice = rule.port << 8 | vc if free else -1
+            pool = fabric.vc_pools[lane.out_channel]
+            free = np.int64(rule.vcs & pool.free_vcs)
+            if not free:  # Only a tail leaving by that port can change this.
+                fabric.next_parked[index], pool.parked = pool.parked, index
+                continue
+            choice = rule.port << 8 | _next_free_vc(free, rule.port, pointer)
         else:
-            choice = _choose_among_options(fabric, routes, sizes, lane)
-        if choice < 0:
-            n_waiting = push_if(True, work.waiting, n_waiting, index)
-            continue
+            choice = _choose_among_options(fabric, routes, sizes, lane, pointer)
+            if choice < 0:
+                n_waiting = push_if(True, work.waiting, n_waiting, index)
+                continue
         out_lane = np.uint32(lane.out_channel * sizes.vcs + (choice & 0xFF))
         lane.out_lane, lane.request = out_lane, choice
-        arbiter = fabric.output_vcs[out_lane]
-        distance = (lane.place - arbiter.pointer) & _PLACES
+        arbiter = fabric.lane_arbiters[out_lane]
+        distance = (np.int64(lane.place) - arbiter.pointer) & _PLACES
         first, loser = place_bid(arbiter, distance, index)
-        n_picked = push_if(first, work.picked, n_picked, out_lane)
+        n_requested = push_if(first, work.requested, n_requested, out_lane)
         n_waiting = push_if(not first, work.waiting, n_waiting, loser)
     counts.waiting = n_waiting
-    return n_picked
+    return n_requested
 
 
 @stage
 def grant_vcs(
-    fabric: Fabric, routes: Routes, work: Worklists, counts: Record, n_picked: int
+    fabric: Fabric, routes: Routes, work: Worklists, counts: Record, n_requested: int
 ) -> None:
     """Give each requested VC to its best bidder, which may use it from the next cycle."""
-    n_recheck = counts.recheck
-    for position in range(n_picked):
-        out_lane = work.picked[np.uint64(position)]
-        arbiter = fabric.output_vcs[out_lane]
+    n_ready = counts.ready
+    for position in range(n_requested):
+        out_lane = work.requested[np.uint64(position)]
+        arbiter = fabric.lane_arbiters[out_lane]
         index = take_winner(arbiter)
         lane = fabric.lanes[index]
-        choice, packet = lane.request, lane.front
+        choice, place, packet = lane.request, lane.place, lane.front
         port, vc = choice >> 8, choice & 31
-        arbiter.pointer = lane.place + 1
-        lane.choice_pointer = choice + 1
-        lane.request = port << 8 | lane.place & 0xFF
-        lane.state = EMPTY
-        fabric.outputs[lane.out_channel].free_vcs ^= 1 << vc
-        fabric.counters[2 * out_lane + CREDITS].wakes = index
+        arbiter.pointer = place + 1
+        fabric.lane_arbiters[index].choice_pointer = choice + 1
+        lane.request = port << 8 | place & 0xFF
+        fabric.vc_pools[lane.out_channel].free_vcs ^= 1 << vc
+        fabric.lanes[out_lane].owner = index
         fabric.packets[packet].state = _state_after(routes, routes.rules[lane.rule], port, vc)
-        enqueue_packet(fabric.lanes[out_lane], fabric.packets, packet)
-        n_recheck = push_if(True, work.recheck, n_recheck, index)
-    counts.recheck = n_recheck
+        enqueue_packet(fabric, out_lane, packet)
+        if fabric.lanes[out_lane].credits:
+            n_ready = push_if(True, work.ready, n_ready, index)
+        else:
+            fabric.stall_cycles[lane.channel] -= counts.now + 1
+    counts.ready = n_ready
+
+
+@stage
+def release_vcs(fabric: Fabric, sizes: Sizes, work: Worklists, counts: Record, n_tails: int) -> int:
+    """Free the VCs behind the tails in `work.picked`, and leave there the ejection lanes used."""
+    n_ejected, n_heads = 0, counts.heads
+    for position in range(n_tails):
+        index = work.picked[np.uint64(position)]
+        lane = fabric.lanes[index]
+        packet, out_lane, out_channel = fabric.packets[lane.front], lane.out_lane, lane.out_channel
+        lane.front, packet.behind = packet.behind, NO_PACKET
+        n_heads = push_if(lane.flits != 0, work.heads, n_heads, index)
+        n_ejected = push_if(out_channel >= sizes.first_ejection, work.picked, n_ejected, out_lane)
+        fabric.lanes[out_lane].owner = NONE
+        pool = fabric.vc_pools[out_channel]
+        pool.free_vcs |= 1 << (fabric.lanes[out_lane].place & 31)
+        while pool.parked != NONE:
+            counts.waiting = push_if(True, work.waiting, counts.waiting, pool.parked)
+            pool.parked = fabric.next_parked[pool.parked]
+    counts.heads = n_heads
+    return n_ejected
