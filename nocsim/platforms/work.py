@@ -210,5 +210,5 @@ class Job:
         if sampler.kind == "cluster":
             return math.ceil(sampler.clusters / sampler.clusters_per_batch)
         n_train = self.graph.n_vertices if train is None else len(train)
-        targets = np.mean([len(batch.targets) for batch in self.batches])
+        targets = float(np.mean([len(batch.targets) for batch in self.batches]))
         return math.ceil(n_train / max(1.0, targets))

@@ -47,11 +47,11 @@ def plot_platforms(
             if not value:
                 _write_in_row(ax, row, "0" if platform.fits else "does not fit")
                 continue
-            if measure == "step_seconds":
+            if measure == "step_seconds" and platform.device_seconds:
                 ax.plot([platform.device_seconds, value], [row, row], color=INK, linewidth=0.6)
                 ax.plot(platform.device_seconds, row, **_ALONE_STYLE)
                 shown["training stage alone"] = _ALONE_STYLE
-            ax.plot(value, row, markersize=4.5, **_METHOD_STYLES[method])
+            ax.plot(value, row, markersize=4.5, clip_on=False, **_METHOD_STYLES[method])
             shown[method] = _METHOD_STYLES[method]
         if shown:
             _log_axis(ax, unit)

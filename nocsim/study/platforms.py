@@ -93,9 +93,7 @@ def compare_platforms(
     check_engine(engine)
     check_mapper(mapper)
     check_mapper(gpu_mapper)
-    wafers = [
-        build_wafer(each, for_wafer, seed=seed) for each in _listed(wafer) if "wafer" in kinds
-    ]
+    wafers = [build_wafer(each, for_wafer, seed=seed) for each in _listed(wafer)]
 
     job = Job.load(graph, workload, seed, batches)
     host = Host(cpu, job, system)

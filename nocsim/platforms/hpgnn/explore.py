@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from nocsim.base.errors import NotApplicableError
-from nocsim.base.specs import Settings, split_settings
+from nocsim.base.specs import Settings, Spec, split_settings
 from nocsim.gnn import Block, LayerCost, Workload, load_workload
 from nocsim.platforms.devices import (
     DEFAULT_FPGA,
@@ -34,6 +34,12 @@ from nocsim.platforms.hpgnn.timing import (
 from nocsim.platforms.work import Job
 
 _COMMENT = "A board, and the design that nocsim explore chose for it."
+
+
+class _Board(Spec):
+    """The search takes settings of the board, and none of the design that it is to choose."""
+
+    fpga: Fpga
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,7 +80,7 @@ def explore(
     batches: Iterable[Any] | None = None,
 ) -> Exploration:
     """Search HP-GNN's designs for the one that trains fastest on a workload's real batches."""
-    workload_settings, board_settings = split_settings(settings, Workload, FpgaFile)
+    workload_settings, board_settings = split_settings(settings, Workload, _Board)
     board = load_fpga(fpga, board_settings).fpga
     check_room(board, Design(m=1, n=1))
     workload = load_workload(workload, workload_settings)
