@@ -1,5 +1,83 @@
-"""nocsim: a cycle-exact network-on-chip simulator for GNN training on wafer-scale chips."""
+"""nocsim: a cycle-exact network-on-chip simulator for GNN training on wafer-scale chips.
 
+Names load on first use, so that `import nocsim` and `nocsim --help` are quick.
+"""
+
+import importlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nocsim.base.errors import InputError, NocsimError
 from nocsim.base.version import __version__
 
-__all__ = ["__version__"]
+if TYPE_CHECKING:
+    from nocsim import engine, gnn, graphs, mapping, platforms, report, study, trace, wafer  # noqa: F401
+    from nocsim.engine import bound, simulate, sweep_load
+    from nocsim.graphs import load_graph
+    from nocsim.study import Comparison, Run, compare, load_results, run, sweep
+    from nocsim.trace import Messages, Tasks, Trace, read_trace, write_trace
+    from nocsim.wafer import build_wafer
+
+__all__ = [
+    "Comparison",
+    "InputError",
+    "Messages",
+    "NocsimError",
+    "Run",
+    "Tasks",
+    "Trace",
+    "__version__",
+    "bound",
+    "build_wafer",
+    "compare",
+    "load_graph",
+    "load_results",
+    "read_trace",
+    "run",
+    "save_results",
+    "simulate",
+    "sweep",
+    "sweep_load",
+    "write_trace",
+]
+
+_HOME = {
+    "build_wafer": "wafer",
+    "load_graph": "graphs",
+    **dict.fromkeys(("bound", "simulate", "sweep_load"), "engine"),
+    **dict.fromkeys(("Messages", "Tasks", "Trace", "read_trace", "write_trace"), "trace"),
+    **dict.fromkeys(("Comparison", "Run", "compare", "load_results", "run", "sweep"), "study"),
+}
+_SUBPACKAGES = (
+    "engine", "gnn", "graphs", "mapping", "platforms", "report", "study", "trace", "wafer",
+)  # fmt: skip
+
+
+def save_results(
+    results: "Comparison | Run", folder: str | Path, formats: Iterable[str] | str | None = None
+) -> None:
+    """Write what `nocsim compare` writes: the runs, tables, figures and the HTML report.
+
+    `formats` are those of the figures: any of "png" (the default), "pdf" and "svg".
+    """
+    from nocsim.report import check_formats, write_report
+    from nocsim.study import Comparison, Run
+    from nocsim.study.stored import write_results
+
+    checked = check_formats(formats)
+    comparison = Comparison((results,)) if isinstance(results, Run) else results
+    write_results(comparison, folder, lambda scratch: write_report(comparison, scratch, checked))
+
+
+if not TYPE_CHECKING:  # A type checker would take this to mean that every name exists.
+
+    def __getattr__(name: str) -> Any:
+        if name in _SUBPACKAGES:
+            return importlib.import_module(f"nocsim.{name}")
+        if name in _HOME:
+            return getattr(importlib.import_module(f"nocsim.{_HOME[name]}"), name)
+        raise AttributeError(f"module 'nocsim' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return sorted([*__all__, *_SUBPACKAGES])

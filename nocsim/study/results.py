@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from nocsim.base.errors import InputError, suggest
+from nocsim.base.version import MODEL_VERSION, __version__
 from nocsim.study.detail import Detail
 from nocsim.study.tables import summarise, tabulate
 
@@ -31,7 +32,12 @@ class Case:
     varied: Mapping[str, Any] = field(default_factory=dict)
     """In a sweep, this point's value of each varied setting."""
 
+    def case(self) -> dict[str, Any]:
+        """Return the fields of this class alone, to build another kind of case from."""
+        return {field.name: getattr(self, field.name) for field in fields(Case)}
+
     def names(self) -> dict[str, Any]:
+        """Return what tells this case from the others, as columns of a table."""
         named = {"graph": self.graph, "wafer": self.wafer, "mapper": self.mapper}
         return {**named, "seed": self.seed, **self.varied}
 
@@ -70,6 +76,8 @@ class Run(Case):
     """Every setting of the wafer and the workload, defaults included, by dotted key."""
     synthetic: bool = False
     """Whether the graph is a generated one."""
+    nocsim_version: str = __version__
+    model_version: int = MODEL_VERSION
     detail: Detail = field(repr=False)
 
     # These three are too large to store, and are None in a run that was loaded.
@@ -136,7 +144,7 @@ class Comparison:
     baseline: str = ""
     """The mapper that speed-ups are over. By default mini-cut, or else the one run most often."""
     command: str = ""
-    """A shell command that reproduces it. Empty if an input was a Python object."""
+    """A shell command that reproduces it. Empty if it was made from Python."""
 
     def __post_init__(self) -> None:
         ran = Counter(run.mapper for run in self.runs)

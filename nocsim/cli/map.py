@@ -1,0 +1,51 @@
+"""`nocsim map`"""
+
+from typing import Any
+
+import click
+
+from nocsim.cli import options, studies
+from nocsim.cli.output import print_fields, print_json
+
+
+@click.command("map")
+@studies.graph_option
+@options.wafer_option
+@studies.mapper_option
+@options.workload_option
+@options.settings_option
+@options.seed_option
+@click.option("--out", metavar="FILE", help="Write a CSV file with the columns vertex and tile.")
+@options.json_option
+def command(out: str | None, as_json: bool, **choices: Any) -> None:
+    """Place a graph on a wafer, without simulating.
+
+    The file that it writes can be given to other commands as a mapper.
+    """
+    import numpy as np
+
+    from nocsim.base.progress import note
+    from nocsim.gnn import check_placement_target, write_placement
+    from nocsim.study import load_job
+
+    if out is not None:
+        check_placement_target(out)
+    with studies.keeping_stdout_clear():
+        job = load_job(**choices)
+        mapped = job.place()
+    placement = mapped.placement
+    if out is not None:
+        write_placement(out, placement, job.training.graph)
+        if placement.dataflow != "pull":
+            note(
+                f"{out} does not record the dataflow; to repeat this mapper's run from it, add "
+                f"--set training.dataflow={placement.dataflow}"
+            )
+    fields = {
+        **job.case.names(),
+        "dataflow": placement.dataflow,
+        "vertices": len(placement.tile_of),
+        "tiles_used": len(np.unique(placement.tile_of)),
+        "map_seconds": mapped.seconds,
+    }
+    (print_json if as_json else print_fields)(fields)

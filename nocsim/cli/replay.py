@@ -1,0 +1,66 @@
+"""`nocsim replay`"""
+
+from typing import Any
+
+import click
+
+from nocsim.cli import options, studies
+from nocsim.cli.output import print_fields, print_json
+
+_COLUMNS = ["cycle", "src", "dst", "bytes", "phase", "released", "injected", "delivered"]
+
+
+@click.command("replay")
+@click.argument("source", metavar="TRACE")
+@options.wafer_option
+@options.settings_option
+@options.seed_option
+@options.engine_option
+@click.option(
+    "--out", metavar="FILE", help="Write each message's injection and delivery cycle as CSV."
+)
+@studies.perfetto_option
+@options.json_option
+def command(
+    source: str,
+    wafer: str,
+    settings: dict[str, Any],
+    seed: int,
+    engine: str | None,
+    out: str | None,
+    perfetto: str | None,
+    as_json: bool,
+) -> None:
+    """Simulate a trace.
+
+    TRACE is a folder from `nocsim trace`, or one CSV file with the columns cycle, src, dst and
+    bytes.
+    """
+    import nocsim
+    from nocsim.base.tables import check_csv_target, write_csv
+
+    if out is not None:
+        check_csv_target(out, _COLUMNS)
+    if perfetto is not None:
+        nocsim.report.check_perfetto_target(perfetto)
+    with studies.keeping_stdout_clear():
+        built = nocsim.build_wafer(wafer, settings, seed=seed)
+    trace = nocsim.read_trace(source, built.network.tile_alive)
+    result = nocsim.simulate(trace, built, engine)
+    if out is not None:
+        write_csv(result.messages.assign(cycle=trace.messages.cycle)[_COLUMNS], out)
+    if perfetto is not None:
+        nocsim.report.write_perfetto(result, perfetto)
+    fields = {
+        "trace": source,
+        "wafer": wafer,
+        "tasks": len(trace.tasks),
+        "messages": len(trace.messages),
+        "cycles": result.cycles,
+        "bound_cycles": result.bound.cycles,
+        "limit": result.bound.limit,
+        "limit_where": result.bound.where,
+        "flit_traversals": result.flit_traversals,
+        "engine_seconds": result.engine_seconds,
+    }
+    (print_json if as_json else print_fields)(fields)

@@ -1,0 +1,36 @@
+"""`nocsim report`"""
+
+from pathlib import Path
+
+import click
+
+from nocsim.cli import options, studies
+from nocsim.cli.output import print_json
+
+
+@click.command("report")
+@click.argument("folder", default="nocsim-out")
+@click.option("--out", metavar="DIR", help="Write a copy here, and leave FOLDER as it is.")
+@studies.formats_option
+@studies.baseline_option
+@options.json_option
+def command(
+    folder: str, out: str | None, formats: str | None, baseline: str | None, as_json: bool
+) -> None:
+    """Draw tables, figures and the report again from stored results.
+
+    FOLDER is the output of `compare` (by default nocsim-out) or `run`, or a sweep's store.
+    """
+    from nocsim import load_results
+    from nocsim.report import check_formats, write_report
+    from nocsim.study.stored import replace_report, write_results
+
+    checked_formats = check_formats(formats)
+    results = load_results(folder, baseline=baseline)
+    target = Path(folder if out is None else out)
+    write = replace_report if target.resolve() == Path(folder).resolve() else write_results
+    write(results, target, lambda scratch: write_report(results, scratch, checked_formats))
+    if as_json:
+        print_json({**results.to_dict(), "out": str(target)})
+    else:
+        click.echo(f"Open {target / 'report.html'}; the figures and tables are beside it.")

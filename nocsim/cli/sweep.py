@@ -1,0 +1,71 @@
+"""`nocsim sweep`"""
+
+import dataclasses
+from typing import Any
+
+import click
+
+from nocsim.base.errors import NocsimError
+from nocsim.cli import options, studies
+from nocsim.cli.output import print_json
+
+_MOST_ROWS_PRINTED = 48
+
+
+@click.command("sweep", cls=studies.RecordedCommand)
+@click.argument("file")
+@click.option(
+    "--out", metavar="DIR", help="The store to resume from.  [default: nocsim-sweeps/FILE's stem]"
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Use this running Dask scheduler.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The workers of the local cluster.  [default: one for each core]",
+)
+@options.workload_option
+@options.settings_option
+@click.option(
+    "--seed", type=click.IntRange(min=0), metavar="N", help="Run this seed in place of the file's."
+)
+@options.engine_option
+@studies.formats_option
+@options.json_option
+def command(file: str, out: str | None, formats: str | None, as_json: bool, **choices: Any) -> None:
+    """Do many runs on Dask, resuming from a store.
+
+    FILE is TOML, such as:
+
+    \b
+      graphs = ["cora", "my-graph.csv"]
+      wafers = ["mesh:8x8", "torus:8x8"]
+      mappers = ["mini-cut", "aster"]
+      seeds = [0, 1, 2]
+      [vary]
+      "router.vcs" = [2, 4]
+    """
+    from nocsim import sweep
+    from nocsim.report import REPORT_FILES, check_formats, write_report
+    from nocsim.study.stored import replace_report
+    from nocsim.study.sweeps.store import Store
+    from nocsim.study.sweeps.sweeping import default_store
+
+    checked_formats = check_formats(formats)
+    store = default_store(file) if out is None else out
+    Store(store).check(REPORT_FILES)
+    with studies.keeping_stdout_clear():
+        swept = dataclasses.replace(sweep(file, store, **choices), command=studies.typed_command())
+    studies.print_skipped(swept.skipped)
+    replace_report(swept, store, lambda scratch: write_report(swept, scratch, checked_formats))
+    counts = {"done": swept.done, "reused": swept.reused, "failed": swept.failed}
+    if as_json:
+        skipped = [case.to_dict() for case in swept.skipped]
+        print_json({**counts, "out": str(store), "skipped": skipped})
+    else:
+        if len(swept.summary) <= _MOST_ROWS_PRINTED:
+            studies.print_comparison(swept)
+        click.echo(f"Points: {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")
+        click.echo(f"Open {swept.store / 'report.html'}; the figures and tables are beside it.")
+    if not swept.runs:
+        raise NocsimError("no point gave a result")

@@ -1,0 +1,60 @@
+"""`nocsim trace`"""
+
+from typing import Any
+
+import click
+
+from nocsim.base.errors import InputError
+from nocsim.cli import options, studies
+from nocsim.cli.output import print_fields, print_json
+
+
+@click.command("trace")
+@studies.graph_option
+@options.wafer_option
+@studies.mapper_option
+@options.workload_option
+@options.settings_option
+@options.seed_option
+@click.option(
+    "--batch",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Which of the timed batches, counted from 0.",
+)
+@click.option("--exchange", is_flag=True, help="Leave out compute time and the all-reduce.")
+@click.option("--out", metavar="DIR", help="Write tasks.csv and messages.csv here.")
+@options.json_option
+def command(batch: int, exchange: bool, out: str | None, as_json: bool, **choices: Any) -> None:
+    """Write one training step as tasks and messages.
+
+    `nocsim replay` runs the folder that it writes.
+    """
+    from nocsim.study import load_job
+    from nocsim.trace import check_trace_target, write_trace
+
+    if out is not None:
+        check_trace_target(out)
+    with studies.keeping_stdout_clear():
+        job = load_job(**choices)
+        n_batches = len(job.training.batches)
+        if batch >= n_batches:
+            raise InputError(
+                f"--batch {batch}: the last timed batch is {n_batches - 1}; choose a lower one, "
+                "or raise training.batches"
+            )
+        placement = job.place().placement
+    step = job.training.step(batch, placement, job.wafer)
+    trace = step.exchange_trace if exchange else step.trace
+    if out is not None:
+        write_trace(trace, out)
+    fields = {
+        **job.case.names(),
+        "dataflow": placement.dataflow,
+        "tasks": len(trace.tasks),
+        "messages": len(trace.messages),
+        "bytes": trace.messages.bytes.sum(),
+    }
+    (print_json if as_json else print_fields)(fields)

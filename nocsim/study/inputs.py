@@ -1,0 +1,91 @@
+"""What users give to a study: lists of named inputs, and settings."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from nocsim.base.errors import InputError
+from nocsim.base.specs import Settings, Spec, split_settings
+from nocsim.gnn import Workload, load_workload
+from nocsim.wafer import WaferSpec
+
+DEFAULT_WAFER = "mesh:8x8"
+DEFAULT_MAPPER = "aster"
+
+
+def name_of(source: Any, unnamed: str) -> str:
+    """Text is its own name. A Graph, a Wafer or a NetworkX graph may carry one."""
+    if isinstance(source, str | os.PathLike):
+        return str(os.fspath(source))
+    name = getattr(source, "name", None)
+    return name if name and isinstance(name, str) else unnamed
+
+
+def by_name(given: Any, role: str, name: Callable[[Any], str]) -> dict[str, Any]:
+    """Return one input, a list of them or a dict of them, by name.
+
+    Text that is given twice counts once. Objects that share a name are numbered.
+    """
+    if not isinstance(given, Mapping) and not _is_list_of_inputs(given):
+        given = [given]
+    if not given:
+        raise InputError(f"the list of {role}s is empty; give at least one")
+    if isinstance(given, Mapping):
+        return {str(label): source for label, source in given.items()}
+    named: dict[str, Any] = {}
+    for source in given:
+        label, count = name(source), 1
+        while label in named and not (_is_text(source) and _is_text(named[label])):
+            count += 1
+            label = f"{name(source)} {count}"
+        named[label] = source
+    return named
+
+
+def _is_text(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _is_list_of_inputs(given: Any) -> bool:
+    """A list may also be a single input: a list of tiles, or the edges of a graph."""
+    if not isinstance(given, list | tuple):
+        return False
+    return not given or (not isinstance(given[0], int | float) and not _is_scalar(given[0]))
+
+
+def _is_scalar(value: Any) -> bool:
+    return getattr(value, "shape", None) == ()
+
+
+def graphs_by_name(given: Any) -> dict[str, Any]:
+    is_edges = isinstance(given, list | tuple) and bool(given) and _is_vector(given[0])
+    return by_name([given] if is_edges else given, "graph", lambda graph: name_of(graph, "graph"))
+
+
+def _is_vector(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return not value or not isinstance(value[0], Sequence) or isinstance(value[0], str)
+    return getattr(value, "ndim", None) == 1
+
+
+def split_workload(workload: Any, settings: Settings | None) -> tuple[Workload, dict[str, Any]]:
+    """Return the workload under its share of the settings, and the wafer's share."""
+    if not isinstance(settings, Mapping | None):
+        raise InputError("settings must be a dict, such as {'router.vcs': 2}")
+    for_wafer, for_workload = split_settings(dict(dotted(settings or {})), WaferSpec, Workload)
+    return load_workload(workload, for_workload), for_wafer
+
+
+def dotted(sections: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the values of nested tables under keys such as `router.vcs`."""
+    for key, value in sections.items():
+        if isinstance(value, Mapping):
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def settings_of(*specs: Spec) -> dict[str, Any]:
+    """Return every setting that has a value, by dotted key."""
+    dumps = (spec.model_dump(mode="json", exclude_none=True, fallback=repr) for spec in specs)
+    return {key: value for dump in dumps for key, value in dotted(dump)}

@@ -1,0 +1,144 @@
+"""A Dask client: of the user's scheduler, or of a local cluster that starts itself."""
+
+import importlib.util
+import logging
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from nocsim.base.errors import InputError, NocsimError
+from nocsim.base.progress import note
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+LOOPBACK = "127.0.0.1"
+CONNECT_SECONDS = 10
+
+_LOCAL_CONFIG: dict[str, object] = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.scheduler.work-stealing-interval": "100ms",
+    "distributed.scheduler.worker-ttl": None,  # A partitioner can hold up heartbeats for minutes.
+}
+# Ctrl-C reaches the workers too. They should end quietly, even while still importing.
+_WORKER_PROGRAM = (
+    "from nocsim.base.interrupts import die_on_interrupt; die_on_interrupt();"
+    "from nocsim.study.sweeps.worker import main; main()"
+)
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def require_dask() -> None:
+    if importlib.util.find_spec("distributed") is None:
+        raise InputError("sweeps run on Dask, which is missing; pip install 'nocsim[sweep]'")
+
+
+@contextmanager
+def connect(scheduler: "str | Client | None", jobs: int | None, n_tasks: int) -> Iterator["Client"]:
+    """Give a client. With no scheduler, `jobs` local workers (default: one a core) serve it."""
+    import dask
+    from dask.system import CPU_COUNT
+    from distributed import Client
+
+    # Graphs travel inside tasks on purpose: unlike scattered data, they outlive a lost worker.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        if isinstance(scheduler, Client):
+            yield scheduler
+        elif scheduler is not None:
+            with _remote_client(scheduler) as client:
+                yield client
+        else:
+            with dask.config.set(_LOCAL_CONFIG), _local(min(jobs or CPU_COUNT, n_tasks)) as client:
+                yield client
+
+
+def _remote_client(address: str) -> "Client":
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"scheduler {address}: cannot connect ({error}); "
+            "give the address of a running Dask scheduler, such as tcp://host:8786"
+        ) from None
+    if not client.nthreads():
+        note("the scheduler has no workers yet; waiting for some")
+    return client
+
+
+@contextmanager
+def _local(n_workers: int) -> Iterator["Client"]:
+    from distributed import Client, LocalCluster
+
+    with ExitStack() as stack:
+        cluster = LocalCluster(
+            n_workers=0,
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",  # Dask listens for HTTP even with no dashboard.
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(cluster)
+        workers = [_LocalWorker(cluster.scheduler_address) for _ in range(n_workers)]
+        for worker in workers:
+            stack.callback(worker.stop)
+        for worker in workers:
+            worker.wait_until_started()
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+class _LocalWorker:
+    """A worker process that is started again whenever it dies.
+
+    Dask's own nanny would run the user's script again in each worker, and takes seconds to stop
+    one that is busy or still starting.
+    """
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._lock = threading.Lock()
+        self._stopped = False
+        self._connected = False
+        self._tried = threading.Event()
+        self._process = self._start()
+        self._watcher = threading.Thread(target=self._keep_alive, daemon=True)
+        self._watcher.start()
+
+    def wait_until_started(self) -> None:
+        self._tried.wait()
+        if not self._connected:
+            raise NocsimError("a Dask worker could not start; its own message is above")
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            self._process.kill()
+        self._watcher.join()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        search_path = os.pathsep.join(os.fspath(entry) or os.curdir for entry in sys.path)
+        return subprocess.Popen(
+            [sys.executable, "-P", "-c", _WORKER_PROGRAM, self._address],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**_ONE_THREAD, **os.environ, "PYTHONPATH": search_path},
+        )
+
+    def _keep_alive(self) -> None:
+        while True:
+            with self._process as process:
+                assert process.stdout is not None
+                if process.stdout.readline():
+                    self._connected = True
+                    self._tried.set()
+                was_killed = process.wait() < 0
+            with self._lock:
+                if self._stopped or not (self._connected or was_killed):
+                    self._tried.set()
+                    return
+                self._process = self._start()

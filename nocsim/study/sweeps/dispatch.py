@@ -1,0 +1,124 @@
+"""Sending points to a cluster, and storing each as it comes back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from nocsim.base.errors import NocsimError
+from nocsim.base.version import MODEL_VERSION
+from nocsim.graphs import Graph
+from nocsim.study.results import Case, Run
+from nocsim.study.sweeps import tasks
+from nocsim.study.sweeps.points import Point
+from nocsim.study.sweeps.store import Store
+from nocsim.study.training import Mapped, Training
+from nocsim.wafer import Wafer
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+Outcome = Run | BaseException
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A point with its inputs."""
+
+    point: Point
+    graph: Graph
+    wafer: Wafer
+    placement_key: str
+
+
+def dispatch(
+    client: "Client", todo: Sequence[Loaded], store: Store, engine: str | None
+) -> Iterator[tuple[Point, Outcome]]:
+    """Yield each point's run or error, as they finish."""
+    from distributed import KilledWorker
+
+    # When workers keep dying, Dask gives up on all that they held, not only on what killed them.
+    suspects = []
+    for loaded, outcome in _Round(client, store, engine).do(todo):
+        if isinstance(outcome, KilledWorker) and len(todo) > 1:
+            suspects.append(loaded)
+        else:
+            yield loaded.point, outcome
+    deadly_placements: dict[str, Outcome] = {}
+    for loaded in suspects:
+        key = loaded.placement_key
+        if key in deadly_placements:
+            yield loaded.point, deadly_placements[key]
+            continue
+        ((_, outcome),) = _Round(client, store, engine).do([loaded])
+        if isinstance(outcome, KilledWorker) and store.find_placement(key) is None:
+            deadly_placements[key] = outcome
+        yield loaded.point, outcome
+
+
+class _Round:
+    def __init__(self, client: "Client", store: Store, engine: str | None) -> None:
+        self._client, self._store, self._engine = client, store, engine
+        self._shared: dict[tuple[str, Any], Future] = {}
+        self._placements: dict[Future, str] = {}
+        self._points: dict[Future, Loaded] = {}
+
+    def do(self, todo: Sequence[Loaded]) -> Iterator[tuple[Loaded, Outcome]]:
+        from distributed import as_completed
+
+        groups: dict[str, list[Loaded]] = {}
+        for loaded in todo:
+            groups.setdefault(loaded.placement_key, []).append(loaded)
+        # A placement's points come before the next placement, so results arrive from the start.
+        for rank, group in enumerate(groups.values()):
+            self._submit(group, priority=-rank)
+        self._shared.clear()  # Dask now frees each input after its last use.
+        for future in as_completed([*self._placements, *self._points], loop=self._client.loop):
+            outcome = _outcome_of(future)
+            future.release()  # Or Dask would run it again when its worker is lost.
+            if future in self._points:
+                yield self._points.pop(future), outcome
+            elif isinstance(outcome, Mapped):
+                self._store.add_placement(self._placements[future], outcome)
+
+    def _submit(self, group: Sequence[Loaded], priority: int) -> None:
+        first = group[0]
+        if stored := self._store.find_placement(first.placement_key):
+            mapped = self._share(stored)
+        else:
+            inputs = first.point.mapper, *self._inputs(first)
+            mapped = self._call(tasks.place, *inputs, priority=priority)
+            self._placements[mapped] = first.placement_key
+        for loaded in group:
+            case = Case(**loaded.point.entry.case())
+            arguments = case, *self._inputs(loaded), mapped, self._engine
+            self._points[self._call(tasks.simulate, *arguments, priority=priority)] = loaded
+
+    def _inputs(self, loaded: Loaded) -> tuple["Future", "Future"]:
+        point = loaded.point
+        graph = self._once(("graph", loaded.graph), self._share, loaded.graph)
+        made_of = Training, graph, point.workload, point.entry.seed
+        training = self._once(("training", point.training_key), self._call, *made_of)
+        return training, self._once(("wafer", loaded.wafer), self._share, loaded.wafer)
+
+    def _once(
+        self, key: tuple[str, Any], submit: Callable[..., "Future"], *inputs: Any
+    ) -> "Future":
+        if key not in self._shared:
+            self._shared[key] = submit(*inputs)
+        return self._shared[key]
+
+    def _share(self, value: Any) -> "Future":
+        return self._call(tasks.share, value, MODEL_VERSION)
+
+    def _call(self, function: Callable[..., Any], *inputs: Any, priority: int = 1) -> "Future":
+        return self._client.submit(function, *inputs, priority=priority, pure=False)
+
+
+def _outcome_of(future: "Future") -> Any:
+    try:
+        return future.exception() or future.result()
+    except (CancelledError, OSError) as error:
+        raise NocsimError(
+            "lost the Dask scheduler; finished points are stored, so run the sweep again"
+        ) from error

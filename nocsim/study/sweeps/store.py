@@ -1,0 +1,193 @@
+"""A sweep's store. Points and placements are files named by a hash of all that they depend on.
+
+Those files are written whole and never changed, so any number of sweeps can add to one store.
+The index and the report are shared, and are written under a lock.
+"""
+
+import dataclasses
+import json
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nocsim.base.errors import InputError
+from nocsim.base.files import (
+    MANIFEST,
+    check_folder_target,
+    read_manifest,
+    writing_file,
+    writing_folder,
+)
+from nocsim.gnn import Placement
+from nocsim.study.results import Case, Comparison, Run, Skipped
+from nocsim.study.run_file import read_run, reading_archive, write_archive, write_run
+from nocsim.study.training import Mapped
+
+STORE_KIND = "sweep"
+STORE_VERSION = 1
+
+_INDEX = "index.json"
+_INDEX_SIGNATURE = b'"nocsim_points"'
+_FAILURE_SIGNATURE = b'"reason"'
+_LOCK_WAIT_SECONDS = 3600
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Entry(Case):
+    """A point, as the index lists it."""
+
+    key: str
+    contents: Mapping[str, str]
+    """A digest of what stood behind the names: for `graph`, `wafer` and `mapper`."""
+
+
+class Store:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+
+    def check(self, report_files: Iterable[str] = ()) -> None:
+        """Refuse a folder that cannot be this store."""
+        check_folder_target(self.folder, STORE_KIND)
+        if (self.folder / MANIFEST).exists():
+            read_manifest(self.folder, STORE_KIND, STORE_VERSION)
+            with self._locked():  # Another sweep may be half way through replacing the report.
+                check_folder_target(self.folder, STORE_KIND, report_files)
+        elif not (self.folder / ".lock").exists():
+            check_folder_target(self.folder, STORE_KIND, [_INDEX, *report_files])
+
+    def register(self, entries: Sequence[Entry]) -> None:
+        """Add points to the index, and drop those whose inputs have changed under their names."""
+        current = {content for entry in entries for content in _contents(entry)}
+        names = {name for name, _ in current}
+        keys = {entry.key for entry in entries}
+        with self._locked():
+            if not (self.folder / MANIFEST).exists():
+                with writing_folder(self.folder, STORE_KIND, STORE_VERSION):
+                    pass
+            kept = [
+                old
+                for old in self.entries()
+                if old.key not in keys
+                and not any(name in names for name, _ in set(_contents(old)) - current)
+            ]
+            listed = [dataclasses.asdict(entry) for entry in [*entries, *kept]]
+            with writing_file(self.folder / _INDEX, _INDEX_SIGNATURE) as scratch:
+                scratch.write_text(json.dumps({"nocsim_points": listed}), "utf-8")
+
+    def entries(self) -> list[Entry]:
+        path = self.folder / _INDEX
+        if not path.exists():
+            return []
+        try:
+            return [Entry(**entry) for entry in json.loads(path.read_bytes())["nocsim_points"]]
+        except (OSError, ValueError, KeyError, TypeError):
+            raise InputError(f"{path}: damaged; delete it, and run the sweep again") from None
+
+    def find_run(self, key: str) -> Run | None:
+        """Return a stored point. One that is damaged, as by a power cut, counts as not done."""
+        try:
+            return read_run(self._point(key))
+        except InputError:
+            return None
+
+    def add_run(self, key: str, run: Run) -> None:
+        if _make_way(self._point(key), lambda: self.find_run(key)):
+            write_run(self._point(key), run)
+        self._failure(key).unlink(missing_ok=True)
+
+    def find_placement(self, key: str) -> Mapped | None:
+        try:
+            with reading_archive(self._placement(key)) as (record, arrays):
+                placement = Placement(arrays["tile_of"], record["dataflow"])
+                return Mapped(placement, record["map_seconds"])
+        except InputError:
+            return None
+
+    def add_placement(self, key: str, mapped: Mapped) -> None:
+        if _make_way(self._placement(key), lambda: self.find_placement(key)):
+            record = {"dataflow": mapped.placement.dataflow, "map_seconds": mapped.seconds}
+            write_archive(self._placement(key), record, {"tile_of": mapped.placement.tile_of})
+
+    def add_failure(self, key: str, case: Skipped) -> None:
+        with writing_file(self._failure(key), _FAILURE_SIGNATURE) as scratch:
+            scratch.write_text(json.dumps({"reason": case.reason, "failed": case.failed}), "utf-8")
+
+    def load(self) -> Comparison:
+        """Return every listed point that has been tried."""
+        read_manifest(self.folder, STORE_KIND, STORE_VERSION)
+        runs, skipped = [], []
+        for entry in self.entries():
+            if self._point(entry.key).exists():
+                runs.append(dataclasses.replace(read_run(self._point(entry.key)), **entry.case()))
+            elif self._failure(entry.key).exists():
+                skipped.append(self._read_failure(entry))
+        return Comparison(tuple(_told_apart(runs)), tuple(skipped))
+
+    def write_report(self, draw: Callable[[Path], object], details: Mapping[str, Any]) -> None:
+        with self._locked():
+            for left_by_a_killed_sweep in self.folder.glob(".*.partial"):
+                shutil.rmtree(left_by_a_killed_sweep, ignore_errors=True)
+            with writing_folder(self.folder, STORE_KIND, STORE_VERSION, details) as scratch:
+                draw(scratch)
+
+    def _point(self, key: str) -> Path:
+        return self.folder / "points" / f"{key}.npz"
+
+    def _placement(self, key: str) -> Path:
+        return self.folder / "placements" / f"{key}.npz"
+
+    def _failure(self, key: str) -> Path:
+        return self.folder / "failures" / f"{key}.json"
+
+    def _read_failure(self, entry: Entry) -> Skipped:
+        path = self._failure(entry.key)
+        try:
+            return Skipped(**entry.case(), **json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            raise InputError(f"{path}: damaged; delete it, and run the sweep again") from None
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """SQLite has the standard library's only portable file lock. It dies with its holder."""
+        path = self.folder / ".lock"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            connection = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS)
+            connection.execute("PRAGMA journal_mode = OFF")
+            connection.execute("BEGIN EXCLUSIVE")
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(f"{path}: cannot lock the store ({error}); use another") from None
+        with closing(connection):
+            yield
+
+
+def _make_way(path: Path, read: Callable[[], object | None]) -> bool:
+    """Remove a damaged file. Return False if another sweep has stored a sound one meanwhile."""
+    if path.is_file():
+        if read() is not None:
+            return False
+        path.unlink(missing_ok=True)
+    return True
+
+
+def _contents(entry: Entry) -> Iterator[tuple[tuple[str, str], str]]:
+    for role, digest in entry.contents.items():
+        yield (role, getattr(entry, role)), digest
+
+
+def _told_apart(runs: Sequence[Run]) -> list[Run]:
+    """Sweeps that share a store may differ in any setting. Each such setting becomes a column."""
+    varied = dict.fromkeys(key for run in runs for key in run.varied)
+    first: dict[tuple[str, str], Run] = {}
+    for run in runs:
+        other = first.setdefault((run.graph, run.wafer), run).settings
+        keys = sorted({*other, *run.settings})
+        varied |= dict.fromkeys(key for key in keys if other.get(key) != run.settings.get(key))
+    return [
+        dataclasses.replace(run, varied={k: run.settings.get(k, run.varied.get(k)) for k in varied})
+        for run in runs
+    ]

@@ -1,0 +1,113 @@
+"""A graph under a workload: what every mapper on every wafer shares."""
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from nocsim.base.seeds import rng_for
+from nocsim.base.timing import compile_free_seconds
+from nocsim.gnn import (
+    Minibatch,
+    Placement,
+    Step,
+    TrafficProfile,
+    Workload,
+    build_step,
+    layer_costs,
+    sample_batches,
+    traffic_profile,
+)
+from nocsim.graphs import Graph
+from nocsim.mapping import place
+from nocsim.wafer import Wafer
+
+
+@dataclass(frozen=True, eq=False)
+class Mapped:
+    placement: Placement
+    seconds: float
+    """CPU time without compiling. It includes the traffic profile, if the mapper used it."""
+
+
+class Training:
+    """The timed batches and the traffic profile are each worked out once, on first use."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        workload: Workload,
+        seed: int,
+        batches: Sequence[Minibatch] | None = None,
+        profile_batches: Sequence[Minibatch] | None = None,
+    ) -> None:
+        self.graph = graph
+        self.workload = workload
+        self.seed = seed
+        self.layers = layer_costs(graph, workload)
+        self._batches = batches
+        self._profile_batches = profile_batches
+        self._profile: tuple[TrafficProfile, float] | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def batches(self) -> Sequence[Minibatch]:
+        with self._lock:
+            self._batches = self._batches or sample_batches(self.graph, self.workload, self.seed)
+        return self._batches
+
+    def place(self, mapper: Any, wafer: Wafer) -> Mapped:
+        uncounted_seconds = 0.0
+
+        def shared_profile() -> TrafficProfile:
+            nonlocal uncounted_seconds
+            watch = _Stopwatch()
+            profile, seconds = self._timed_profile()
+            uncounted_seconds = seconds - watch.seconds()
+            return profile
+
+        watch = _Stopwatch()
+        placement = place(
+            mapper, self.graph, wafer, self.workload, seed=self.seed, profile=shared_profile()
+        )
+        return Mapped(placement, watch.seconds() + uncounted_seconds)
+
+    def step(self, batch: int, placement: Placement, wafer: Wafer) -> Step:
+        return build_step(self.batches[batch], placement, wafer, self.layers, self.workload)
+
+    def _timed_profile(self) -> tuple[TrafficProfile, float]:
+        with self._lock:
+            if self._profile is None:
+                watch = _Stopwatch()
+                rng = rng_for(self.seed, "profile")
+                profile = traffic_profile(
+                    self.graph, self.workload, rng, batches=self._profile_batches
+                )
+                self._profile = profile, watch.seconds()
+        return self._profile
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        own_batches = self._batches, self._profile_batches
+        return Training, (self.graph, self.workload, self.seed, *own_batches)
+
+
+class _Stopwatch:
+    """This thread's CPU time without compiling, and that of programs that it waited for."""
+
+    def __init__(self) -> None:
+        self._start = self._read()
+
+    def seconds(self) -> float:
+        own, waiting, children = (
+            now - then for now, then in zip(self._read(), self._start, strict=True)
+        )
+        # Children are counted for the whole process, and may be another thread's.
+        return own + max(0.0, min(children, waiting))
+
+    @staticmethod
+    def _read() -> tuple[float, float, float]:
+        times = os.times()
+        waiting = time.perf_counter() - time.thread_time()
+        return compile_free_seconds(), waiting, times.children_user + times.children_system
