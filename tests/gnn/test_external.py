@@ -1,0 +1,133 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from nocsim.base.errors import InputError
+from nocsim.gnn import Block, Minibatch, as_minibatch, minibatch_from_edges
+from tests.gnn import cases
+
+PAIRS = [(1, 2), (2, 3), (3, 4), (4, 5), (0, 5)]
+GRAPH = cases.directed(PAIRS, 6, train_vertices=np.array([3, 5]))
+TWO_HOPS = [[(0, 5), (3, 4), (4, 5)], [(4, 5)]]
+
+
+class Tensor:
+    """Like a tensor on a GPU, it gives its values only through `cpu()`."""
+
+    def __init__(self, values):
+        self._values = np.array(values)
+
+    def cpu(self):
+        return self._values
+
+    def __len__(self):
+        return len(self._values)
+
+    def __iter__(self):
+        return map(Tensor, self._values)
+
+    def __array__(self, *_arguments, **_options):
+        raise TypeError("copy it to the host first")
+
+
+def dgl_block(sources, n_destinations, src, dst):
+    return SimpleNamespace(
+        srcdata={"_ID": Tensor(sources)},
+        dstdata={"_ID": Tensor(sources[:n_destinations])},
+        edges=lambda: (Tensor(src), Tensor(dst)),
+    )
+
+
+def pyg_batch(**changes):
+    fields = {
+        "n_id": Tensor([5, 4, 3]),
+        "edge_index": Tensor([[1, 2], [0, 1]]),
+        "batch_size": 1,
+        "num_sampled_edges": [1, 1],
+    }
+    return SimpleNamespace(**fields | changes)
+
+
+def edges_of(batch):
+    return [cases.edge_list(block) for block in batch.blocks]
+
+
+def test_plain_arrays():
+    batch = minibatch_from_edges(GRAPH, [5], [np.transpose(layer) for layer in TWO_HOPS])
+    assert edges_of(batch) == TWO_HOPS
+    assert [block.sources.tolist() for block in batch.blocks] == [[5, 4, 0, 3], [5, 4]]
+    assert (batch.targets.tolist(), batch.n_sampled_edges) == ([5], 4)
+
+
+def test_a_graph_s_own_ids_with_a_self_loop_a_repeat_and_an_empty_layer():
+    graph = cases.directed(PAIRS, 6, ids=np.array(list("uvwxyz"), object))
+    batch = minibatch_from_edges(graph, ["z"], [([], []), (["y", "y", "z"], ["z", "z", "z"])])
+    assert edges_of(batch) == [[], [(4, 5), (4, 5)]]
+    with pytest.raises(InputError, match="no edge x -> z"):
+        minibatch_from_edges(graph, ["z"], [(["x"], ["z"])])
+    with pytest.raises(InputError, match="no vertex 'q'"):
+        minibatch_from_edges(graph, ["q"], [([], [])])
+
+
+def test_dgl_blocks_alone_or_as_the_loader_gives_them():
+    blocks = [dgl_block([5, 4, 3, 0], 2, [1, 2, 3], [0, 1, 0]), dgl_block([5, 4], 1, [1], [0])]
+    assert edges_of(as_minibatch(blocks, GRAPH)) == TWO_HOPS
+    assert edges_of(as_minibatch((Tensor([5, 4, 3, 0]), Tensor([5]), blocks), GRAPH)) == TWO_HOPS
+    with pytest.raises(InputError, match="input layer first"):
+        as_minibatch([blocks[0], dgl_block([5], 1, [], [])], GRAPH)
+
+
+def test_a_dgl_subgraph_serves_every_layer():
+    subgraph = SimpleNamespace(ndata={"_ID": Tensor([4, 3])}, edges=lambda: ([1, 1], [0, 1]))
+    batch = as_minibatch(subgraph, GRAPH, cases.workload(sampler__fanouts=[1, 1, 1]))
+    assert (edges_of(batch), batch.targets.tolist()) == ([[(3, 4)]] * 3, [3])
+
+
+def test_a_pyg_batch_whole_and_trimmed():
+    whole = as_minibatch(pyg_batch(), GRAPH)
+    trimmed = as_minibatch(pyg_batch(), GRAPH, cases.workload(sampler__trim=True))
+    assert edges_of(whole) == [[(3, 4), (4, 5)]] * 2
+    assert edges_of(trimmed) == [[(3, 4), (4, 5)], [(4, 5)]]
+    assert whole.targets.tolist() == trimmed.targets.tolist() == [5]
+    assert as_minibatch(pyg_batch(batch_size=None), GRAPH).targets.tolist() == [5, 3]
+
+
+@pytest.mark.parametrize(
+    ("targets", "layers", "message"),
+    [
+        ([5], [([5], [4])], "edge into vertex 4"),
+        ([5], [([3], [5])], "no edge 3 -> 5"),
+        ([6], [([], [])], "vertex 6 is not among the 6"),
+        ([5], [([-1], [5])], "vertex -1"),
+        ([5], [([4.5], [5])], "whole numbers"),
+        ([5], [([4, 0], [5])], "equally long"),
+        ([5], [4], "equally long"),
+        (5, [([4], [5])], "flat list"),
+        ([5], [], "each layer"),
+    ],
+)
+def test_bad_arrays_are_refused(targets, layers, message):
+    with pytest.raises(InputError, match=message):
+        minibatch_from_edges(GRAPH, targets, layers)
+
+
+def lone(vertex):
+    return Block(np.array([vertex]), 1, np.zeros(0, int), np.zeros(0, int))
+
+
+@pytest.mark.parametrize(
+    ("batch", "message"),
+    [
+        ("batch.pt", "cannot read a str"),
+        (pyg_batch(n_id=None), "no n_id"),
+        (pyg_batch(n_id=[5, 4, 4]), "twice"),
+        (pyg_batch(edge_index=[[3], [0]]), "vertex 3 is not among the 3"),
+        ([SimpleNamespace(srcdata={}, dstdata={}, edges=lambda: ([], []))], "dgl.NID"),
+        (Minibatch((lone(1), lone(2)), np.array([2]), 0), "not layer 2's sources"),
+        (Minibatch((lone(1),), np.array([2]), 0), "every target"),
+    ],
+)
+def test_bad_objects_are_refused(batch, message):
+    with pytest.raises(InputError, match=message):
+        as_minibatch(batch, GRAPH)
