@@ -38,7 +38,7 @@ def build_wafer(
         settings = {**(settings or {}), "router.routing": "function"}
     if isinstance(source, Wafer) and not settings:
         return source
-    name, spec = _name(source), read_wafer_spec(source, settings)
+    spec, name = read_wafer_spec(source, settings), _name(source)
     if not isinstance(source, Wafer):
         return _assemble(name, spec, _make_topology(spec.topology, source, name), seed, routing)
     topology = source._topology

@@ -7,6 +7,9 @@ which reaches everywhere; further layers open the shortest routes. Among those, 
 tree is grown again and again against the load that uniform traffic puts on the others.
 """
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
@@ -27,17 +30,25 @@ _LAYER_TOLL = 0.05
 _GOALS_A_CALL = 32
 
 
-def balanced_table(network: Network, link_lengths: np.ndarray, vcs: int) -> RouteTable:
-    forest = _Forest(network, link_lengths, _layers_needed(network, link_lengths, vcs))
+def balanced_table(
+    network: Network, link_lengths: np.ndarray, vcs: int, *, from_every_router: bool = False
+) -> RouteTable:
+    """Routes start at the live tiles or, as an escape needs, `from_every_router`."""
+    tiles_at = np.bincount(network.tile_router[network.tile_alive], minlength=network.n_routers)
+    senders = np.maximum(tiles_at, network.router_alive & from_every_router).astype(np.float64)
+    # A fixed shuffle: the routes depend on the wafer alone, and not on the seed.
+    goals = np.random.default_rng(0).permutation(np.flatnonzero(tiles_at))
+    plant = functools.partial(_Forest, network, link_lengths, senders, goals)
+    forest = plant(_layers_needed(plant, vcs))
     forest.balance()
     return forest.table(vcs)
 
 
-def _layers_needed(network: Network, link_lengths: np.ndarray, vcs: int) -> int:
+def _layers_needed(plant: Callable[[int], "_Forest"], vcs: int) -> int:
     """Two where the VCs allow, for a choice of routes; more while they shorten the routes."""
 
     def route_length(layers: int) -> float:
-        forest = _Forest(network, link_lengths, layers)
+        forest = plant(layers)
         return forest.reroute(forest.goals[:_SAMPLED_GOALS])
 
     layers = min(vcs, 2)
@@ -51,13 +62,16 @@ def _layers_needed(network: Network, link_lengths: np.ndarray, vcs: int) -> int:
 class _Forest:
     """A tree of routes to each router that has a live tile."""
 
-    def __init__(self, network: Network, link_lengths: np.ndarray, layers: int) -> None:
-        self._network = network
+    def __init__(
+        self,
+        network: Network,
+        link_lengths: np.ndarray,
+        senders: np.ndarray,
+        goals: np.ndarray,
+        layers: int,
+    ) -> None:
+        self._network, self._tiles_at, self.goals = network, senders, goals
         n_routers, n_links = network.n_routers, network.n_links
-        homes = network.tile_router[network.tile_alive]
-        self._tiles_at = np.bincount(homes, minlength=n_routers).astype(np.float64)
-        # A fixed shuffle: the routes depend on the wafer alone, and not on the seed.
-        self.goals = np.random.default_rng(0).permutation(np.flatnonzero(self._tiles_at))
         self._phases = _phases(network, layers)
         self._prices = Prices(
             length=link_lengths,
@@ -103,7 +117,7 @@ class _Forest:
         rule_of_link = np.append(builder.single_rules(port, masks, phase), 0)
         first_link = np.empty((n_phases, n_routers), np.int64)
         first_link[np.arange(len(phases.router)) // n_routers, phases.router] = phases.start[:-1]
-        for tile in np.flatnonzero(network.tile_alive):
+        for tile in np.flatnonzero(network.tile_alive).tolist():
             tree = self._trees[network.tile_router[tile]]
             rules = rule_of_link[np.where(tree >= 0, first_link + tree, -1)]
             for early in range(n_phases - 2, -1, -1):

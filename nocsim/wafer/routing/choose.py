@@ -1,6 +1,9 @@
 """From the name of a routing to its proved table."""
 
+import math
 from contextlib import suppress
+
+import numpy as np
 
 from nocsim.base.plugins import load_function, split_reference
 from nocsim.wafer.hardware import link_lengths
@@ -32,9 +35,17 @@ def proved_routes(
 
     if router.routing != "auto":
         return proved(router.routing)
-    with suppress(RoutingError):
-        return proved("dimension-order")
+    if lattice is not None and _rows_are_alike(network, lattice):
+        with suppress(RoutingError):
+            return proved("dimension-order")
     return proved("balanced")
+
+
+def _rows_are_alike(network: Network, lattice: Lattice) -> bool:
+    """Are links that lie side by side equally wide? If not, dimension order overloads one."""
+    start = lattice.coordinates[network.link_src, lattice.link_axis]
+    links = np.stack([lattice.link_axis, start, lattice.link_step, network.link_cycles_per_flit])
+    return np.unique(links, axis=1).shape[1] == np.unique(links[:3], axis=1).shape[1]
 
 
 def compile_routing(
@@ -66,25 +77,20 @@ def compile_routing(
 
 
 def _adaptive(network: Network, lattice: Lattice | None, router: RouterSpec) -> RouteTable:
-    """Escape by dimension order where that works, and else by up*/down*."""
-    if lattice is not None:
+    """Escape by dimension order on a whole grid, and else by up*/down*."""
+    if lattice and len(network.dead_links) == 0 and math.prod(lattice.shape) == network.n_routers:
         escape_vcs = 2 if lattice.kind in ("ring", "one-way") else 1
-        with suppress(RoutingError):
-            _check_spare_vcs(router, escape_vcs)
+        if router.vcs > escape_vcs:
             axes = range(len(lattice.shape))
             escape = dimension_order_table(network, lattice, escape_vcs, [axes], datelines=True)
-            prove(network, escape, escape_vcs)
-            minimal = lattice.kind != "express" and len(network.dead_links) == 0
+            minimal = lattice.kind != "express"
             return adaptive_table(network, router.vcs, escape, escape_vcs, may_return=minimal)
     escape_vcs = 1 if is_two_way(network) else 2
-    _check_spare_vcs(router, escape_vcs)
-    escape = balanced_table(network, link_lengths(network, router), escape_vcs)
-    return adaptive_table(network, router.vcs, escape, escape_vcs, may_return=False)
-
-
-def _check_spare_vcs(router: RouterSpec, escape_vcs: int) -> None:
     if router.vcs <= escape_vcs:
         raise RoutingError(
             f"the escape takes {escape_vcs} of the VCs and leaves none to adapt with; "
             f"set router.vcs to {escape_vcs + 1} or more"
         )
+    lengths = link_lengths(network, router)
+    escape = balanced_table(network, lengths, escape_vcs, from_every_router=True)
+    return adaptive_table(network, router.vcs, escape, escape_vcs, may_return=False)

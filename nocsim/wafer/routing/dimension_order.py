@@ -22,7 +22,7 @@ class _States(NamedTuple):
     orders: int
     coin_of_axis: dict[int, int]  # a bit of the state
     first: int  # also the bit that says "wrapped"
-    count: int
+    total: int
 
 
 def dimension_order_table(
@@ -39,15 +39,15 @@ def dimension_order_table(
     it. A one-way ring always does: its routes are too long for BookSim's classes.
     """
     states = _states(lattice, len(orders), lattice.kind == "ring" and not datelines)
-    builder = TableBuilder(network, vcs, states.count)
+    builder = TableBuilder(network, vcs, states.total)
     classes = 2 if lattice.kind in ("ring", "one-way") else 1
     masks = np.reshape(vc_shares(vcs, len(orders) * classes), (len(orders), classes))
     axes = [
         _AxisRules(builder, network, lattice, axis, states, masks)
         for axis in range(len(lattice.shape))
     ]
-    rules = np.zeros((states.count, network.n_routers), np.uint16)
-    for tile in np.flatnonzero(network.tile_alive):
+    rules = np.zeros((states.total, network.n_routers), np.uint16)
+    for tile in np.flatnonzero(network.tile_alive).tolist():
         goal = lattice.coordinates[network.tile_router[tile]]
         for index, order in enumerate(orders):
             own = slice(index, None, len(orders))
@@ -127,11 +127,11 @@ class _AxisRules:
     def _make(self, goal: int) -> np.ndarray:
         lattice, states = self._lattice, self._states
         here, size = lattice.coordinates[:, self._axis], lattice.shape[self._axis]
-        state = np.arange(states.count)[:, None]
+        state = np.arange(states.total)[:, None]
         coin_bit = states.coin_of_axis.get(self._axis)
         tie_goes_up = state & coin_bit == 0 if coin_bit else here % 2 == 0
         step = _next_steps(lattice, self._axis, goal, tie_goes_up)
-        if states.count > states.first:
+        if states.total > states.first:
             # BookSim keeps the class with which a packet entered the ring.
             wrapped = state >= states.first
             upper = (here > goal) ^ wrapped

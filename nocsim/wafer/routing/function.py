@@ -58,7 +58,7 @@ def function_table(network: Network, vcs: int, function: RoutingFunction) -> Rou
             states, routers = np.array(list(rule_at)).T
             rules = np.zeros((states.max() + 1, network.n_routers), np.uint16)
             rules[states, routers] = list(rule_at.values())
-            for tile in np.flatnonzero(network.tile_alive & (network.tile_router == goal)):
+            for tile in np.flatnonzero(network.tile_alive & (network.tile_router == goal)).tolist():
                 builder.set_routes_to(tile, rules)
             advance(1)
     return builder.finish(first_states, asker.adaptive_vcs)

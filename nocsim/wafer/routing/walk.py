@@ -12,6 +12,7 @@ from nocsim.wafer.table import RouteTable
 
 _BLOCK_NODES = 2**17  # Enough to hide the cost of a call, and few enough to stay in the cache.
 _KEPT_STEPS = 2**24  # At 16 bytes each. Past this, steps are listed again at every use.
+_USES_BEFORE_KEEPING = 2  # A run needs no more than this; a mapper may need hundreds.
 
 
 class Walk:
@@ -35,6 +36,7 @@ class Walk:
         )
         self._option_share = _option_shares(table)
         self._kept: list[Steps] | None = None
+        self._uses = 0
 
     def rules_towards(self, tiles: np.ndarray) -> np.ndarray:
         """Return uint16[destination, node]."""
@@ -66,40 +68,33 @@ class Walk:
             yield Steps(tiles, start, *columns[:, : start[-1]])
 
     def link_loads(self, traffic: np.ndarray) -> np.ndarray:
-        network, first_states = self.network, self.table.first_states
-        live = self.wiring.sources
-        by_router = np.zeros((network.n_routers, network.n_tiles))
-        if len(np.unique(network.tile_router)) == network.n_tiles:
-            by_router[network.tile_router[live]] = traffic[live]
-        else:
-            np.add.at(by_router, network.tile_router[live], traffic[live])
-        loads = np.zeros(network.n_links)
+        first_states, shares = self.table.first_states, self._option_share
+        traffic_to = np.array(traffic.T, np.float64, order="C")
+        loads, scratch = np.zeros(self.network.n_links), np.empty(self.n_nodes)
         for steps in self._kept_blocks():
-            flow = np.zeros((len(steps.tiles), *self.table.rule_of.shape[1:]))
-            flow[:, :first_states] = by_router[:, steps.tiles].T[:, None]
-            kernels.carry_traffic(steps, self._option_share, flow.reshape(len(flow), -1), loads)
+            kernels.carry_traffic(
+                self.wiring, steps, shares, traffic_to, first_states, scratch, loads
+            )
         return loads / first_states
 
     def route_costs(self, link_cost: np.ndarray, best: bool) -> np.ndarray:
-        network, first_states = self.network, self.table.first_states
-        costs = np.zeros((network.n_tiles,) * 2, np.float32)
+        first_states, shares = self.table.first_states, self._option_share
+        cost_to = np.zeros((self.network.n_tiles,) * 2, np.float32)
+        scratch = np.empty(self.n_nodes)
         for steps in self._kept_blocks():
-            cost = np.zeros((len(steps.tiles), *self.table.rule_of.shape[1:]))
-            flat = cost.reshape(len(cost), -1)
-            kernels.sum_costs(steps, self._option_share, link_cost, best, flat)
-            at_start = cost[:, :first_states]
-            from_router = at_start.min(axis=1) if best else at_start.mean(axis=1)
-            costs[:, steps.tiles] = from_router[:, network.tile_router].T
-        costs[~network.tile_alive] = 0
-        return costs
+            kernels.sum_costs(
+                self.wiring, steps, shares, link_cost, first_states, best, scratch, cost_to
+            )
+        return np.ascontiguousarray(cost_to.T)
 
     def _kept_blocks(self) -> Iterator[Steps]:
-        """Like `blocks`, but from memory after the first time, if they fit."""
+        """Like `blocks`, but kept in memory once they are in frequent use, if they fit."""
         if self._kept is not None:
             yield from self._kept
             return
         kept: list[Steps] = []
-        fits = True
+        self._uses += 1
+        fits = self._uses > _USES_BEFORE_KEEPING
         for steps in self.blocks():
             yield steps
             fits &= len(steps.node) * len(self.wiring.sources) <= _KEPT_STEPS * len(steps.tiles)

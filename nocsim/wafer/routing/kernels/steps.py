@@ -3,11 +3,13 @@
 A node is a place where a packet can be: state * routers + router. A step is one option taken at a
 node. Each destination's steps are listed with those of a node together, and after those of every
 node that it leads to. So one pass forwards sums costs, and one pass backwards carries traffic.
+Hot loops make their indices unsigned, which skips the test for counting from the end.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint32
 
 from nocsim.base.kernels import lean_kernel, stage
 
@@ -98,7 +100,7 @@ def list_steps(
 
 @stage
 def _next_node(wiring: Wiring, option: int, link: int) -> int:
-    return wiring.option_state[option] * len(wiring.link_at) + wiring.link_dst[link]
+    return wiring.option_state[uint32(option)] * len(wiring.link_at) + wiring.link_dst[uint32(link)]
 
 
 @stage
@@ -115,35 +117,68 @@ def _add_steps(
 
 @lean_kernel
 def carry_traffic(
-    steps: Steps, option_share: np.ndarray, flow: np.ndarray, link_load: np.ndarray
+    wiring: Wiring,
+    steps: Steps,
+    option_share: np.ndarray,
+    traffic_to: np.ndarray,
+    first_states: int,
+    flow: np.ndarray,
+    link_load: np.ndarray,
 ) -> None:
-    """Add to `link_load`, given the flow[destination, node] that starts at each node."""
+    """Add to `link_load` as if traffic_to[dst, src] began in each first state.
+
+    `flow` is scratch space by node.
+    """
+    n_routers = len(wiring.link_at)
     for index in range(len(steps.tiles)):
-        at_node = flow[index]
+        for node in range(len(flow)):
+            flow[node] = 0.0
+        sent = traffic_to[steps.tiles[index]]
+        for state in range(first_states):
+            for source in wiring.sources:
+                node = state * n_routers + wiring.tile_router[uint32(source)]
+                flow[uint32(node)] += sent[uint32(source)]
         for step in range(steps.start[index + 1] - 1, steps.start[index] - 1, -1):
-            at = np.uint32(step)  # Unsigned indices skip the test for counting from the end.
-            amount = at_node[np.uint32(steps.node[at])] * option_share[np.uint32(steps.option[at])]
-            at_node[np.uint32(steps.next_node[at])] += amount
-            link_load[np.uint32(steps.link[at])] += amount
+            at = uint32(step)
+            amount = flow[uint32(steps.node[at])] * option_share[uint32(steps.option[at])]
+            flow[uint32(steps.next_node[at])] += amount
+            link_load[uint32(steps.link[at])] += amount
 
 
 @lean_kernel
 def sum_costs(
-    steps: Steps, option_share: np.ndarray, link_cost: np.ndarray, best: bool, cost: np.ndarray
+    wiring: Wiring,
+    steps: Steps,
+    option_share: np.ndarray,
+    link_cost: np.ndarray,
+    first_states: int,
+    best: bool,
+    onward: np.ndarray,
+    cost_to: np.ndarray,
 ) -> None:
-    """Fill the zeroed cost[destination, node] with the expected or least cost from there on."""
+    """Fill cost_to[dst, src] with the expected or least cost. `onward` is scratch space by node."""
+    n_routers = len(wiring.link_at)
     for index in range(len(steps.tiles)):
-        from_node = cost[index]
-        previous = np.uint32(len(from_node))
+        for node in range(len(onward)):
+            onward[node] = 0.0
+        previous = uint32(len(onward))
         for step in range(steps.start[index], steps.start[index + 1]):
-            at = np.uint32(step)
-            node = np.uint32(steps.node[at])
-            total = link_cost[np.uint32(steps.link[at])] + from_node[np.uint32(steps.next_node[at])]
+            at = uint32(step)
+            here = uint32(steps.node[at])
+            total = link_cost[uint32(steps.link[at])] + onward[uint32(steps.next_node[at])]
             if not best:
-                from_node[node] += total * option_share[np.uint32(steps.option[at])]
-            elif node != previous or total < from_node[node]:
-                from_node[node] = total
-            previous = node
+                onward[here] += total * option_share[uint32(steps.option[at])]
+            elif here != previous or total < onward[here]:
+                onward[here] = total
+            previous = here
+        costs = cost_to[steps.tiles[index]]
+        for source in wiring.sources:
+            router = wiring.tile_router[uint32(source)]
+            total = onward[uint32(router)]
+            for state in range(1, first_states):
+                other = onward[uint32(state * n_routers + router)]
+                total = min(total, other) if best else total + other
+            costs[uint32(source)] = total if best else total / first_states
 
 
 @lean_kernel
@@ -156,14 +191,16 @@ def record_dependencies(
 ) -> None:
     """Mark in waits_for[link, class, next port] the classes of VC that a packet may want next."""
     for index in range(len(steps.tiles)):
+        rules = rule_of[index]
         for step in range(steps.start[index], steps.start[index + 1]):
-            rule = rule_of[index, steps.next_node[step]]
-            held = option_classes[steps.option[step]]
-            for vc_class in range(waits_for.shape[1]):
-                if held >> vc_class & 1:
-                    for option in range(wiring.rule_start[rule], wiring.rule_start[rule + 1]):
-                        port = wiring.option_port[option]
-                        waits_for[steps.link[step], vc_class, port] |= option_classes[option]
+            at = uint32(step)
+            rule, link = rules[uint32(steps.next_node[at])], uint32(steps.link[at])
+            held = option_classes[uint32(steps.option[at])]
+            for option in range(wiring.rule_start[rule], wiring.rule_start[rule + 1]):
+                port = uint32(wiring.option_port[uint32(option)])
+                wanted = option_classes[uint32(option)]
+                for vc_class in range(waits_for.shape[1]):
+                    waits_for[link, vc_class, port] |= wanted * (held >> vc_class & 1)
 
 
 @lean_kernel
