@@ -69,12 +69,12 @@ def partition(
     return fill_empty_parts(part_of, parts, weights)
 
 
-def whole_weights(weights: np.ndarray) -> np.ndarray:
-    """Scale weights to whole numbers of 1 or more, with a sum that fits 32 bits."""
+def whole_weights(weights: np.ndarray, total: float = _WEIGHT_TOTAL) -> np.ndarray:
+    """Scale weights to whole numbers of 1 or more, which sum to about `total` at most."""
     weights = np.asarray(weights, np.float64)
     if weights.size == 0 or weights.min() == weights.max():
         return np.ones(weights.size, np.int64)
-    scale = min(_MEAN_WEIGHT * weights.size, _WEIGHT_TOTAL) / weights.sum()
+    scale = min(_MEAN_WEIGHT * weights.size, total, _WEIGHT_TOTAL) / weights.sum()
     return np.maximum(np.rint(weights * scale), 1).astype(np.int64)
 
 
@@ -104,30 +104,6 @@ def fill_empty_parts(part_of: np.ndarray, parts: int, weights: np.ndarray) -> np
     return part_of
 
 
-@contextlib.contextmanager
-def using_mtkahypar(seed: int) -> Iterator[tuple[Any, Any]]:
-    """Give Mt-KaHyPar's entry point and a context that repeats, for one thread at a time."""
-    import mtkahypar
-
-    with _lock, _silencing_native_output():
-        library = _start_mtkahypar()
-        mtkahypar.set_seed(seed % 2**31)
-        context = library.context_from_preset(mtkahypar.PresetType.DETERMINISTIC)
-        context.logging = False
-        yield library, context
-
-
-def mtkahypar_graph(
-    library: Any, context: Any, weighted: sparse.csr_array, vertex_weights: np.ndarray
-) -> Any:
-    """Convert a symmetric matrix of whole edge weights."""
-    upper = sparse.triu(weighted, format="coo")
-    edges = list(zip(upper.row.tolist(), upper.col.tolist(), strict=True))
-    return library.create_graph(
-        context, weighted.shape[0], len(edges), edges, vertex_weights.tolist(), upper.data.tolist()
-    )
-
-
 @functools.cache
 def _start_mtkahypar() -> Any:
     import mtkahypar
@@ -143,10 +119,18 @@ def _with_mtkahypar(
     limits = np.ceil(weights.sum() * shares * (1 + imbalance) - 1e-9)
     even = np.ceil(weights.sum() * shares - 1e-9)
     limits = np.maximum(np.maximum(limits - 1, even), weights.max())
-    with using_mtkahypar(seed) as (library, context):
+    upper = sparse.triu(weighted, format="coo")
+    edges = list(zip(upper.row.tolist(), upper.col.tolist(), strict=True))
+    with _lock, _silencing_native_output():
+        library = _start_mtkahypar()
+        mtkahypar.set_seed(seed)
+        context = library.context_from_preset(mtkahypar.PresetType.DETERMINISTIC)
+        context.logging = False
         context.set_partitioning_parameters(len(shares), imbalance, mtkahypar.Objective.CUT)
         context.set_individual_target_block_weights(limits.astype(int).tolist())
-        graph = mtkahypar_graph(library, context, weighted, weights)
+        graph = library.create_graph(
+            context, len(weights), len(edges), edges, weights.tolist(), upper.data.tolist()
+        )
         return np.array(graph.partition(context).get_partition(), np.int32)
 
 

@@ -1,5 +1,6 @@
 """Mappers, which give each vertex a tile, and the tools to write one."""
 
+from nocsim.mapping.estimating import Estimate, estimate
 from nocsim.mapping.placing import place
 from nocsim.mapping.problem import MappingProblem
 from nocsim.mapping.qap import QapSolution, read_qaplib, solve_qap
@@ -14,9 +15,11 @@ from nocsim.mapping.registry import (
 __all__ = [
     "DEFAULT_MAPPERS",
     "MAPPERS",
+    "Estimate",
     "MappingProblem",
     "QapSolution",
     "check_mapper",
+    "estimate",
     "input_files",
     "mapper_name",
     "place",

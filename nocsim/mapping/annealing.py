@@ -42,7 +42,7 @@ def anneal(nets, capacity, tile_of, pricing, schedule, rng):
         sweeps = schedule.sweeps * (1 if not stack else TUNE["cshare"])
         cold = schedule.coldest if not stack else TUNE.get("ccold", 0.05)
         tile_of = _anneal_level(Layout(nets, capacity, tile_of), pricing, sweeps, hot, cold, rng)
-        hot = TUNE.get("Tfine", hot)
+        hot = TUNE["Tfine"] if len(stack) == 1 else TUNE.get("Tmid", 0.1)
         if not stack:
             return tile_of
         nets, cluster_of = stack.pop()
@@ -59,7 +59,7 @@ def _anneal_level(layout, pricing, sweeps, hot, cold, rng):
     rounds = int(sweeps * per)
     for index in range(rounds):
         if index % per == 0:
-            batches = np.array_split(rng.permutation(nets.n_nodes), per)
+            batches = [np.sort(b) for b in np.array_split(rng.permutation(nets.n_nodes), per)]
         done = index / (rounds - 1)
         prices = pricing(layout, done)
         traffic = layout.traffic

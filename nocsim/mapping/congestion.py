@@ -42,15 +42,15 @@ class CongestionPrices:
         p = TUNE["p0"] + (TUNE["p1"] - TUNE["p0"]) * done
         slow = wafer.network.link_cycles_per_flit
         port = TUNE["port"]
-        loads = np.array([np.concatenate([port * t.sum(1)[live], port * t.sum(0)[live], wafer.link_loads(t) * slow]) for t in (traffic, traffic.T)])
+        phases = [(1 - self._back) * traffic + self._back * traffic.T]
+        loads = np.array([np.concatenate([port * t.sum(1)[live], port * t.sum(0)[live], wafer.link_loads(t) * slow]) for t in phases])
         weights = (loads / loads.max(axis=1, keepdims=True)) ** (p - 1)
         weights /= weights.sum(axis=1, keepdims=True)
         eta = TUNE["eta"]
         self._weights = weights if self._weights is None else (1 - eta) * self._weights + eta * weights
-        cost = 0
-        for share, w, flip in zip((1 - self._back, self._back), self._weights, (False, True)):
-            c = wafer.route_costs((w[2 * n :] + TUNE["lin"] / len(slow)) * slow)[grid] + port * (w[:n, None] + w[n : 2 * n])
-            cost = cost + share * (c.T if flip else c)
+        w = self._weights[0]
+        c = wafer.route_costs((w[2 * n :] + TUNE["lin"] / len(slow)) * slow)[grid] + port * (w[:n, None] + w[n : 2 * n])
+        cost = (1 - self._back) * c + self._back * c.T
         resource, slope = np.zeros((2, 3, n), np.float32)
         w = self._weights[0]
         level = (w * loads[0]).sum()

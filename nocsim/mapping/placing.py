@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError, NotApplicableError
-from nocsim.gnn import Placement, TrafficProfile, Workload
+from nocsim.gnn import Placement, Workload
 from nocsim.graphs import Graph
-from nocsim.mapping.problem import MappingProblem
+from nocsim.mapping.problem import MappingProblem, ProfileSource
 from nocsim.mapping.registry import mapper_name, resolve
 from nocsim.wafer import Wafer
 
@@ -20,12 +20,12 @@ def place(
     workload: Workload | None = None,
     *,
     seed: int = 0,
-    profile: TrafficProfile | None = None,
+    profile: ProfileSource = None,
 ) -> Placement:
     """Return a mapper's placement, checked, with the dataflow that will be used.
 
     `mapper` is a name, `file.py:function`, a function, a placement file, a `Placement` or an
-    array of tiles. `profile` saves working the expected traffic out again for each mapper.
+    array of tiles. `profile`, or a function that gives it, lets mappers share one.
     """
     resolved, source = resolve(mapper), f"mapper {mapper_name(mapper)}"
     problem = MappingProblem.of(

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from nocsim import gnn
 from nocsim.base.seeds import rng_for
-from nocsim.gnn import Placement, TrafficProfile, Workload
+from nocsim.gnn import Minibatch, Placement, TrafficProfile, Workload, load_workload, sample_batches, traffic_profile
 from nocsim.graphs import Graph
 from nocsim.wafer import Wafer
+
+_PROFILING_BATCHES = 3
+
+ProfileSource = TrafficProfile | Callable[[], TrafficProfile] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class MappingProblem:
     """The one that will be used, unless the mapper returns a `Placement` with its own."""
     rng: np.random.Generator
     _seed: int = field(default=0, repr=False)
-    _profile: TrafficProfile | None = field(default=None, repr=False)
+    _profile: ProfileSource = field(default=None, repr=False)
 
     @classmethod
     def of(
@@ -36,7 +39,7 @@ class MappingProblem:
         *,
         dataflow: str = "pull",
         seed: int = 0,
-        profile: TrafficProfile | None = None,
+        profile: ProfileSource = None,
     ) -> "MappingProblem":
         """Build a problem. The workload's `training.dataflow`, if set, overrides `dataflow`."""
         workload = workload or Workload()
@@ -47,8 +50,15 @@ class MappingProblem:
     def profile(self) -> TrafficProfile:
         """Expected traffic and work, worked out on first use."""
         if self._profile is not None:
-            return self._profile
-        return gnn.traffic_profile(self.graph, self.workload, rng_for(self._seed, "profile"))
+            return self._profile() if callable(self._profile) else self._profile
+        return traffic_profile(self.graph, self.workload, rng_for(self._seed, "profile"))
+
+    @cached_property
+    def profiling_batches(self) -> list[Minibatch]:
+        """A few batches from the workload's sampler, drawn apart from those that are timed."""
+        workload = load_workload(self.workload, {"training.batches": _PROFILING_BATCHES})
+        seed = int(rng_for(self._seed, "profiling batches").integers(2**62, 2**63))
+        return sample_batches(self.graph, workload, seed)
 
 
 Mapper = Callable[..., Any]

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from nocsim.base.partition import capped_weights
 from nocsim.mapping.layout import Capacity
-from nocsim.mapping.nets import Nets
+from nocsim.mapping.nets import Nets, build_nets
 from nocsim.mapping.tune import TUNE
 
 
@@ -34,6 +34,12 @@ def weigh_graph(nets: Nets, capacity: Capacity) -> WeightedGraph:
     load = (1 - scarcity) * load + scarcity * _shares(sizes)
     shares = (1 - scarcity) * shares + scarcity * _shares(room)
     return WeightedGraph(edges, _shares(capped_weights(load, shares.max())), shares)
+
+
+def map_weighted(problem, solve):
+    nets, capacity = build_nets(problem), Capacity.of(problem)
+    graph = weigh_graph(nets, capacity)
+    return problem.wafer.live_tiles[solve(graph)]
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ SENDS, RECEIVES = 0, 1
 WORK = 2  # With the two ports above, the resources of a tile.
 HOME, KIND, FIRST_SLOT, SLOTS = range(4)  # The columns of `Slots.of_net`.
 CERTAIN_HAZARD = 30.0  # Smaller chances would soon be denormal, and slow.
-_REACH = 8.0  # A tile that costs this many temperatures more than the best is never drawn.
+_REACH = 5.0  # A tile that costs this many temperatures more than the best is never drawn.
 
 
 class Nodes(NamedTuple):
@@ -91,7 +91,7 @@ def move_nodes(
             continue
         _price_traffic(nodes, slots, prices, scratch, node, here)
         _price_resources(nodes, tiles, prices, scratch, node, here)
-        there = _draw_tile(scratch, here, temperatures[visit], draws[visit])
+        there = _draw_tile(tiles, scratch, here, nodes.needs[node, 2], temperatures[visit], draws[visit])
         if there != here:
             _move(nodes, slots, tiles, prices, scratch, node, there)
             moved += 1
@@ -109,20 +109,20 @@ def _price_traffic(
     listed = 0
     for pin in range(nodes.pin_start[node], nodes.pin_start[node + 1]):
         net = slots.of_net[nodes.pin_net[pin]]
-        home, kind, first, flits = net[HOME], net[KIND], net[FIRST_SLOT], nodes.pin_flits[pin]
-        route, miss = prices.route[kind, home], slots.miss[first : first + net[SLOTS]]
-        miss_here = np.float32(0)
-        if len(miss) == n_tiles:
-            for tile in range(n_tiles):
-                cost[tile] += flits * miss[tile] * route[tile]
-            miss_here = miss[here]
+        home, kind, flits = net[HOME], net[KIND], nodes.pin_flits[pin]
+        first = np.uint64(net[FIRST_SLOT])  # Unsigned indices need no check for wrapping round.
+        route, count, miss_here = prices.route[kind, home], net[SLOTS], np.float32(0)
+        if count == n_tiles:
+            for tile in range(np.uint64(n_tiles)):
+                cost[tile] += flits * slots.miss[first + tile] * route[tile]
+            miss_here = slots.miss[first + np.uint64(here)]
         else:
             # Pay for the whole row on every tile, less what the pins there pay already.
             listed = _owe(scratch, listed, kind * n_tiles + home, flits)
-            touched = slots.tile[first : first + len(miss)]
-            for slot in range(len(miss)):
-                cost[touched[slot]] -= flits * (np.float32(1) - miss[slot]) * route[touched[slot]]
-                miss_here = miss[slot] if touched[slot] == here else miss_here
+            for slot in range(first, first + np.uint64(count)):
+                touched, miss = slots.tile[slot], slots.miss[slot]
+                cost[touched] -= flits * (np.float32(1) - miss) * route[touched]
+                miss_here = miss if touched == here else miss_here
         cost[here] += miss_here * (nodes.pin_odds[pin] - flits) * route[here]
         scratch.demand[1 - kind] += miss_here * nodes.pin_odds[pin] * (home != here)
     for own in range(nodes.net_start[node], nodes.net_start[node + 1]):
@@ -131,7 +131,8 @@ def _price_traffic(
             flits = nodes.net_flits[own] * (np.float32(1) - slots.miss[slot])
             listed = _owe(scratch, listed, (1 - kind) * n_tiles + slots.tile[slot], flits)
             scratch.demand[kind] += flits * (slots.tile[slot] != here)
-    for index in scratch.listed[:listed]:
+    for entry in range(listed):
+        index = scratch.listed[entry]
         kind = np.int64(index >= n_tiles)
         flits, route = scratch.flits[index], prices.route[kind, index - kind * n_tiles]
         scratch.flits[index] = 0
@@ -152,47 +153,49 @@ def _owe(scratch: Scratch, listed: int, index: int, flits: np.float32) -> int:
 def _price_resources(
     nodes: Nodes, tiles: Tiles, prices: Prices, scratch: Scratch, node: int, here: int
 ) -> None:
-    cost, half = scratch.cost, np.float32(0.5)
+    cost, price, slope, half = scratch.cost, prices.resource, prices.slope, np.float32(0.5)
     dense, sparse = np.float32(nodes.needs[node, 0]), np.float32(nodes.needs[node, 1])
-    per_dense, per_sparse = tiles.cycles_per_flop[0], tiles.cycles_per_flop[1]
-    price, slope = prices.resource[WORK], prices.slope[WORK]
+    sent, received = scratch.demand[SENDS], scratch.demand[RECEIVES]
     for tile in range(len(cost)):
-        cycles = dense * per_dense[tile] + sparse * per_sparse[tile]
-        cost[tile] += cycles * (price[tile] + half * slope[tile] * cycles)
-    # The price on its own tile has the node's use in it already.
-    cost[here] -= slope[here] * _cycles(nodes, tiles, node, here) ** 2
-    for port in range(2):
-        use, price, slope = scratch.demand[port], prices.resource[port], prices.slope[port]
-        for tile in range(len(cost)):
-            cost[tile] += use * (price[tile] + half * slope[tile] * use)
-        cost[here] -= slope[here] * use * use
-    staying, size, free = cost[here], nodes.needs[node, 2], tiles.free_bytes
-    for tile in range(len(cost)):
-        cost[tile] = np.float32(np.inf) if free[tile] < size else cost[tile]
-    cost[here] = staying
+        cycles = dense * tiles.cycles_per_flop[0, tile] + sparse * tiles.cycles_per_flop[1, tile]
+        cost[tile] += (
+            cycles * (price[WORK, tile] + half * cycles * slope[WORK, tile])
+            + sent * (price[SENDS, tile] + half * sent * slope[SENDS, tile])
+            + received * (price[RECEIVES, tile] + half * received * slope[RECEIVES, tile])
+        )
+    # The prices on its own tile have the node's use in them already.
+    cost[here] -= (
+        slope[WORK, here] * _cycles(nodes, tiles, node, here) ** 2
+        + slope[SENDS, here] * sent**2
+        + slope[RECEIVES, here] * received**2
+    )
 
 
 @stage
-def _draw_tile(scratch: Scratch, here: int, temperature: float, draw: float) -> int:
-    cost = scratch.cost
-    least = cost[here]
+def _draw_tile(
+    tiles: Tiles, scratch: Scratch, here: int, size_bytes: float, temperature: float, draw: float
+) -> int:
+    cost, reach = scratch.cost, np.float32(_REACH * temperature)
+    best, least, count = here, cost[here], 0
+    limit = least + reach
     for tile in range(len(cost)):
-        least = min(least, cost[tile])
-    limit = np.float32(least + _REACH * temperature)
-    count = 0
-    for tile in range(len(cost)):
-        scratch.listed[count] = tile
-        count += cost[tile] <= limit
-    if count == 1 or temperature <= 0:
-        return here if cost[here] <= limit else scratch.listed[0]
-    total = 0.0
-    for tile in scratch.listed[:count]:
-        total += math.exp(np.float32((least - cost[tile]) / temperature))
+        if cost[tile] <= limit and (tile == here or size_bytes <= tiles.free_bytes[tile]):
+            scratch.listed[count] = tile
+            count += 1
+            if cost[tile] < least:
+                best, least, limit = tile, cost[tile], cost[tile] + reach
+    if count == 1 or reach <= 0:
+        return best
+    total, coldness = np.float32(0), np.float32(1 / temperature)
+    for index in range(count):
+        tile = scratch.listed[index]
+        if cost[tile] <= limit:
+            total += math.exp((least - cost[tile]) * coldness)
         cost[tile] = total
-    for tile in scratch.listed[:count]:
-        if cost[tile] >= draw * total:
-            return tile
-    return here
+    for index in range(count):
+        if cost[scratch.listed[index]] > draw * total:
+            return scratch.listed[index]
+    return best
 
 
 @stage
