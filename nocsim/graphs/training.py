@@ -7,7 +7,6 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.base.tables import UNKNOWN, Cells, Source, TableOptions, Text, read_table, read_text
 from nocsim.base.tables.numbers import is_number
-from nocsim.base.tables.scan import BLANKS
 from nocsim.graphs.formats.arrays import NPY_MAGIC, read_array
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import select_vertices
@@ -40,15 +39,16 @@ def _one_a_line(text: Text, graph: Graph) -> Text:
 
 
 def _look_up(text: Text, graph: Graph) -> np.ndarray:
-    table = read_table(text, _COLUMNS)
-    if table.layout.n_spare and not table.layout.is_named and table.separator != BLANKS:
+    has_columns = re.search(rb"[,;|]", text.data[: text.data.index(b"\n")])
+    # Spaces belong to the ids where those are text.
+    separator = "\t" if graph.vertex_ids.dtype == object and not has_columns else None
+    table = read_table(text, _COLUMNS, options=TableOptions(separator=separator))
+    if table.layout.n_spare and not table.layout.is_named:
         raise table.error(0, "several columns; give one id a line, or name a column vertex")
     cells: Cells = table["vertex"]
     if not table.layout.is_named:
         # The graph's ids tell a header from an id better than the text can.
-        separator = "\t" if table.separator == BLANKS else table.separator
-        options = TableOptions(header=False, separator=separator)
-        table = read_table(text, _COLUMNS, options=options)
+        table = read_table(text, _COLUMNS, options=TableOptions(False, table.separator))
         top = table.take(slice(1))["vertex"]
         is_header = top.codes[0] < 0 and not is_number(top.texts[~top.codes[0]])
         is_header = is_header and top.look_up(graph.vertex_ids)[0] == UNKNOWN

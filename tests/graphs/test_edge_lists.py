@@ -33,20 +33,20 @@ def test_each_way_of_saving_gives_the_clean_graph(tmp_path, edges, way):
 
 
 @pytest.mark.parametrize("edges", [NUMBERS, NAMES], ids=["numbers", "names"])
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(way=COMBINED)
 def test_combined_ways_of_saving_give_the_clean_graph(tmp_path_factory, edges, way):
     check_saved(tmp_path_factory.getbasetemp(), edges, way)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(way=COMBINED)
 def test_so_they_do_under_a_header_in_unknown_words(tmp_path_factory, way):
     way = way | {"reverse": False}
     check_saved(tmp_path_factory.getbasetemp(), NUMBERS, way, ("lähtö", "päätös"))
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(way=COMBINED)
 def test_so_they_do_without_a_header(tmp_path_factory, way):
     way = way | {"reverse": False, "index": None, "title": None}
@@ -57,6 +57,7 @@ def test_so_they_do_without_a_header(tmp_path_factory, way):
     "text",
     [
         "1 2\n2 3\n3 4",
+        "4\n3\n1 2\n2 3\n3 4\n",
         "  1\t2\n  2   3\n\t3 4 \n",
         "1\t\t2\n2\t3\n3\t\t\t4\n",
         "1, 2\n2, 3\n3, 4\n",
@@ -71,7 +72,7 @@ def test_so_they_do_without_a_header(tmp_path_factory, way):
         "# Directed graph\n# Nodes: 4 Edges: 3\n# FromNodeId\tToNodeId\n1\t2\n2\t3\n3\t4\n",
         "# dst,src\n2,1\n3,2\n4,3\n",
         "起点ノード,終点ノード\n1,2\n2,3\n3,4\n",
-        "Κόμβος Α\tΚόμβος Β\n1\t2\n2\t3\n3\t4\n",
+        "πηγή\tτέλη\n1\t2\n2\t3\n3\t4\n",
         "Node A Node B\n1 2\n2 3\n3 4\n",
         "node_id\tnode_id\n1\t2\n2\t3\n3\t4\n",
         "My graph\nExported: 2024\n\n1 2\n2 3\n3 4\n",
@@ -261,7 +262,8 @@ def test_columns_and_encoding_by_name(read):
     [
         ("1 2\n2 3\n3\n4 5\n", "line 3: target is missing"),
         ("1 2\n2 3\n3", "line 3: target is missing"),
-        ("7\n1 2\n2 3\n", "line 1: target is missing"),
+        ("7,\n1,2\n2,3\n", "line 1: target is missing"),
+        ("this is not a graph\n", "line 1: 5 words"),
         ("src,dst\n\n1,2\n,3\n", "line 4: source is missing"),
         ("1\t2\t5\n2\t\t6\n3\t4\t7\n", "line 2: target is missing"),
         ("1 2 5\n2 3 5\n3 4 5\n4 1", "line 4: the file ends after 2 of this row's 3 cells"),

@@ -11,6 +11,7 @@ from nocsim.base.errors import InputError, warn
 from nocsim.base.tables.header import TableOptions
 from nocsim.base.tables.names import SOURCE_NAMES, TARGET_NAMES, Columns
 from nocsim.base.tables.numbers import is_number
+from nocsim.base.tables.scan import BLANKS
 from nocsim.base.tables.source import HEAD_BYTES, Source
 from nocsim.base.tables.table import Table, read_table
 from nocsim.base.tables.text import Text, read_text
@@ -47,6 +48,7 @@ def read_edges(
         edges = reader.read(options)
     if options.columns is None and not edges.table.layout.is_named:
         edges = _settle_columns(reader, edges, options)
+        _refuse_prose(edges, options)
     if options.header is None and edges.table.layout.header is None:
         _check_first_row(edges, options)
     if edges.ids.dtype == object and not options.text_ids:
@@ -123,6 +125,20 @@ def _settle_columns(reader: _Reader, edges: EdgeTable, options: TableOptions) ->
     raise table.error(
         0, f"the edges may be columns {columns[0]} and {columns[1]}, since {why}; {mend}"
     )
+
+
+def _refuse_prose(edges: EdgeTable, options: TableOptions) -> None:
+    """Rows of words make an edge list only if some word is both a source and a target."""
+    layout = edges.table.layout
+    if edges.table.separator != BLANKS or edges.ids.dtype != object or not layout.n_spare:
+        return
+    words = layout.body[0].cells[max(layout.positions.values()) + 1 :]
+    if words and _are_words(words[:1]) and not np.isin(*edges.ends.T).any():
+        mend = options.mend("columns=[1,2] if it is an edge", "add a header")
+        raise edges.table.error(
+            0,
+            f"{len(layout.body[0].cells)} words, not two ids; separate ids with commas, or {mend}",
+        )
 
 
 def _are_words(ids: Collection[object]) -> bool:

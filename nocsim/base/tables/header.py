@@ -170,15 +170,20 @@ def _header_cells(header: Row | None, body: list[Row]) -> list[str]:
     """Return the header over the columns it belongs to: R gives its row names no header cell."""
     if header is None:
         return []
-    if not body or any(len(r.cells) != len(header.cells) + 1 or not r.cells[-1] for r in body):
-        return header.cells
-    counter = [str(number) for number in range(1, len(body) + 2)]
-    if [row.cells[0] for row in body] != counter[:-1]:
-        return header.cells
-    # Otherwise the cell without a name may be the last: the weight of an edge from 1 to 2.
-    is_chain = 2 * sum(row.cells[1] == then for row, then in zip(body, counter[1:], strict=True))
-    is_index = body[0].is_quoted or (len(body) >= _LEAST_COUNTED_ROWS and is_chain < len(body))
-    return ["", *header.cells] if is_index else header.cells
+    is_one_short = bool(body) and all(len(row.cells) == len(header.cells) + 1 for row in body)
+    return ["", *header.cells] if is_one_short and _counts_rows(header, body) else header.cells
+
+
+def _counts_rows(header: Row, body: list[Row]) -> bool:
+    """Whether the column without a name is the first. It may also be a weight at the end."""
+    start = int(body[0].cells[0] == "1")
+    counter = [str(number) for number in range(start, start + len(body) + 1)]
+    if [row.cells[0] for row in body] != counter[:-1] or not all(row.cells[-1] for row in body):
+        return False
+    if body[0].is_quoted or header.indent > body[0].indent:
+        return True
+    n_chained = sum(row.cells[1] == then for row, then in zip(body, counter[1:], strict=True))
+    return len(body) >= _LEAST_COUNTED_ROWS and 2 * n_chained < len(body)
 
 
 def _filled_columns(header: list[str], body: list[Row]) -> list[int]:

@@ -28,6 +28,7 @@ class Row(NamedTuple):
     last_line: int
     is_quoted: bool = False
     """Its first cell is."""
+    indent: int = 0
 
     @property
     def filled(self) -> list[str]:
@@ -174,7 +175,10 @@ def _first_rows(text: Text, separator: str, after_line: int, tight_comments: boo
             breaks = text.data.count(b"\n", block.spans[0, start], block.spans[1, stop])
             if any(cells):
                 is_quoted = text.data.startswith(b'"', block.spans[0, start])
-                rows.append(Row(line, cells, line + breaks, is_quoted))
+                indent = (
+                    block.spans[0, start] - text.data.rfind(b"\n", 0, block.spans[0, start]) - 1
+                )
+                rows.append(Row(line, cells, line + breaks, is_quoted, int(indent)))
             n_cells += len(cells)
             if len(rows) == SAMPLE_ROWS or n_cells > 16 * MAX_COLUMNS:
                 return rows

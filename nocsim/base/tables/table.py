@@ -137,14 +137,15 @@ def _refuse_wide_rows(
     """A separator inside a value would shift the cells after it."""
     width = max(sample.width, len(layout.header.cells) if layout.header else 0)
     uneven = rows.widths > width
-    if sample.separator == BLANKS and not is_numeric and not options.columns:
-        uneven |= rows.widths < width
     last_read = max(layout.positions.values())
+    if sample.separator == BLANKS and not is_numeric and not options.columns:
+        spare = [cell for row in layout.body for cell in row.cells[last_read + 1 :]]
+        uneven |= (rows.widths < width) & (not all(map(is_number, spare)))
     for row in np.flatnonzero(uneven)[:1000]:
         cells = rows.cells(row)
         beyond = [cell for cell in cells[last_read + 1 :] if cell]
         is_remark = is_numeric and not is_number(cells[rows.widths[row] - 1])
-        has_weights = not layout.header and all(map(is_number, beyond))
+        has_weights = not layout.header and beyond and all(map(is_number, beyond))
         if not (is_remark or has_weights or len(cells) <= last_read):
             mend = options.mend("separator", "use another separator")
             raise rows.text.error(

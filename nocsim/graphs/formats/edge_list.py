@@ -30,7 +30,7 @@ def read_edge_list(text: Text, spec: GraphSpec) -> Graph:
         snap = _SNAP_EDGES.search(head)
         _check_promise(edges, (konect and konect[2]) or (snap and snap[1]))
         _refuse_adjacency_list(edges)
-    if spec.header is None and not konect:
+    if spec.format == "auto" and spec.header is None and not konect:
         edges = _without_size_line(edges, notes)
     ends, ids = edges.ends, edges.ids
     if kind == "bip":

@@ -28,9 +28,9 @@ def try_metis(text: Text, suffix: str) -> Graph | None:
     widths = set(sample.widths[1:].tolist())
     is_uneven = len(widths) > 3 or (1 in widths and len(widths) > 2)
     must_be = is_uneven and len(sample) <= n_vertices + 1
-    if suffix in _SUFFIXES:
-        must_be = not _is_edge_list(sample)
     n_lines = text.data.count(b"\n") - int(sample.lines[0])
+    if suffix in _SUFFIXES:
+        must_be = n_lines == n_vertices > 2 or not _is_edge_list(sample)
     if not must_be and not (len(sample) - 1 <= n_vertices <= n_lines + 1 and n_edges):
         return None
     # Where all rows are as wide, the counts alone say whether it is worth a pass.
