@@ -35,7 +35,7 @@ from nocsim.platforms.settings import SystemSpec
 from nocsim.platforms.wafer import HOSTED, WaferSteps, model_wafer
 from nocsim.platforms.work import Job
 from nocsim.study.comparing import check_engine, run
-from nocsim.study.inputs import DEFAULT_MAPPER, DEFAULT_WAFER, dotted
+from nocsim.study.inputs import DEFAULT_MAPPER, DEFAULT_WAFER, settings_of
 from nocsim.wafer import Wafer, WaferSpec, build_wafer
 
 # What each of a GPU's rows changes in the settings of `[offload]`.
@@ -80,7 +80,7 @@ def compare_platforms(
     """
     kinds = _chosen_kinds(only)
     for_workload, for_wafer, for_system, for_cpu, for_gpu, for_fpga = split_settings(
-        dict(dotted(settings or {})), Workload, WaferSpec, SystemSpec, CpuFile, GpuFile, FpgaFile
+        settings, Workload, WaferSpec, SystemSpec, CpuFile, GpuFile, FpgaFile
     )
     workload = load_workload(workload, for_workload)
     system = parse_spec(SystemSpec, {}, "settings", for_system)
@@ -120,7 +120,7 @@ def compare_platforms(
             "cpu": cpu.model_dump(),
             "gpus": [each.model_dump() for each in gpus],
             "boards": [each.model_dump() for each in boards],
-            "wafers": [each.spec.model_dump(mode="json") for each in wafers],
+            "wafers": [settings_of(each.spec) for each in wafers],
         },
     )
 
