@@ -5,6 +5,7 @@ Every bar is named beside it, so these need no colour, and take any number of lo
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -13,11 +14,12 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from nocsim.report.scenarios import Entry, Scenario
-from nocsim.report.style import FILLS, INK
-from nocsim.report.text import figure_text, shorten
+from nocsim.report.style import COLUMN_INCHES, FILLS, INK
+from nocsim.report.text import figure_lines, figure_text, line_count
 
 _ROW_INCHES = 0.135
 _HEADING_ROWS = 1.3
+_HEADING_CHARACTERS = 34
 _THICKNESS = 0.74
 
 
@@ -32,15 +34,23 @@ class Rows:
         entries, y, headings = [], [], {}
         top = 0.0
         for scenario in scenarios:
-            headings[top + 0.25] = scenario.label
+            heading = figure_lines(scenario.label, _HEADING_CHARACTERS)
+            top += 0.85 * (line_count([heading]) - 1)
+            headings[top + 0.7] = heading
             y += [top + _HEADING_ROWS + row for row in range(len(scenario.entries))]
             entries += scenario.entries
             top = y[-1] + 1
         return cls(entries, np.array(y), headings)
 
     @property
-    def inches(self) -> float:
+    def height_inches(self) -> float:
         return float(_ROW_INCHES * (self.y[-1] + 1))
+
+    @property
+    def width_inches(self) -> float:
+        """One column, unless long names would leave the bars too little of it."""
+        longest = max(len(entry.label) for entry in self.entries)
+        return COLUMN_INCHES if longest <= 14 else 1.35 * COLUMN_INCHES
 
     def column(self, name: str) -> np.ndarray:
         return np.array([entry.figures[name] for entry in self.entries], float)
@@ -58,11 +68,11 @@ class Rows:
         ax.set_zorder(1)  # A long heading runs on over the next panel.
         for y, heading in self.headings.items():
             ax.text(
-                0, y, figure_text(shorten(heading, 44)), transform=ax.get_yaxis_transform(),
-                va="center", fontsize="small", fontweight="bold", in_layout=False,
+                0, y, heading, transform=ax.get_yaxis_transform(),
+                va="bottom", fontsize="small", fontweight="bold", in_layout=False,
             )  # fmt: skip
 
-    def draw(self, ax: Axes, left: np.ndarray, right: np.ndarray, **style: object) -> None:
+    def draw(self, ax: Axes, left: np.ndarray, right: np.ndarray, **style: Any) -> None:
         top, bottom = self.y - _THICKNESS / 2, self.y + _THICKNESS / 2
         corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
         shown = np.nan_to_num(right - left) > 0
@@ -85,14 +95,20 @@ class Rows:
                 fontsize="small", in_layout=False, annotation_clip=False,
             )  # fmt: skip
 
-    def stack(self, ax: Axes, parts: Sequence[Mapping[str, float]], scale: float = 1) -> np.ndarray:
+    def stack(
+        self,
+        ax: Axes,
+        parts: Sequence[Mapping[str, float]],
+        fills: Sequence[tuple[str, str]] = FILLS,
+        scale: float = 1,
+    ) -> np.ndarray:
         """Draw each row's parts end to end, with a legend above. Returns the totals."""
         names = list(dict.fromkeys(name for row in parts for name in row))
         left, key = np.zeros(len(parts)), []
         for index, name in enumerate(names):
             widths = np.array([row.get(name, 0) for row in parts]) / scale
             if widths.any():
-                colour, hatch = FILLS[index % len(FILLS)]
+                colour, hatch = fills[index % len(fills)]
                 self.draw(
                     ax, left, left + widths,
                     facecolors=colour, hatch=hatch, edgecolors=INK, linewidths=0.3,

@@ -12,7 +12,13 @@ from nocsim.base.errors import InputError, suggest
 from nocsim.report.bars import Rows
 from nocsim.report.measures import cycles_by_activity, cycles_by_stage, joules_by_part
 from nocsim.report.scenarios import Scenario, as_comparison, choose, scenarios_of
-from nocsim.report.style import COLUMN_INCHES, PAGE_INCHES, drawing_on, new_figure
+from nocsim.report.style import (
+    FILLS,
+    GREY_FILLS,
+    PAGE_INCHES,
+    drawing_on,
+    new_figure,
+)
 from nocsim.report.text import number_text, si_unit
 from nocsim.study import Comparison, Run
 
@@ -33,7 +39,7 @@ def plot_step_time(
     if by not in _SPLITS:
         raise InputError(f"by '{by}' is unknown; {suggest(str(by), _SPLITS)}")
     rows = Rows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
-    with drawing_on(ax, COLUMN_INCHES, rows.inches + _MARGIN_INCHES) as ax:
+    with drawing_on(ax, rows.width_inches, rows.height_inches + _MARGIN_INCHES) as ax:
         _draw_time(ax, rows, by, named=True)
         return ax
 
@@ -48,14 +54,14 @@ def plot_energy(
 ) -> Axes:
     """Draw the mean energy of a step, split by where it is spent."""
     rows = Rows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
-    with drawing_on(ax, COLUMN_INCHES, rows.inches + _MARGIN_INCHES) as ax:
+    with drawing_on(ax, rows.width_inches, rows.height_inches + _MARGIN_INCHES) as ax:
         _draw_energy(ax, rows)
         return ax
 
 
 def step_time_figure(scenarios: Sequence[Scenario]) -> Figure:
     rows = Rows.of(scenarios)
-    figure = new_figure(PAGE_INCHES, rows.inches + _MARGIN_INCHES)
+    figure = new_figure(PAGE_INCHES, rows.height_inches + _MARGIN_INCHES)
     for ax, by in zip(figure.subplots(1, 2), _SPLITS, strict=True):
         _draw_time(ax, rows, by, named=by == "phase")
     return figure
@@ -73,7 +79,7 @@ def step_time_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
 
 def energy_figure(scenarios: Sequence[Scenario]) -> Figure:
     rows = Rows.of(scenarios)
-    figure = new_figure(COLUMN_INCHES, rows.inches + _MARGIN_INCHES)
+    figure = new_figure(rows.width_inches, rows.height_inches + _MARGIN_INCHES)
     _draw_energy(figure.add_subplot(), rows)
     return figure
 
@@ -89,7 +95,8 @@ def energy_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
 
 def _draw_time(ax: Axes, rows: Rows, by: str, named: bool) -> None:
     rows.prepare(ax, named)
-    totals = rows.stack(ax, [_SPLITS[by](entry.run) for entry in rows.entries])
+    fills = FILLS if by == "phase" else GREY_FILLS  # Side by side, the two must share no fill.
+    totals = rows.stack(ax, [_SPLITS[by](entry.run) for entry in rows.entries], fills)
     rows.annotate(ax, totals, [f"{total:,.0f}" for total in totals])
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -99,6 +106,6 @@ def _draw_time(ax: Axes, rows: Rows, by: str, named: bool) -> None:
 def _draw_energy(ax: Axes, rows: Rows) -> None:
     rows.prepare(ax)
     scale, unit = si_unit(rows.column("joules").max(), "J")
-    totals = rows.stack(ax, [joules_by_part(entry) for entry in rows.entries], scale)
+    totals = rows.stack(ax, [joules_by_part(entry) for entry in rows.entries], scale=scale)
     rows.annotate(ax, totals, [number_text(total) for total in totals])
     ax.set_xlabel(f"Modelled energy of a step ({unit})")

@@ -47,14 +47,18 @@ def headline(scenarios: Sequence[Scenario]) -> str:
     return f"{claim} in {'both' if most == 2 else f'all {most}'} cases"
 
 
+def featured(scenarios: Sequence[Scenario]) -> list[Scenario]:
+    """Return every scenario if there are few, or else the fastest one of each graph."""
+    if len(scenarios) <= _MOST_FINDINGS:
+        return list(scenarios)
+    by_speed = sorted(scenarios, key=lambda s: _fastest(s, "step")[0].figures["step_seconds"])
+    fastest = {scenario.graph: scenario for scenario in reversed(by_speed)}
+    graphs = dict.fromkeys(scenario.graph for scenario in scenarios)
+    return [fastest[graph] for graph in graphs][:_MOST_FINDINGS]
+
+
 def findings(scenarios: Sequence[Scenario]) -> list[Finding]:
-    """Describe every scenario if there are few, or else the fastest one of each graph."""
-    note = ""
-    if len(scenarios) > _MOST_FINDINGS:
-        by_speed = sorted(scenarios, key=lambda s: _fastest(s, "step")[0].figures["step_seconds"])
-        fastest = {scenario.graph: scenario for scenario in reversed(by_speed)}
-        graphs = dict.fromkeys(scenario.graph for scenario in scenarios)
-        scenarios, note = [fastest[graph] for graph in graphs], "Fastest case: "
+    note = "Fastest case: " if len(scenarios) > _MOST_FINDINGS else ""
     return [
         Finding(
             note + scenario.title,
@@ -62,7 +66,7 @@ def findings(scenarios: Sequence[Scenario]) -> list[Finding]:
             _verdict(scenario, "exchange"),
             f"With {best.label}, {limit_words(best.run, 'step')} {path_words(best.run)}",
         )
-        for scenario in scenarios[:_MOST_FINDINGS]
+        for scenario in featured(scenarios)
         for best in _fastest(scenario, "step")[:1]
     ]
 
@@ -77,7 +81,7 @@ def limit_words(run: Run, time: str) -> str:
     gap = "which meets" if cycles == bound else f"{cycles / bound:.2f}{TIMES_SIGN}"
     return (
         f"the first batch's {time} takes {cycles:,.0f} cycles, {gap} its bound of {bound:,.0f}. "
-        f"The bound is set by {where}."
+        f"The bound is set by the {where.removeprefix('the ')}."
     )
 
 

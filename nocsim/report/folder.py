@@ -119,8 +119,9 @@ def _write_figure(sheet: _Sheet, paths: list[Path]) -> None:
 def _sheets(comparison: Comparison, scenarios: list[Scenario]) -> Iterator[_Sheet]:
     if not scenarios:
         return
-    numbers = partial(rows_of, scenarios, _SPEEDUP_COLUMNS)
-    yield _Sheet("speedup", partial(speedup_figure, comparison, scenarios), numbers)
+    if len({run.mapper for run in comparison.runs}) > 1:
+        numbers = partial(rows_of, scenarios, _SPEEDUP_COLUMNS)
+        yield _Sheet("speedup", partial(speedup_figure, comparison, scenarios), numbers)
     # A sweep gets these figures at its first settings only. The HTML report has the rest.
     anchors = list({(s.graph, s.wafer): s for s in reversed(scenarios)}.values())
     anchors.sort(key=scenarios.index)

@@ -26,15 +26,16 @@ from nocsim.report.scenarios import (
     scenarios_of,
 )
 from nocsim.report.style import COLUMN_INCHES, PAGE_INCHES, drawing_on
-from nocsim.report.text import figure_text, shorten
+from nocsim.report.text import figure_lines, figure_text, line_count, shorten
 from nocsim.study import Comparison, Run
 
 # It darkens evenly, so it reads the same in grey. Its palest end would vanish on paper.
-HEAT = ListedColormap(mpl.colormaps["magma_r"](np.linspace(0.03, 1, 256)), "nocsim heat")
+HEAT = ListedColormap(mpl.colormaps["magma_r"](np.linspace(0.04, 1, 256)), "nocsim heat")
 DAMAGE_COLOUR = "#0072b2"  # No load has this hue.
 
-_HEADING_INCHES = 0.17
-_TITLE_INCHES = 0.27
+_MOST_DRAWN_ROUTERS = 600  # More are specks that only break up the links.
+_HEADING_INCHES = 0.13
+_TITLE_INCHES = 0.3
 _GAP_INCHES = 0.07
 _FOOT_INCHES = 0.5
 _INCHES_PER_PITCH = 0.11  # The least at which both directions of a link can be seen.
@@ -65,7 +66,7 @@ def plot_link_load(
     width, height = shapes.framed_size(layout)
     with drawing_on(ax, COLUMN_INCHES, min(2.75 * height / width, 6) + 0.45) as ax:
         _draw(ax, entry, layout, time, scale)
-        ax.set_title(figure_text(f"{entry.label}, {shorten(scenario.label, 30)}"), pad=3)
+        ax.set_title(figure_lines(f"{entry.label}, {scenario.label}", 40), pad=3)
         if colorbar:
             _colour_bar(ax.inset_axes((1.03, 0.05, 0.035, 0.9)), scale, time, "vertical")
         if key := shapes.damage_key(network, DAMAGE_COLOUR):
@@ -82,29 +83,30 @@ def link_load_figure(scenarios: Sequence[Scenario], scale: Normalize) -> Figure:
 
     Panels are placed by hand, in inches from the top: a layout engine would draw each twice.
     """
-    layouts = [lay_out(scenario.entries[0].run.detail.network) for scenario in scenarios]
-    sizes = [shapes.framed_size(layout) for layout in layouts]
     most = max(len(scenario.entries) for scenario in scenarios)
     width = COLUMN_INCHES if most == 1 else PAGE_INCHES
     figure = Figure(figsize=(width, 1))
     boxes: dict[Axes, tuple[float, float, float, float]] = {}
     headings, top = {}, _GAP_INCHES
-    for scenario, layout, size in zip(scenarios, layouts, sizes, strict=True):
-        columns = _columns(most, size[0], width)
+    for scenario in scenarios:
+        # If a sweep lost some seeds, its mappers' first runs may differ in their defects.
+        layouts = [lay_out(entry.run.detail.network) for entry in scenario.entries]
+        size = shapes.framed_size(layouts[0])
+        columns = _columns(most, size, width)
         cell = (width - _GAP_INCHES) / columns
         panel = (cell - _GAP_INCHES, min((cell - _GAP_INCHES) * size[1] / size[0], 3.3))
-        headings[top] = scenario.label
-        top += _HEADING_INCHES
+        headings[top] = figure_lines(scenario.label, int(width / 0.085))
+        top += _HEADING_INCHES * line_count([headings[top]])
         for index, entry in enumerate(scenario.entries):
             top += _TITLE_INCHES * (index % columns == 0)
             ax = figure.add_axes((0, 0, 1, 1))
             boxes[ax] = (_GAP_INCHES + index % columns * cell, top, *panel)
-            _draw(ax, entry, layout, "exchange", scale)
+            _draw(ax, entry, layouts[index], "exchange", scale)
             name = figure_text(shorten(entry.label, int(cell / 0.062)))
             title = f"{name}\npeak {_peak(entry, 'exchange'):,}"
-            ax.set_title(title, fontsize=7, pad=1.5, y=1, linespacing=1.1)
+            ax.set_title(title, fontsize=7, pad=2.5, y=1)
             if (index + 1) % columns == 0 or entry is scenario.entries[-1]:
-                top += panel[1] + _GAP_INCHES
+                top += panel[1] + 1.5 * _GAP_INCHES
     key = _damage_key(scenarios)
     bar = figure.add_axes((0, 0, 1, 1))
     boxes[bar] = (width / 2 - 1.4, top + 0.03, 2.8, 0.08)
@@ -114,8 +116,7 @@ def link_load_figure(scenarios: Sequence[Scenario], scale: Normalize) -> Figure:
     for ax, (x, y, across, down) in boxes.items():
         ax.set_position((x / width, 1 - (y + down) / height, across / width, down / height))
     for y, heading in headings.items():
-        label = figure_text(shorten(heading, int(width / 0.075)))
-        figure.text(_GAP_INCHES / width, 1 - y / height, label, va="top", fontweight="bold")
+        figure.text(_GAP_INCHES / width, 1 - y / height, heading, va="top", fontweight="bold")
     if key:
         figure.legend(handles=key, loc="lower center", **shapes.KEY_STYLE)
     return figure
@@ -149,14 +150,15 @@ def _peak(entry: Entry, time: str) -> int:
     return int(busy_cycles(entry.run.detail.network, entry.traffic(time)).max(initial=0))
 
 
-def _columns(panels: int, pitches: float, width_inches: float) -> int:
+def _columns(panels: int, size: np.ndarray, width_inches: float) -> int:
     """As many as leave the links visible, evened out over the rows that this needs."""
-    fit = int(np.clip(width_inches / (pitches * _INCHES_PER_PITCH), 2, 7))
+    fewest = 2 if size[0] > 1.5 * size[1] else 3  # Fewer would make it taller than a page.
+    fit = int(np.clip(width_inches / (size[0] * _INCHES_PER_PITCH), fewest, 7))
     return -(-panels // -(-panels // fit))
 
 
 def _damage_key(scenarios: Sequence[Scenario]) -> list[Any]:
-    networks = [scenario.entries[0].run.detail.network for scenario in scenarios]
+    networks = [e.run.detail.network for scenario in scenarios for e in scenario.entries]
     marks = [mark for network in networks for mark in shapes.damage_key(network, DAMAGE_COLOUR)]
     return list({mark.get_label(): mark for mark in marks}.values())
 
@@ -171,7 +173,8 @@ def _draw(ax: Axes, entry: Entry, layout: Layout, time: str, scale: Normalize) -
         lines = [strokes.points[index] for index in order]
         drawn = shapes.ScaledLines(lines, widths, array=load[order], cmap=HEAT, norm=scale)
         ax.add_collection(drawn, autolim=False)
-    shapes.draw_nodes(ax, network, layout, scale=0.82)
+    if network.n_routers <= _MOST_DRAWN_ROUTERS:
+        shapes.draw_nodes(ax, network, layout, scale=0.82)
     shapes.draw_damage(ax, network, layout, DAMAGE_COLOUR)
 
 

@@ -25,10 +25,10 @@ from nocsim.report.style import (
     new_figure,
     series_style,
 )
-from nocsim.report.text import figure_text, shorten
+from nocsim.report.text import figure_lines, figure_text
 from nocsim.study import LATENCY_LEVELS, Comparison, Run
 
-_Y_LABEL = "Messages (%)"
+_Y_LABEL = "Messages delivered (%)"
 
 
 def plot_latency(
@@ -63,7 +63,7 @@ def latency_figure(scenarios: Sequence[Scenario]) -> Figure:
     span = _span(scenarios, "exchange")
     for index, scenario in enumerate(scenarios):
         ax = figure.add_subplot(rows, columns, index + 1)
-        _draw(ax, scenario, "exchange", span)
+        _draw(ax, scenario, "exchange", span, title_characters=min(44, 84 // columns))
         if index % columns == 0:
             ax.set_ylabel(_Y_LABEL)
     figure.supxlabel(_x_label("exchange"))
@@ -100,7 +100,9 @@ def _span(scenarios: Sequence[Scenario], time: str) -> tuple[float, float]:
     return (max(every.min(), 1) / 1.3, every.max() * 1.3) if len(every) else (1, 10)
 
 
-def _draw(ax: Axes, scenario: Scenario, time: str, span: tuple[float, float]) -> None:
+def _draw(
+    ax: Axes, scenario: Scenario, time: str, span: tuple[float, float], title_characters: int = 44
+) -> None:
     for lane, entry in enumerate(scenario.entries):
         latency = entry.traffic(time).latency_cycles
         if len(latency):
@@ -119,4 +121,4 @@ def _draw(ax: Axes, scenario: Scenario, time: str, span: tuple[float, float]) ->
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.grid(True)
-    ax.set_title(figure_text(shorten(scenario.label, 44)), loc="left", pad=3)
+    ax.set_title(figure_lines(scenario.label, title_characters), loc="left", pad=3)

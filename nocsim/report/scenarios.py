@@ -73,12 +73,14 @@ def scenarios_of(comparison: Comparison) -> list[Scenario]:
     graphs, wafers, mappers = (labels_of(comparison, kind) for kind in _MOST_CHARACTERS)
     order = {mapper: index for index, mapper in enumerate(mappers)}
     keys = comparison.varied
+    telling = [k for k in keys if len({repr(run.varied.get(k)) for run in comparison.runs}) > 1]
     found: dict[str, Scenario] = {}
     for row in comparison.summary.to_dict("records"):
         run = comparison.runs[int(row["run"])]
         varied = {key: run.varied.get(key) for key in keys}
         graph, wafer = graphs[run.graph], wafers[run.wafer]
-        parts = [graph] * (len(graphs) > 1) + [wafer] * (len(wafers) > 1) + _assignments(varied)
+        parts = [graph] * (len(graphs) > 1) + [wafer] * (len(wafers) > 1)
+        parts += _assignments({key: varied[key] for key in telling})
         blank = Scenario(run.graph, run.wafer, varied, graph, wafer, ", ".join(parts) or wafer, [])
         scenario = found.setdefault(repr((run.graph, run.wafer, varied)), blank)
         is_baseline = run.mapper == comparison.baseline
@@ -162,4 +164,4 @@ def _where_repeated(labels: list[str], fallbacks: Iterable[str]) -> list[str]:
 
 
 def _assignments(varied: Mapping[str, Any]) -> list[str]:
-    return [one_line(f"{key} = {value}") for key, value in varied.items()]
+    return [f"{one_line(key)} = {shorten(one_line(value), 40)}" for key, value in varied.items()]

@@ -107,8 +107,9 @@ def draw_damage(ax: Axes, network: Network, layout: Layout, colour: str = DEAD_C
     dead_routers = layout.router_xy[~network.router_alive]
     centres = np.concatenate([layout.tile_xy[dead_tiles], dead_routers])
     sides = np.concatenate([layout.tile_side[dead_tiles], np.full(len(dead_routers), 0.46)])
-    crosses = centres[:, None, None] + _DIAGONALS * sides[:, None, None, None]
-    marks = [*crosses.reshape(-1, 2, 2), *(dead_routers[:, None] + 0.68 * _CIRCLE)]
+    boost = np.clip(layout.size.max() / 16, 1, 2)  # On a large wafer, marks would be lost.
+    crosses = centres[:, None, None] + boost * _DIAGONALS * sides[:, None, None, None]
+    marks = [*crosses.reshape(-1, 2, 2), *(dead_routers[:, None] + 0.68 * boost * _CIRCLE)]
     if marks:
         ax.add_collection(ScaledLines(marks, 0.05, 0.5, colors=colour, zorder=4), autolim=False)
     if layout.dead_links.points:

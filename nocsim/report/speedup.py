@@ -21,15 +21,15 @@ from nocsim.report.scenarios import (
     scenarios_of,
 )
 from nocsim.report.style import (
-    COLUMN_INCHES,
     GREY,
     INK,
     PAGE_INCHES,
     drawing_on,
+    legend_above,
     new_figure,
     series_style,
 )
-from nocsim.report.text import TIMES_SIGN, figure_text, shorten
+from nocsim.report.text import TIMES_SIGN, figure_lines, figure_text, line_count
 from nocsim.study import Comparison, Run
 
 _MOST_BARS = 30
@@ -52,7 +52,8 @@ def plot_speedup(
     check_time(time)
     comparison = as_comparison(comparison)
     scenarios = choose(scenarios_of(comparison), graph, wafer, varied)
-    with drawing_on(ax, COLUMN_INCHES, _inches(scenarios) + 0.55) as ax:
+    width, height = _inches(scenarios)
+    with drawing_on(ax, width, height + 0.55) as ax:
         _draw(ax, scenarios, time, named=True)
         ax.set_xlabel(f"{time.capitalize()} speed-up over {_baseline(comparison)}")
         if _form(scenarios) == "dots":
@@ -63,21 +64,23 @@ def plot_speedup(
 def speedup_figure(comparison: Comparison, scenarios: Sequence[Scenario]) -> Figure:
     """Both speed-ups side by side."""
     form = _form(scenarios)
-    longest = max(len(entry.label) for scenario in scenarios for entry in scenario.entries)
-    wide = form == "dots" or longest > 14
-    figure = new_figure(PAGE_INCHES if wide else COLUMN_INCHES, _inches(scenarios) + 0.7)
+    width, height = _inches(scenarios)
+    figure = new_figure(width, height + 0.7)
     for ax, time in zip(figure.subplots(1, 2), TIMES, strict=True):
         _draw(ax, scenarios, time, named=time == TIMES[0])
         ax.set_title("Whole step" if time == "step" else "Exchange alone", loc="left", pad=3)
+    # One scale for both, so that equal lengths are equal speed-ups.
+    ends = [end for ax in figure.axes for end in ax.get_xlim()]
+    for ax in figure.axes:
+        ax.set_xlim(min(ends), max(ends))
     label = f"Speed-up over {_baseline(comparison)}"
     if form == "spread":
-        label += f" ({len(scenarios)} cases; | geometric mean)"
+        label += f"\n(dots: {len(scenarios)} cases; bars: their geometric mean)"
     elif any(e.figures["step_speedup_std"] > 0 for s in scenarios for e in s.entries):
         label += f" (± 1 s.d. over {comparison.spread_over})"
     figure.supxlabel(label)
     if form == "dots":
-        key = figure.axes[0].get_legend_handles_labels()
-        figure.legend(*key, loc="outside upper center", ncols=6)
+        legend_above(figure)
     return figure
 
 
@@ -98,11 +101,19 @@ def _form(scenarios: Sequence[Scenario]) -> str:
     return "dots" if len(scenarios) <= _MOST_DOT_ROWS else "spread"
 
 
-def _inches(scenarios: Sequence[Scenario]) -> float:
-    form = _form(scenarios)
-    if form == "bars":
-        return Rows.of(scenarios).inches
-    return 0.26 * len(scenarios if form == "dots" else entries_by_mapper(scenarios)) + 0.2
+def _inches(scenarios: Sequence[Scenario]) -> tuple[float, float]:
+    """Return the figure's width, and the height of its rows."""
+    form, rows = _form(scenarios), Rows.of(scenarios)
+    if form == "dots":
+        row_inches = max(0.26, 0.03 + 0.12 * line_count(_row_labels(scenarios)))
+        return PAGE_INCHES, row_inches * len(scenarios) + 0.2
+    if form == "spread":
+        return rows.width_inches, 0.26 * len(entries_by_mapper(scenarios)) + 0.2
+    return rows.width_inches, rows.height_inches
+
+
+def _row_labels(scenarios: Sequence[Scenario]) -> list[str]:
+    return [figure_lines(scenario.label, 44) for scenario in scenarios]
 
 
 def _draw(ax: Axes, scenarios: Sequence[Scenario], time: str, named: bool) -> None:
@@ -124,7 +135,7 @@ def _draw_bars(ax: Axes, scenarios: Sequence[Scenario], column: str, named: bool
         )
     labels = [f"{x:.2f}{TIMES_SIGN}" if np.isfinite(x) else "no ratio" for x in speedup]
     rows.annotate(ax, np.nan_to_num(speedup) + spread, labels)
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
 
@@ -133,17 +144,18 @@ def _draw_dots(ax: Axes, scenarios: Sequence[Scenario], column: str, named: bool
     mappers = entries_by_mapper(scenarios)
     for lane, (label, entries) in enumerate(mappers.items()):
         shift = 0.6 * ((lane + 0.5) / len(mappers) - 0.5)
+        style: dict[str, Any] = series_style(entries[0].index) | {"linestyle": "none"}
         ax.errorbar(
             [entry.figures[column] for entry in entries],
             [row_of[id(entry)] + shift for entry in entries],
             xerr=np.nan_to_num([entry.figures[f"{column}_std"] for entry in entries]),
             elinewidth=0.6,
             label=figure_text(label),
-            **series_style(entries[0].index) | {"linestyle": "none"},
+            **style,
         )
     for row in range(0, len(scenarios), 2):
         ax.axhspan(row - 0.5, row + 0.5, color="#f1f2f4", linewidth=0, zorder=0)
-    _ratio_axes(ax, [shorten(s.label, 48) for s in scenarios], named)
+    _ratio_axes(ax, _row_labels(scenarios), named)
 
 
 def _draw_spread(ax: Axes, scenarios: Sequence[Scenario], column: str, named: bool) -> None:
@@ -157,7 +169,7 @@ def _draw_spread(ax: Axes, scenarios: Sequence[Scenario], column: str, named: bo
             markersize=2,
         )
         ax.plot([geometric_mean(entries, column)] * 2, [row - 0.4, row + 0.4], color=INK)
-    _ratio_axes(ax, list(mappers), named)
+    _ratio_axes(ax, [figure_text(label) for label in mappers], named)
 
 
 def _ratio_axes(ax: Axes, labels: list[str], named: bool) -> None:
@@ -171,6 +183,6 @@ def _ratio_axes(ax: Axes, labels: list[str], named: bool) -> None:
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.set_ylim(len(labels) - 0.5, -0.5)
     shown = labels if named else []
-    ax.set_yticks(range(len(shown)), [figure_text(label) for label in shown])
+    ax.set_yticks(range(len(shown)), shown)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)

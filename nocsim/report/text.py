@@ -2,6 +2,8 @@
 
 import math
 import re
+import textwrap
+from collections.abc import Iterable
 
 import matplotlib as mpl
 
@@ -20,6 +22,7 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
     }
 )
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -42,6 +45,19 @@ def figure_text(text: object) -> str:
     label = one_line(text).replace("$", r"\$")
     # Legends leave out labels that start with an underscore.
     return _ZERO_WIDTH_SPACE + label if label.startswith("_") else label
+
+
+def figure_lines(text: str, width: int) -> str:
+    """The same for a long label, broken into lines. Cutting it might lose what tells it apart."""
+    # Spaces within a part, as in "key = value", are no place to break.
+    parts = [part.replace(" ", _NO_BREAK) for part in one_line(text).split(", ")]
+    lines = textwrap.wrap(", ".join(parts), width, break_on_hyphens=False)
+    return "\n".join(figure_text(line.replace(_NO_BREAK, " ")) for line in lines)
+
+
+def line_count(labels: Iterable[str]) -> int:
+    """Return how many lines the tallest label has."""
+    return max((label.count("\n") + 1 for label in labels), default=1)
 
 
 def latex_text(text: object) -> str:

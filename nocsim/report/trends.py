@@ -26,7 +26,7 @@ from nocsim.report.style import (
     new_figure,
     series_style,
 )
-from nocsim.report.text import figure_text, shorten
+from nocsim.report.text import figure_lines, figure_text, shorten
 from nocsim.study import Comparison
 
 _MEASURES = {
@@ -108,8 +108,8 @@ def _draw(ax: Axes, line: Sequence[Scenario], setting: str, measure: str) -> Non
     ax.set(xlabel=figure_text(setting), ylabel=_MEASURES[measure])
     first = line[0]
     held = ", ".join(f"{key} = {value}" for key, value in first.varied.items() if key != setting)
-    titles = [f"{shorten(first.graph_label, 24)} on {first.wafer_label}", held]
-    title = "\n".join(figure_text(shorten(text, 50)) for text in titles if text)
+    titles = [f"{first.graph_label} on {first.wafer_label}", held]
+    title = "\n".join(figure_lines(text, 50) for text in titles if text)
     ax.set_title(title, loc="left", pad=3, fontsize="small")
 
 

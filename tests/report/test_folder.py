@@ -105,6 +105,17 @@ def long_names():
     return Comparison(tuple(runs))
 
 
+def many_settings():
+    keys = ["router.vcs", "router.buffer_flits", "tile.dense_flops_per_cycle"]
+    runs = [
+        run(mapper, 1000 * (1 + i), wafer=wafer, varied=dict(zip(keys, values, strict=True)))
+        for wafer in ("mesh:2x2", "torus:2x2", "ring:4")
+        for values in [(1, 8, 8192), (2, 8, 8192), (1, 16, 8192), (1, 8, 16384)]
+        for i, mapper in enumerate(["mini-cut", "aster", "chunk-v"])
+    ]
+    return Comparison(tuple(runs))
+
+
 def without_baseline():
     return Comparison((run("mini-cut"), run("aster", wafer="ring:4")))
 
@@ -125,7 +136,7 @@ def shown_texts(figure):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("make", [two_wafers, long_names, without_baseline, sweep])
+@pytest.mark.parametrize("make", [two_wafers, long_names, without_baseline, many_settings])
 def test_no_label_is_cut_off_or_overlaps_another(make, tmp_path, monkeypatch):
     def check(figure, path):
         texts = shown_texts(figure)

@@ -135,6 +135,7 @@ def test_a_sweep_can_be_filtered_and_shows_trends_and_failures(show):
     assert page.texts("#findings h3") == [
         "Fastest case: web on mesh:2x2, router.vcs = 50, router.routing = xy"
     ]
+    assert "router.vcs = 50" in page.texts("#settings li")
     assert page.texts("header .warning")[0].startswith("1 point failed")
     assert page.texts("#skipped td")[1:] == ["failed", "boom"]
     page.set_value("#filter", "ASTER yx")

@@ -2,6 +2,7 @@
 
 const PLAY_MILLISECONDS = 160;
 const PART_COLOURS = ["#0072b2", "#e3d322", "#56b4e9", "#e69f00", "#005a41", "#cc79a7", "#8a9099"];
+const ACTIVITY_COLOURS = ["#3a3f47", "#cc79a7", "#ccd1d8", "#8a9099"];
 
 // `mapper` is an index that is the same in every scenario. Slice 0 is the whole run.
 const view = { scenario: null, runs: [], mapper: null, time: "step", slice: 0 };
@@ -61,7 +62,7 @@ function drawAll() {
   const stack = (id, ...rest) => stackedBars(byId(id), view.runs, run, ...rest);
   const cycles = (amount) => `${whole(amount)} cycles`;
   stack("by-stage", (run) => run.byStage, data.stageColours, cycles);
-  stack("by-activity", (run) => run.byActivity, PART_COLOURS, cycles);
+  stack("by-activity", (run) => run.byActivity, ACTIVITY_COLOURS, cycles);
   stack("energy", (run) => run.joules, PART_COLOURS, (joules) => withPrefix(joules, "J"));
 }
 
@@ -162,4 +163,4 @@ for (const row of resultRows) {
 }
 addEventListener("resize", () => choose({}));
 byId("scale").querySelector("i").style.background = `linear-gradient(to right, ${data.heat})`;
-showScenario(0);
+showScenario(data.opening);

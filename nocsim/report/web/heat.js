@@ -3,6 +3,7 @@
 const LINK_WIDTH = 0.17;
 const TILE_SCALE = 0.82;
 const TALLEST_HEAT_PIXELS = 640;
+const LEAST_PIXELS_FOR_NODES = 20; // Smaller ones only break up the links.
 const MOST_PIXELS_PER_PITCH = 130;
 
 // `heat[link]` runs from 0 to 1.
@@ -16,7 +17,7 @@ function drawHeat(network, heat, describeLink, describeTile) {
   const context = freshContext(canvas, Math.ceil(pitch * size[1]));
   context.transform(pitch, 0, 0, -pitch, ...origin);
   drawLinks(context, network, heat);
-  drawNodes(context, network, pitch);
+  if (pitch >= LEAST_PIXELS_FOR_NODES) drawNodes(context, network, pitch);
   drawDamage(context, network, pitch);
   numberTiles(context, network, pitch);
   showTips(canvas, (x, y) => {
@@ -71,10 +72,11 @@ function drawNodes(context, network, pitch) {
 
 function drawDamage(context, network, pitch) {
   context.strokeStyle = data.damageColour;
-  context.lineWidth = Math.max(0.05, 1 / pitch);
+  context.lineWidth = Math.max(0.05, 1.5 / pitch);
+  const boost = Math.min(2, Math.max(1, 32 / pitch)); // On a large wafer, marks would be lost.
   const cross = (x, y, side) => {
     for (const slope of [1, -1]) {
-      strokeLine(context, [-side / 2, side / 2].map((reach) => [x + reach, y + slope * reach]));
+      strokeLine(context, [-0.5, 0.5].map((end) => [x + end * boost * side, y + slope * end * boost * side]));
     }
   };
   network.tiles.forEach((square, tile) => {
@@ -84,7 +86,7 @@ function drawDamage(context, network, pitch) {
     if (network.routerAlive[router]) return;
     cross(...at, 0.46);
     context.beginPath();
-    addCircle(context, at, 0.34);
+    addCircle(context, at, 0.34 * boost);
     context.stroke();
   });
   context.setLineDash([context.lineWidth, context.lineWidth]);

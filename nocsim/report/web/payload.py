@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from nocsim.report import measures
-from nocsim.report.findings import limit_words, path_words
+from nocsim.report.findings import featured, limit_words, path_words
 from nocsim.report.heat import DAMAGE_COLOUR, HEAT
 from nocsim.report.layout import Strokes, lay_out
 from nocsim.report.scenarios import TIMES, Entry, Scenario
@@ -37,8 +37,11 @@ def payload(scenarios: Sequence[Scenario]) -> dict[str, Any]:
     slices = int(np.clip(_SLICE_VALUES // max(len(TIMES) * links, 1), *_SLICES))
     details = _Details(slices)
     common = dict(entries[0].run.settings)
+    first = featured(scenarios)  # These get their share of the budget before the others.
+    encoded = {s: _scenario(s, details, common) for s in dict.fromkeys([*first, *scenarios])}
     return {
-        "scenarios": [_scenario(scenario, details, common) for scenario in scenarios],
+        "scenarios": [encoded[scenario] for scenario in scenarios],
+        "opening": scenarios.index(first[0]),
         "networks": details.networks,
         "settings": {key: _setting_text(value) for key, value in common.items()},
         "latencyLevels": LATENCY_LEVELS.tolist(),
