@@ -90,12 +90,11 @@ def _share_weights(builder: TraceBuilder, n_weights: int, workload: Workload) ->
         return 0, 0.0
     builder.begin_phase("all-reduce")
     all_reduce = AllReduce(builder, n_weights, workload.model.value_bytes)
-    arrivals = all_reduce.write()
+    all_reduce.write()
     builder.begin_phase("update")
-    live, flops = builder.wafer.live_tiles, n_weights * workload.training.update_flops
-    updates = builder.add_tasks(live, flops / builder.wafer.sparse_flops_per_cycle[live])
-    builder.connect(arrivals, updates[np.searchsorted(live, builder.tile_of(arrivals))])
-    return all_reduce.sent_bytes, all_reduce.flops + flops * len(live)
+    wafer, flops = builder.wafer, n_weights * workload.training.update_flops
+    builder.add_stage(flops / wafer.sparse_flops_per_cycle)
+    return all_reduce.sent_bytes, all_reduce.flops + flops * len(wafer.live_tiles)
 
 
 def _values_touched(

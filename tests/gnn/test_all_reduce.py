@@ -26,18 +26,16 @@ WAFERS = {
     "concentrated": ("cmesh:3x2", {}),
     "chiplets": ("chiplets:2x1", {}),
     "no grid": (nx.petersen_graph(), {}),
-    "large and round": ("round:10", {}),
+    "large and round": ("round:12", {}),
 }
 
 
-def all_reduce_trace(wafer, n_values):
+def all_reduce_trace(wafer, n_values, start_cycles=0):
     """Start with a task on each live tile, and end with one."""
-    builder, live = TraceBuilder(wafer), wafer.live_tiles
+    builder = TraceBuilder(wafer)
     builder.begin_phase("all-reduce")
-    builder.add_stage(np.zeros(wafer.n_tiles))
-    arrivals = AllReduce(builder, n_values, 2).write()
-    ends = builder.add_tasks(live, np.zeros(len(live)))
-    builder.connect(arrivals, ends[np.searchsorted(live, builder.tile_of(arrivals))])
+    builder.add_stage(np.zeros(wafer.n_tiles) + start_cycles)
+    AllReduce(builder, n_values, 2).write()
     return builder.trace()
 
 
@@ -81,6 +79,13 @@ def test_it_takes_little_more_than_a_tile_s_port_must(name):
     assert least <= simulate(all_reduce_trace(wafer, 16 * flits), wafer).cycles < 1.1 * least
 
 
+@pytest.mark.parametrize("name", ["mesh:8x8", "torus:8x8"])
+def test_tiles_that_start_at_different_times_cost_little_more(name):
+    wafer, starts = cases.wafer(name), np.random.default_rng(0).permutation(64) * 50
+    result = simulate(all_reduce_trace(wafer, 16 * 2304, starts), wafer)
+    assert result.cycles - starts.max() < 1.2 * 2 * 2304
+
+
 def test_rows_come_first_and_then_columns():
     messages = all_reduce_trace(cases.wafer("mesh:4x4"), 2**14).messages
     in_row, in_column = messages.src // 4 == messages.dst // 4, messages.src % 4 == messages.dst % 4
@@ -96,5 +101,5 @@ def test_rings_keep_off_each_other_s_links_round_dead_routers():
 
 
 def test_a_large_wafer_s_trace_stays_small():
-    # Whole rows and columns would take 2 x 39 x 2 x 3 = 468 messages a tile.
-    assert len(all_reduce_trace(cases.wafer("mesh:40x40"), 36_864).messages) < 200 * 1600
+    # Whole rows and columns would take 2 x 39 x 4 x 3 = 936 messages and dependencies a tile.
+    assert len(all_reduce_trace(cases.wafer("mesh:40x40"), 36_864).messages) < 300 * 1600

@@ -43,9 +43,11 @@ TIMELINE = [
     # 1,536 weights are four slices of 24 flits. Each tile sums two, at 384 / 16 cycles each.
     ("all-reduce", (152, 176), (153, 177)),  # 117 + 35, and 118 + 35
     ("all-reduce", (176, 200), (177, 201)),
-    ("all-reduce", (212, 212), (211, 211)),  # the other tile's sums arrive
-    ("all-reduce", (236, 236), (235, 235)),
-    ("update", (237, 429), (236, 428)),  # 2 x 1536 / 16
+    ("all-reduce", (201, 201), (202, 202)),  # sends its two sums
+    ("all-reduce", (237, 237), (236, 236)),  # the other tile's arrive: 202 + 35, and 201 + 35
+    ("all-reduce", (261, 261), (260, 260)),
+    ("all-reduce", (262, 262), (261, 261)),
+    ("update", (263, 455), (262, 454)),  # 2 x 1536 / 16
 ]
 
 
@@ -91,7 +93,7 @@ def test_cycles(wafer, engine):
         tasks = result.tasks[result.tasks.tile == tile].sort_values("started", kind="stable")
         found = list(zip(tasks.phase, tasks.started, tasks.finished, strict=True))
         assert found == [(phase, *times[tile]) for phase, *times in TIMELINE]
-    assert result.cycles == 429
+    assert result.cycles == 455
 
 
 def test_exchange_cycles(wafer):

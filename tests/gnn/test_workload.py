@@ -4,6 +4,7 @@ from nocsim.base.errors import InputError
 from nocsim.base.presets import preset_files
 from nocsim.engine import simulate
 from nocsim.gnn import Workload, load_workload
+from nocsim.trace.files import read_trace
 from tests.gnn import cases
 
 
@@ -65,3 +66,9 @@ def test_an_unknown_source_is_named():
         load_workload("gcn-ful")
     with pytest.raises(InputError, match="not int"):
         load_workload(3)
+
+
+def test_the_hand_written_trace_runs():
+    trace = read_trace(preset_files("workloads")["sage"].with_name("gather-scatter"))
+    # Tile 3 is two links away: it waits for the split and for all 96 flits, works, and sends 8.
+    assert simulate(trace, cases.wafer("mesh:2x2")).cycles == 10 + (96 + 16) + 200 + (8 + 16) + 20

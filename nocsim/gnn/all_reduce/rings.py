@@ -3,9 +3,12 @@
 The gradients are cut into slices. In each group a slice has one root among the members, and is
 summed on its way round the ring to that root. Every tile thus sends a little under twice the
 gradients in all, which is the least possible. A root's slices travel in two halves, so that one is
-on the wire while the other is added, and in opposite directions if the ring is closed. Where a
-level has so little to send that a lap's latency would outweigh it, members send straight to the
-root instead.
+on the wire while the other is added. Where a level has so little to send that a lap's latency
+would outweigh it, members send straight to the root instead.
+
+Both halves go the same way round, unless that would overload a link. A tile has one port, so two
+directions add no bandwidth, and their streams get in each other's way: in a step on an 8x8 torus
+they took a quarter longer.
 """
 
 from dataclasses import dataclass
@@ -60,7 +63,7 @@ class RingPlanner:
         wafer = self._wafer
         choices = [] if wafer.grid is None else [groups_along_rows(wafer, wafer.grid)]
         if choices and wafer.network.router_alive.all() and len(wafer.network.dead_links) == 0:
-            return self._levels(choices[0], always_both_ways=False)
+            return self._levels(choices[0], both_ways=False)
         choices.append(groups_along_tours(wafer))
         schedules = (self._levels(groups, both) for both in (False, True) for groups in choices)
         return min(schedules, key=self._rough_cycles)
@@ -76,7 +79,7 @@ class RingPlanner:
             cycles += max(links.max(initial=0), traffic.sum(axis=1).max(), level.rough_cycles)
         return cycles
 
-    def _levels(self, groups: list[np.ndarray], always_both_ways: bool) -> list[Level]:
+    def _levels(self, groups: list[np.ndarray], both_ways: bool) -> list[Level]:
         tile = self._wafer.live_tiles[np.argsort(groups[0]), None].repeat(len(self._slices), axis=1)
         # Each level spends a digit of a slice's place, so the roots spread over every tile.
         place = (self._slices + 0.5) / len(self._slices)
@@ -84,13 +87,13 @@ class RingPlanner:
         for below, above in pairwise(groups):
             group = np.empty(len(tile), np.int64)
             group[below] = above
-            levels.append(self._level(tile, group, place, always_both_ways))
+            levels.append(self._level(tile, group, place, both_ways))
             tile = tile[levels[-1].root, self._slices]
             place = place * round(len(group) / len(tile)) % 1
         return levels
 
     def _level(
-        self, tile: np.ndarray, group: np.ndarray, place: np.ndarray, always_both_ways: bool
+        self, tile: np.ndarray, group: np.ndarray, place: np.ndarray, both_ways: bool
     ) -> Level:
         sizes = np.bincount(group)
         firsts = np.cumsum(sizes) - sizes
@@ -105,9 +108,8 @@ class RingPlanner:
             hub, is_root = root[group], to_root == 0
             return Level(tile, to_root, is_root, is_root, hub, hub, root, group, direct_cycles)
         in_second_half = fraction[group] >= 0.5
-        step = np.where(in_second_half, -1, 1)
-        if not always_both_ways:
-            step = self._directions(tile[:, 0], ring_next, firsts, in_second_half)
+        way = self._shorter_way(tile[:, 0], tile[ring_next, 0])
+        step = np.where(in_second_half & both_ways, -way, way)
         steps_left = to_root * step % size
         return Level(
             tile=tile,
@@ -121,21 +123,10 @@ class RingPlanner:
             rough_cycles=ring_cycles,
         )
 
-    def _directions(
-        self, tile: np.ndarray, ring_next: np.ndarray, firsts: np.ndarray, second: np.ndarray
-    ) -> np.ndarray:
-        """Return 1 or -1 for each [member, slice]. The second half goes back where that is free.
-
-        On a line it is not: the ring's long way home already fills the links that lead back,
-        and streams that share links took 1.6 times as long.
-        """
-        onward = self._wafer.hops[tile, tile[ring_next]]
-        back = self._wafer.hops[tile[ring_next], tile]
-        if max(onward.sum(), back.sum()) > 1.5 * min(onward.sum(), back.sum()):
-            return np.full(second.shape, 1 if onward.sum() < back.sum() else -1)
-        closed = np.maximum.reduceat(onward, firsts) < 2 * np.minimum.reduceat(onward, firsts)
-        sizes = np.diff(firsts, append=len(tile))
-        return np.where(second & np.repeat(closed, sizes)[:, None], -1, 1)
+    def _shorter_way(self, tile: np.ndarray, next_tile: np.ndarray) -> int:
+        """Return 1, or -1 if the links run against the order of the rings."""
+        hops = self._wafer.hops
+        return -1 if hops[tile, next_tile].sum() > 1.5 * hops[next_tile, tile].sum() else 1
 
     def _ring_and_direct_cycles(
         self, tile: np.ndarray, ring_next: np.ndarray, sizes: np.ndarray

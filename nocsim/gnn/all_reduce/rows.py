@@ -14,7 +14,8 @@ from scipy.sparse import csgraph
 from nocsim.gnn.arrays import pair_keys
 from nocsim.wafer import Grid, Wafer
 
-_LONGEST_LONE_RING = 64
+_MOST_TILES_IN_ONE_RING = 96
+_LONGEST_RING_ON_ONE_AXIS = 64
 _LONGEST_RING = 16
 _LONGEST_RING_ON_LARGE_WAFER = 8
 _LARGE_WAFER_TILES = 1024
@@ -62,7 +63,7 @@ def ring_lengths(
     if n_tiles > _LARGE_WAFER_TILES:
         longest = _LONGEST_RING_ON_LARGE_WAFER
     elif sum(extent > 1 for extent in extents) == 1:
-        longest = _LONGEST_LONE_RING
+        longest = n_tiles if n_tiles <= _MOST_TILES_IN_ONE_RING else _LONGEST_RING_ON_ONE_AXIS
     splits = []
     for axis, size in enumerate(island):
         if 1 < size <= min(longest, extents[axis]):

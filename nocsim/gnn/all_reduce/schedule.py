@@ -20,33 +20,37 @@ class AllReduce:
         self._slice_bytes = self._planner.slice_bytes
         self._slices = np.arange(len(self._slice_bytes))
 
-    def write(self) -> np.ndarray:
-        """Return the tasks after which a tile has some of the result."""
-        levels = self._planner.levels()
-        done = self._builder.latest[levels[0].tile]
-        for level in levels:
-            done = self._reduce_scatter(level, done)
-        for level in reversed(levels):
-            done = self._all_gather(level, done)
-        return distinct(done)
+    def write(self) -> None:
+        """A tile finishes one level before it starts the next.
 
-    def _reduce_scatter(self, level: Level, own: np.ndarray) -> np.ndarray:
-        """Take the task that makes each [member, slice], and return those of [group, slice]."""
-        senders = np.zeros(own.shape, np.int64)
+        Otherwise the rows' long messages get ahead of the columns' short ones in its queue.
+        """
+        levels = self._planner.levels()
+        for level in levels:
+            self._finish_level(self._reduce_scatter(level))
+        for level in reversed(levels):
+            self._finish_level(self._all_gather(level))
+
+    def _reduce_scatter(self, level: Level) -> np.ndarray:
+        senders = np.zeros(level.tile.shape, np.int64)
         moves = ~level.is_root
         np.add.at(senders, (level.sends_to[moves], np.nonzero(moves)[1]), 1)
-        summed = own.copy()
+        summed = self._builder.latest[level.tile]
         summed[level.receives] = self._add_tasks(level, level.receives, senders * self._slice_bytes)
-        self._connect(own, summed, level.receives, level.chunk, carries=False)
-        self._connect(summed, summed[level.sends_to, self._slices], moves, level.chunk)
-        return np.asarray(summed[level.root, self._slices])
+        self._send(summed, summed[level.sends_to, self._slices], level)
+        return summed[level.receives]
 
-    def _all_gather(self, level: Level, at_root: np.ndarray) -> np.ndarray:
-        """Take the task that has each [group, slice], and return those of [member, slice]."""
-        has, moves = at_root[level.group], ~level.is_root
+    def _all_gather(self, level: Level) -> np.ndarray:
+        has, moves = self._builder.latest[level.tile], ~level.is_root
         has[moves] = self._add_tasks(level, moves, np.zeros(has.shape))
-        self._connect(has[level.hears_from, self._slices], has, moves, level.chunk)
-        return np.asarray(has)
+        self._send(has[level.hears_from, self._slices], has, level)
+        return has[moves]
+
+    def _finish_level(self, tasks: np.ndarray) -> None:
+        builder, tasks = self._builder, distinct(tasks)
+        tile, started = builder.tile_of(tasks), builder.latest
+        builder.connect(started[tile], tasks)
+        builder.connect(tasks, builder.add_stage(np.zeros(self._wafer.n_tiles))[tile])
 
     def _add_tasks(self, level: Level, where: np.ndarray, added_bytes: np.ndarray) -> np.ndarray:
         """Add one task per tile and chunk, and return that of each entry in `where`."""
@@ -59,19 +63,13 @@ class AllReduce:
         tasks = self._builder.add_tasks(tile, flops / self._wafer.sparse_flops_per_cycle[tile])
         return np.asarray(tasks[np.cumsum(used)[keys] - 1])
 
-    def _connect(
-        self,
-        after: np.ndarray,
-        feeds: np.ndarray,
-        where: np.ndarray,
-        turn: np.ndarray,
-        carries: bool = True,
-    ) -> None:
+    def _send(self, after: np.ndarray, feeds: np.ndarray, level: Level) -> None:
         """Add one message per pair of tasks, which carries all the slices that go that way."""
-        keys = pair_keys(after[where], feeds[where], self._builder.n_tasks)
+        moves = ~level.is_root
+        keys = pair_keys(after[moves], feeds[moves], self._builder.n_tasks)
         pairs, first, pair = np.unique(keys, return_index=True, return_inverse=True)
-        size = np.bincount(pair, (self._slice_bytes * carries)[np.nonzero(where)[1]], len(pairs))
-        order = np.argsort(turn[where][first], kind="stable")
+        size = np.bincount(pair, self._slice_bytes[np.nonzero(moves)[1]], len(pairs))
+        order = np.argsort(level.chunk[moves][first], kind="stable")
         sender, receiver = np.divmod(pairs[order], self._builder.n_tasks)
         self._builder.connect(sender, receiver, size[order].astype(np.int64))
         self.sent_bytes += int(size.sum())
