@@ -49,7 +49,9 @@ def command(
         print_json({**fields, "permutation": found.permutation})
     else:
         exact = f"{found.cost:,}"
-        print_fields({**fields, "cost": exact, "permutation": " ".join(map(str, found.permutation))})
+        print_fields(
+            {**fields, "cost": exact, "permutation": " ".join(map(str, found.permutation))}
+        )
 
 
 def _parse_pins(pins: tuple[str, ...]) -> dict[int, int]:

@@ -1,90 +1,126 @@
-"""Improving a placement by letting clusters, and then vertices, choose tiles as noise dies away."""
+"""Improving a placement: clusters, and then vertices, choose their tiles as noise dies away."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
-from scipy import sparse
 
 from nocsim.base.progress import progress
-from nocsim.mapping.compiled.clusters import join_clusters
-from nocsim.mapping.compiled.moves import Prices
+from nocsim.mapping.compiled.moves import SENDS, Prices
 from nocsim.mapping.layout import Capacity, Layout
-from nocsim.mapping.nets import Nets, contract
-from nocsim.mapping.tune import TUNE
+from nocsim.mapping.levels import Level, coarsen
+from nocsim.mapping.nets import Nets
 
-Pricing = Callable[[Layout, float], Prices]
-"""Gives the prices for the next round, from the layout and the share of the level that is done."""
+_COARSE_SHARE = 0.55  # Of the effort.
+_QUENCH_SHARE = 0.08  # The end of the finest level, in which the noise falls to nothing.
+_EFFORT_PER_CALL = 2e6  # Keeps a kernel call to a fraction of a second.
+
+
+class Pricing(Protocol):
+    def __call__(self, layout: Layout, done: float) -> Prices:
+        """Return the prices for the next round, given the share of the level that is done."""
 
 
 @dataclass(frozen=True)
 class Schedule:
-    sweeps: int
-    hottest: float
-    coldest: float
-    levels: int
+    """Effort counts work, never time, so that a run repeats. One pin on 64 tiles is 1."""
+
+    description: str
+    effort: float
+    """For 64 tiles. Larger wafers get more."""
+    least_sweeps: int
+    """Over the vertices, however large the graph."""
+    most_sweeps: int
+    coarsest_heat: tuple[float, float]
+    """First and last temperature, relative to the mean price of a node's traffic."""
+    coarse_heat: tuple[float, float]
+    finest_heat: tuple[float, float]
 
 
-def anneal(nets, capacity, tile_of, pricing, schedule, rng):
-    stack = []
-    shares = capacity.shares(nets.needs)
-    for _ in range(schedule.levels - 1):
-        cluster_of = _cluster(nets, capacity, tile_of, rng)
-        n = cluster_of.max() + 1
-        if n > 0.8 * nets.n_nodes:
-            break
-        stack.append((nets, cluster_of))
-        coarse = np.empty(n, np.int32)
-        coarse[cluster_of] = tile_of
-        nets, tile_of = contract(nets, cluster_of), coarse
-    hot = schedule.hottest
-    while True:
-        sweeps = schedule.sweeps * (1 if not stack else TUNE["cshare"])
-        cold = schedule.coldest if not stack else TUNE.get("ccold", 0.05)
-        tile_of = _anneal_level(Layout(nets, capacity, tile_of), pricing, sweeps, hot, cold, rng)
-        hot = TUNE["Tfine"] if len(stack) == 1 else TUNE.get("Tmid", 0.1)
-        if not stack:
-            return tile_of
-        nets, cluster_of = stack.pop()
-        tile_of = tile_of[cluster_of]
+def anneal(
+    nets: Nets,
+    capacity: Capacity,
+    tile_of: np.ndarray,
+    pricing: Pricing,
+    schedule: Schedule,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Return a better tile for each vertex. No tile is emptied, or filled past its memory."""
+    n_tiles = capacity.n_tiles
+    if nets.pins.nnz == 0 or not 1 < n_tiles < nets.n_nodes:
+        return tile_of
+    with progress(schedule.description, 1.0) as advance:
+        levels, tile_of = coarsen(nets, capacity, tile_of, rng)
+        sweeps = _plan_sweeps(levels, n_tiles, schedule)
+        for index, level in enumerate(levels):
+            heat = schedule.coarse_heat if index else schedule.coarsest_heat
+            heat = schedule.finest_heat if level is levels[-1] else heat
+            layout = Layout(level.nets, capacity, tile_of)
+            rounds = _cool(layout, level, pricing, sweeps[index], heat, rng)
+            for share in rounds:
+                advance(share / len(levels))
+            tile_of = layout.tiles.of_node
+            if level.node_of_finer is not None:
+                tile_of = tile_of[level.node_of_finer]
+    return tile_of
 
 
-def _anneal_level(layout, pricing, sweeps, hot, cold, rng):
-    nets = layout.nets
-    affinity = nets.affinity(TUNE["sharing"])
-    strength = np.sqrt((affinity * affinity).sum(axis=1)).astype(float)
-    typical = (strength**2).sum() / strength.sum()
-    strength = typical * (strength / typical) ** TUNE["gamma"]
-    per = TUNE["rounds"]
-    rounds = int(sweeps * per)
-    for index in range(rounds):
-        if index % per == 0:
-            batches = [np.sort(b) for b in np.array_split(rng.permutation(nets.n_nodes), per)]
-        done = index / (rounds - 1)
-        prices = pricing(layout, done)
-        traffic = layout.traffic
-        flit_price = (traffic * prices.route[0]).sum() / max(traffic.sum(), 1e-30)
-        heat = hot * (cold / hot) ** done * min(1, (1 - done) * 20)
-        nodes = batches[index % per]
-        moved = layout.visit(nodes, prices, strength[nodes] * (heat * flit_price), rng)
-        if TUNE.get("log") and index % (rounds // 15) == 0:
-            print(f"{nets.n_nodes} {done:.2f} heat {heat:.3f} moved {moved/len(nodes):.3f} vol {traffic.sum():.0f} work {layout.tiles.work.max()/layout.tiles.work.mean():.3f}", getattr(pricing, "log", ""))
-    return layout.tiles.of_node
+def _sweep_effort(nets: Nets, n_tiles: int) -> float:
+    width = n_tiles / 64
+    return float(nets.pins.nnz * (0.75 + 0.25 * width) + nets.n_nodes * (3 + 4 * width))
 
 
-def _cluster(nets, capacity, tile_of, rng):
-    affinity = nets.affinity(TUNE["sharing"])
-    work = nets.needs[:, :2] @ capacity.cycles_per_flop.mean(axis=1)
-    traffic = affinity.sum(axis=1)
-    size = np.maximum(work / work.sum(), traffic / traffic.sum()) + 1e-12
-    rows = np.repeat(np.arange(nets.n_nodes), np.diff(affinity.indptr))
-    affinity.data[tile_of[rows] != tile_of[affinity.indices]] = 0
-    affinity.eliminate_zeros()
-    cluster_of = np.full(nets.n_nodes, -1, np.int64)
-    join_clusters(
-        affinity.indptr.astype(np.int64), affinity.indices.astype(np.int32), affinity.data,
-        rng.permutation(nets.n_nodes), size, 1 / (TUNE["coarse"] * capacity.n_tiles), cluster_of, np.zeros(nets.n_nodes),
+def _pricing_effort(n_tiles: int) -> float:
+    return 5000 + n_tiles**2
+
+
+def _plan_sweeps(levels: list[Level], n_tiles: int, schedule: Schedule) -> list[int]:
+    efforts = [
+        _sweep_effort(level.nets, n_tiles) + 2 * _pricing_effort(n_tiles) for level in levels
+    ]
+    effort = max(
+        schedule.effort * math.sqrt(max(n_tiles / 64, 1)) ** 1.5,
+        schedule.least_sweeps * efforts[-1] / (1 - _COARSE_SHARE),
     )
-    alone = cluster_of < 0
-    cluster_of[alone] = np.flatnonzero(alone)
-    return np.unique(cluster_of, return_inverse=True)[1].astype(np.int32)
+    coarse = effort * _COARSE_SHARE / max(len(levels) - 1, 1)
+    shares = [coarse] * (len(levels) - 1) + [effort * (1 - _COARSE_SHARE * (len(levels) > 1))]
+    # A small graph soon has nothing left to gain.
+    most = min(schedule.most_sweeps, schedule.least_sweeps + levels[-1].nets.n_nodes // 16)
+    return [
+        int(np.clip(share / each, 3, most)) for share, each in zip(shares, efforts, strict=True)
+    ]
+
+
+def _cool(
+    layout: Layout,
+    level: Level,
+    pricing: Pricing,
+    sweeps: int,
+    heat: tuple[float, float],
+    rng: np.random.Generator,
+) -> Iterator[float]:
+    """Visit every node `sweeps` times, and yield each share of that as it is done."""
+    n_nodes, n_tiles = level.nets.n_nodes, len(layout.tiles.work)
+    effort = _sweep_effort(level.nets, n_tiles)
+    # Nodes that move at the same prices all crowd the same cheap links, so prices change often.
+    per_sweep = int(np.clip(effort / (4 * _pricing_effort(n_tiles)), 2, 24))
+    calls = math.ceil(effort / per_sweep / _EFFORT_PER_CALL)
+    hottest, coldest = heat
+    for sweep in range(sweeps):
+        for part, nodes in enumerate(np.array_split(rng.permutation(n_nodes), per_sweep)):
+            done = (sweep * per_sweep + part) / (sweeps * per_sweep - 1)
+            prices = pricing(layout, done)
+            temperature = hottest * (coldest / hottest) ** done * _flit_price(layout, prices)
+            if level.node_of_finer is None:
+                temperature *= min(1, (1 - done) / _QUENCH_SHARE)
+            for some in np.array_split(nodes, calls):
+                some.sort()  # Memory is read faster in order.
+                layout.visit(some, prices, level.noise_flits[some] * temperature, rng)
+                yield len(some) / (n_nodes * sweeps)
+
+
+def _flit_price(layout: Layout, prices: Prices) -> float:
+    traffic = layout.traffic
+    return float((traffic * prices.route[SENDS]).sum() / max(traffic.sum(), 1e-300))

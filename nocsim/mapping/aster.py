@@ -1,4 +1,4 @@
-"""Aster (Ye, Yin and Zheng, HPCA 2026), as we read its abstract."""
+"""Aster (Ye, Yin and Zheng, HPCA 2026), as we read its abstract: least distance, even load."""
 
 from dataclasses import replace
 
@@ -6,52 +6,117 @@ import numpy as np
 
 from nocsim.base.partition import partition
 from nocsim.mapping.annealing import Schedule, anneal
-from nocsim.mapping.compiled.moves import WORK, Prices
+from nocsim.mapping.compiled.moves import SENDS, WORK, Prices
 from nocsim.mapping.layout import Capacity, Layout, route_prices
 from nocsim.mapping.memory import check_room, fit_memory
-from nocsim.mapping.nets import build_nets
+from nocsim.mapping.nets import Nets, build_nets
 from nocsim.mapping.problem import MappingProblem, draw_seed
 from nocsim.mapping.qap import solve_qap
-from nocsim.mapping.tune import TUNE
-from nocsim.mapping.weights import weigh_graph
+from nocsim.mapping.weights import WeightedGraph, weigh_graph
+
+_SCHEDULE = Schedule(
+    "aster: shortening routes",
+    effort=8e6,
+    least_sweeps=3,
+    most_sweeps=40,
+    coarsest_heat=(0.12, 0.05),
+    coarse_heat=(0.08, 0.04),
+    finest_heat=(0.05, 0.02),
+)
+_PORT_HOPS = 2.0  # A row that leaves its tile also crosses an injection and an ejection port.
+_IMBALANCE = 0.05
+_STIFFNESS = 3.0  # The price of 1% too much load, in hundredths of a tile's flit-hops.
+_MOST_TRIES = 4
+_EDGES_FOR_ALL_TRIES = 600_000
+_SIZE_CLASSES = 4
 
 
 def map_aster(problem: MappingProblem) -> np.ndarray:
-    live = problem.wafer.live_tiles
-    if problem.graph.n_vertices <= len(live) or len(live) == 1 or problem.graph.n_edges == 0:
-        return np.resize(live, problem.graph.n_vertices)
-    return live[aster(problem, build_nets(problem), Capacity.of(problem), TUNE["a_sweeps"])]
-
-
-def aster(problem, nets, capacity, sweeps):
-    live, rng = problem.wafer.live_tiles, problem.rng
+    """Partition by expected traffic, assign the parts by QAP, and move what then lies too far."""
+    capacity = Capacity.of(problem)
     check_room(problem, capacity)
+    nets = build_nets(problem)
     graph = weigh_graph(nets, capacity)
-    part_of = partition(graph.edges, len(live), vertex_weights=graph.vertices, seed=draw_seed(rng), recursive=TUNE["recursive"], imbalance=TUNE["a_imb"])
-    traffic = Layout(nets, capacity, part_of).traffic
-    distances = problem.wafer.geometry.distances()[np.ix_(live, live)]
-    found = solve_qap(traffic, distances, steps=TUNE["qsteps"] * len(live) ** 2, seed=draw_seed(rng))
-    tile_of = fit_memory(problem, capacity, found.permutation[part_of], graph.edges.sum(axis=1))
-    if not sweeps:
-        return tile_of
-    loads = replace(nets, needs=np.column_stack([graph.vertices, np.zeros(nets.n_nodes), nets.needs[:, 2]]))
-    due = Capacity(np.array([1 / graph.shares] * 2, np.float32), capacity.memory_bytes)
-    schedule = Schedule(sweeps, TUNE["a_T0"], TUNE["a_T1"], TUNE["a_levels"])
-    return anneal(loads, due, tile_of, DistancePrices(distances + TUNE["a_ports"]), schedule, rng)
+    tile_of = partition_and_assign(problem, nets, capacity, graph)
+
+    # With these needs and speeds, a tile's work is its load over its due.
+    needs = np.column_stack([graph.vertices, np.zeros(nets.n_nodes), nets.needs[:, 2]])
+    dues = replace(capacity, cycles_per_flop=np.array([1 / graph.shares] * 2, np.float32))
+    prices = _DistancePrices(_distances(problem, nets) + _PORT_HOPS)
+    tile_of = anneal(nets.with_needs(needs), dues, tile_of, prices, _SCHEDULE, problem.rng)
+    return problem.wafer.live_tiles[tile_of]
 
 
-class DistancePrices:
-    def __init__(self, distances):
+def partition_and_assign(
+    problem: MappingProblem, nets: Nets, capacity: Capacity, graph: WeightedGraph
+) -> np.ndarray:
+    """Return each vertex's place among the live tiles: the best of a few tries, if they are cheap."""
+    distances, n_tiles = _distances(problem, nets), capacity.n_tiles
+    cost = graph.edges.nnz + 4 * n_tiles**2
+    tries = np.clip(min(_EDGES_FOR_ALL_TRIES // cost, nets.n_nodes // 500), 1, _MOST_TRIES)
+    found = []
+    for attempt in range(tries):
+        part_of = partition(
+            graph.edges,
+            n_tiles,
+            vertex_weights=graph.vertices,
+            shares=graph.shares,
+            imbalance=_IMBALANCE,
+            recursive=attempt % 2 == 0,
+            seed=draw_seed(problem.rng),
+        )
+        traffic = Layout(nets, capacity, part_of).traffic
+        tile_of_part = _assign_parts(problem, traffic, distances, graph.shares)
+        lengths = distances[np.ix_(tile_of_part, tile_of_part)] + _PORT_HOPS
+        found.append(((traffic * lengths).sum(), tile_of_part[part_of]))
+    tile_of = min(found, key=lambda outcome: outcome[0])[1]
+    return fit_memory(problem, capacity, tile_of, graph.edges.sum(axis=1))
+
+
+def _distances(problem: MappingProblem, nets: Nets) -> np.ndarray:
+    """How far a row goes on average, since on one-way links its gradient goes further or less."""
+    live = problem.wafer.live_tiles
+    there = problem.wafer.geometry.distances()[np.ix_(live, live)]
+    return np.asarray(there + np.float32(nets.backward_share) * (there.T - there))
+
+
+def _assign_parts(
+    problem: MappingProblem, traffic: np.ndarray, distances: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """Part i was cut to suit tile i, so it may only go to a tile with about the same share."""
+    n_tiles, wafer = len(shares), problem.wafer
+    tile_of_part = np.arange(n_tiles)
+    if not traffic.any():
+        return tile_of_part
+    sizes = np.log(shares / shares.min())
+    size_class = (sizes / max(sizes.max() / _SIZE_CLASSES * 1.001, 0.05)).astype(int)
+    classes = np.unique(size_class)
+    steps = min(60 * n_tiles**2, 6 * 10**9 // n_tiles)
+    for free in np.tile(classes, min(len(classes), 2)):
+        pinned = np.flatnonzero(size_class != free)
+        tile_of_part = solve_qap(
+            traffic,
+            distances,
+            steps=max(steps // len(classes), 1),
+            seed=draw_seed(problem.rng),
+            pinned=dict(zip(pinned.tolist(), tile_of_part[pinned].tolist(), strict=True)),
+            start=tile_of_part,
+            coordinates=wafer.geometry.coordinates[wafer.live_tiles],
+        ).permutation
+    return tile_of_part
+
+
+class _DistancePrices:
+    """A flit costs its distance, whatever else uses the links. Overloaded tiles charge a toll."""
+
+    def __init__(self, distances: np.ndarray) -> None:
         self._route = route_prices(distances)
         self._toll = np.zeros(len(distances))
 
-    def __call__(self, layout, done):
-        n = len(self._toll)
-        per_tile = (layout.traffic * self._route[0]).sum() / n
-        excess = layout.tiles.work - 1
-        self._toll = np.maximum(self._toll + 0.2 * TUNE["a_k"] * (excess - TUNE.get("a_tol", 0.02)), 0)
-        resource, slope = np.zeros((2, 3, n), np.float32)
-        resource[WORK] = per_tile * (self._toll + TUNE["a_k"] * excess)
-        slope[WORK] = per_tile * TUNE["a_k"]
-        self.log = per_tile * n
+    def __call__(self, layout: Layout, done: float) -> Prices:
+        n_tiles, excess = len(self._toll), layout.tiles.work - 1
+        unit = _STIFFNESS * (layout.traffic * self._route[SENDS]).sum() / n_tiles
+        self._toll = np.maximum(self._toll + 0.2 * (excess - _IMBALANCE / 2), 0)
+        resource, slope = np.zeros((2, WORK + 1, n_tiles), np.float32)
+        resource[WORK], slope[WORK] = unit * (self._toll + excess), unit
         return Prices(self._route, resource, slope)

@@ -1,65 +1,146 @@
-"""Our mapper."""
+"""The congestion-aware mapper, which shortens the step itself.
+
+An exchange lasts as long as its busiest links and ports, and arithmetic as long as its busiest
+tiles. Each is priced at a power of its load, which is the gradient of a smooth maximum, and
+vertices move to wherever their rows and their work cost least.
+"""
 
 import numpy as np
 
+from nocsim.gnn import Block, Placement, plan_exchange
 from nocsim.mapping.annealing import Schedule, anneal
-from nocsim.mapping.aster import aster, map_aster
+from nocsim.mapping.aster import partition_and_assign
 from nocsim.mapping.compiled.moves import WORK, Prices
-from nocsim.mapping.layout import Capacity, route_prices
+from nocsim.mapping.layout import Capacity, Layout, route_prices
+from nocsim.mapping.memory import check_room
 from nocsim.mapping.nets import build_nets
 from nocsim.mapping.problem import MappingProblem
-from nocsim.mapping.tune import TUNE
+from nocsim.mapping.weights import weigh_graph
+from nocsim.wafer import Wafer
+
+_SCHEDULE = Schedule(
+    "congestion: easing the busiest links",
+    effort=2.4e7,
+    least_sweeps=10,
+    most_sweeps=150,
+    coarsest_heat=(0.25, 0.05),
+    coarse_heat=(0.1, 0.05),
+    finest_heat=(0.06, 0.015),
+)
+_POWERS = (3.0, 8.0)  # At the start and the end of a level. A high one is a truer maximum.
+_WORK_POWER = 8.0
+_PRICE_STEP = 0.3  # How far prices go towards their new values in a round.
+# Routers saturate when their links are about 70% busy. Ports get further, and tiles all the way.
+_PORT_WEIGHT = 0.8
+_WORK_WEIGHT = 0.7
+_IDLE_PRICE = 0.2  # Spread over all links, since even a quiet one delays and blocks.
+_OWN_PHASE_FROM = 0.2  # A backward pass with less of the flits is priced with the forward one.
 
 
 def map_congestion(problem: MappingProblem) -> np.ndarray:
-    live = problem.wafer.live_tiles
-    if problem.graph.n_vertices <= len(live) or len(live) == 1 or problem.graph.n_edges == 0:
-        return map_aster(problem)
-    nets, capacity = build_nets(problem), Capacity.of(problem)
-    tile_of = aster(problem, nets, capacity, TUNE.get("pre", 0))
-    schedule = Schedule(TUNE["sweeps"], TUNE["T0"], TUNE["T1"], TUNE["levels"])
-    prices = CongestionPrices(problem.wafer, nets.backward_share)
-    tile_of = anneal(nets, capacity, tile_of, prices, schedule, problem.rng)
-    if TUNE.get("again"):
-        nets = build_nets(problem, tile_of)
-        TUNE["p0"], p0 = TUNE["p1"], TUNE["p0"]
-        tile_of = anneal(nets, capacity, tile_of, prices, Schedule(TUNE["again"], TUNE.get("T2", 0.08), TUNE["T1"], 1), problem.rng)
-        TUNE["p0"] = p0
-    return live[tile_of]
+    capacity = Capacity.of(problem)
+    check_room(problem, capacity)
+    nets = build_nets(problem)
+    tile_of = partition_and_assign(problem, nets, capacity, weigh_graph(nets, capacity))
+    prices = _CongestionPrices(problem, nets.backward_share)
+    return problem.wafer.live_tiles[anneal(nets, capacity, tile_of, prices, _SCHEDULE, problem.rng)]
 
 
-class CongestionPrices:
-    def __init__(self, wafer, backward_share):
-        self._wafer, self._back = wafer, backward_share
-        self._weights = None
-        self._work = None
+class _CongestionPrices:
+    """Prices are in cycles of the step, up to a common factor."""
 
-    def __call__(self, layout, done):
-        wafer, live = self._wafer, self._wafer.live_tiles
-        n, grid = len(live), np.ix_(live, live)
-        traffic = np.zeros((wafer.n_tiles,) * 2)
-        traffic[grid] = layout.traffic
-        p = TUNE["p0"] + (TUNE["p1"] - TUNE["p0"]) * done
-        slow = wafer.network.link_cycles_per_flit
-        port = TUNE["port"]
-        phases = [(1 - self._back) * traffic + self._back * traffic.T]
-        loads = np.array([np.concatenate([port * t.sum(1)[live], port * t.sum(0)[live], wafer.link_loads(t) * slow]) for t in phases])
-        weights = (loads / loads.max(axis=1, keepdims=True)) ** (p - 1)
-        weights /= weights.sum(axis=1, keepdims=True)
-        eta = TUNE["eta"]
-        self._weights = weights if self._weights is None else (1 - eta) * self._weights + eta * weights
-        w = self._weights[0]
-        c = wafer.route_costs((w[2 * n :] + TUNE["lin"] / len(slow)) * slow)[grid] + port * (w[:n, None] + w[n : 2 * n])
-        cost = (1 - self._back) * c + self._back * c.T
-        resource, slope = np.zeros((2, 3, n), np.float32)
-        w = self._weights[0]
-        level = (w * loads[0]).sum()
-        slope[:2] = TUNE["slope"] * (p - 1) * np.maximum(w[: 2 * n], (w * w).sum() * TUNE.get("floor", 0.3)).reshape(2, n) / level
-        work = layout.tiles.work
-        pw = TUNE["pw"]
-        ww = (work / work.max()) ** (pw - 1)
-        ww /= ww.sum()
-        resource[WORK] = TUNE["work"] * ww
-        slope[WORK] = TUNE["work"] * (pw - 1) * np.maximum(ww, 1 / n) / (ww * work).sum()
-        self.log = f"port {loads[0,:2*n].max():.0f} link {loads[0,2*n:].max():.0f} mean link {loads[0,2*n:].mean():.0f} work {work.max():.0f}"
+    def __init__(self, problem: MappingProblem, backward_share: float) -> None:
+        resources = _Resources(problem.wafer, problem.dataflow)
+        self._phases = [(1.0, _Phase(resources, backward_share))]
+        if backward_share >= _OWN_PHASE_FROM:
+            forward, backward = _Phase(resources, 0.0), _Phase(resources, 1.0)
+            self._phases = [(1 - backward_share, forward), (backward_share, backward)]
+
+    def __call__(self, layout: Layout, done: float) -> Prices:
+        traffic, work = layout.traffic, layout.tiles.work
+        power = _POWERS[0] + (_POWERS[1] - _POWERS[0]) * done
+        cost = np.zeros(traffic.shape, np.float32)
+        resource, slope = np.zeros((2, WORK + 1, len(work)), np.float32)
+        for share, phase in self._phases:
+            phase_cost, port_slope = phase.price(traffic, power)
+            cost += share * phase_cost
+            slope[:WORK] += share * port_slope
+        weights = _weigh(work, _WORK_POWER)
+        resource[WORK] = _WORK_WEIGHT * weights
+        slope[WORK] = _WORK_WEIGHT * _slopes(weights, work, _WORK_POWER, 1 / len(work))
         return Prices(route_prices(cost), resource, slope)
+
+
+class _Resources:
+    """The live tiles' injection ports, their ejection ports, and then the links."""
+
+    def __init__(self, wafer: Wafer, dataflow: str) -> None:
+        self._wafer, self._n = wafer, len(wafer.live_tiles)
+        self._cycles_per_flit = wafer.network.link_cycles_per_flit.astype(float)
+        all_live = self._n == wafer.n_tiles
+        self._live = np.s_[:, :] if all_live else np.ix_(wafer.live_tiles, wafer.live_tiles)
+        self._legs = _corner_legs(wafer) if dataflow == "row-column" else None
+
+    def loads(self, traffic: np.ndarray) -> np.ndarray:
+        """Return the cycles that each is busy for."""
+        if self._legs is not None:
+            by_leg = [np.bincount(leg.ravel(), traffic.ravel(), traffic.size) for leg in self._legs]
+            traffic = np.add(*by_leg).reshape(traffic.shape) * (1 - np.eye(self._n))
+        by_tile = np.zeros((self._wafer.n_tiles,) * 2)
+        by_tile[self._live] = traffic
+        links = self._wafer.link_loads(by_tile) * self._cycles_per_flit
+        return np.concatenate([_PORT_WEIGHT * traffic.sum(1), _PORT_WEIGHT * traffic.sum(0), links])
+
+    def costs(self, weights: np.ndarray) -> np.ndarray:
+        """Return the price of a flit from tile to tile."""
+        n = self._n
+        links = weights[2 * n :] + _IDLE_PRICE / max(len(self._cycles_per_flit), 1)
+        ports = (_PORT_WEIGHT * weights[: 2 * n]).astype(np.float32)
+        cost = self._wafer.route_costs(links * self._cycles_per_flit)[self._live]
+        cost += ports[:n, None] + ports[n:]
+        np.fill_diagonal(cost, 0)
+        return cost if self._legs is None else cost.ravel()[self._legs].sum(axis=0)
+
+
+class _Phase:
+    """Traffic that crosses the network at one time, a share of it against the edges."""
+
+    def __init__(self, resources: _Resources, reversed_share: float) -> None:
+        self._resources, self._reversed_share = resources, reversed_share
+        self._weights: np.ndarray | None = None
+
+    def price(self, traffic: np.ndarray, power: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return a flit's price from tile to tile, and how each port's price rises with its use."""
+        loads = self._resources.loads(self._mix(traffic, traffic.T))
+        weights = _weigh(loads, power)
+        if self._weights is not None:
+            weights = self._weights + _PRICE_STEP * (weights - self._weights)
+        self._weights = weights
+        cost = self._resources.costs(weights)
+        slopes = _slopes(weights, loads, power, 0.3 * np.square(weights).sum())
+        ports = slopes[: 2 * len(traffic)].reshape(2, -1)
+        return self._mix(cost, cost.T), self._mix(ports, ports[::-1])
+
+    def _mix(self, along: np.ndarray, against: np.ndarray) -> np.ndarray:
+        return along + self._reversed_share * (against - along)
+
+
+def _weigh(loads: np.ndarray, power: float) -> np.ndarray:
+    """The gradient of the loads' `power`-norm, scaled to sum to 1."""
+    weights = (np.maximum(loads, 1e-9) / max(loads.max(), 1e-9)) ** (power - 1)
+    return np.asarray(weights / weights.sum())
+
+
+def _slopes(weights: np.ndarray, loads: np.ndarray, power: float, floor: float) -> np.ndarray:
+    """How fast the weights rise with load. The floor stops a rush to whatever is idle."""
+    return np.asarray((power - 1) * np.maximum(weights, floor) / max((weights * loads).sum(), 1e-9))
+
+
+def _corner_legs(wafer: Wafer) -> np.ndarray:
+    """For each pair of live tiles, the flat indices of the pairs that `row-column` splits it into."""
+    live, n = wafer.live_tiles, len(wafer.live_tiles)
+    src, dst = np.divmod(np.arange(n * n, dtype=np.int32), n)
+    every_pair = Block(np.arange(n, dtype=np.int32), n, src, dst)
+    corners = plan_exchange(every_pair, Placement(live, "row-column"), wafer).edge_tile
+    corner = np.searchsorted(live, corners)
+    return np.array([src * n + corner, corner * n + dst]).reshape(2, n, n)

@@ -43,7 +43,8 @@ def estimate(placement: Any, problem: MappingProblem) -> Estimate:
     layers = layer_costs(problem.graph, problem.workload)
     steps = (build_step(batch, placement, wafer, layers, problem.workload) for batch in batches)
     byte_hops, size, flits, work = (
-        sum(amounts) / len(batches) for amounts in zip(*(_count(s, wafer) for s in steps), strict=True)
+        sum(amounts) / len(batches)
+        for amounts in zip(*(_count(s, wafer) for s in steps), strict=True)
     )
     links = wafer.link_loads(flits) * network.link_cycles_per_flit
     ports = np.array([flits.sum(axis=1), flits.sum(axis=0)])
@@ -54,7 +55,9 @@ def estimate(placement: Any, problem: MappingProblem) -> Estimate:
     return Estimate(
         byte_hops=float(byte_hops),
         link_cycles=float(links.max(initial=0)),
-        busiest_link=None if link is None else (int(network.link_src[link]), int(network.link_dst[link])),
+        busiest_link=None
+        if link is None
+        else (int(network.link_src[link]), int(network.link_dst[link])),
         port_cycles=float(ports.max()),
         busiest_port=(port_tile, ("injection", "ejection")[side]) if ports.any() else None,
         compute_cycles=float(work.max()),

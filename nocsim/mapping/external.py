@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,15 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from nocsim.base.errors import NocsimError, NotApplicableError
 from nocsim.base.partition import whole_weights
+from nocsim.mapping.layout import Capacity
+from nocsim.mapping.memory import check_room, fit_memory
+from nocsim.mapping.nets import build_nets
 from nocsim.mapping.problem import MappingProblem, draw_seed
-from nocsim.mapping.tune import TUNE
-from nocsim.mapping.weights import WeightedGraph, map_weighted
+from nocsim.mapping.weights import WeightedGraph, weigh_graph
 from nocsim.wafer import Wafer
 
 _IMBALANCE = 0.05
+_SCOTCH_STRATEGY = "-cq"
 _MTKAHYPAR_MAX_TILES = 64
 _UNITS_PER_HOP = 4
 _MTKAHYPAR_SCRIPT = Path(__file__).with_name("mtkahypar_process.py")
@@ -34,11 +38,11 @@ def map_scotch(problem: MappingProblem) -> np.ndarray:
             _write_scotch_target(target, problem.wafer, graph.shares)
             edges = _whole_edges(graph.edges, problem.wafer)
             _write_scotch_graph(source, edges, whole_weights(graph.vertices))
-            _run(gmap, "-Cd", TUNE.get("sc", "-cq"), f"-b{TUNE.get('imb', _IMBALANCE)}", source, target, answer)
+            _run(gmap, "-Cd", _SCOTCH_STRATEGY, f"-b{_IMBALANCE}", source, target, answer)
             vertices, tiles = np.loadtxt(answer, np.int64, skiprows=1, ndmin=2).T
         return tiles[np.argsort(vertices)]
 
-    return map_weighted(problem, solve)
+    return _map_weighted(problem, solve)
 
 
 def map_mtkahypar(problem: MappingProblem) -> np.ndarray:
@@ -54,7 +58,7 @@ def map_mtkahypar(problem: MappingProblem) -> np.ndarray:
 
     def solve(graph: WeightedGraph) -> np.ndarray:
         weights = whole_weights(graph.vertices)
-        limits = np.ceil(weights.sum() * graph.shares * (1 + TUNE.get("imb", _IMBALANCE)))
+        limits = np.ceil(weights.sum() * graph.shares * (1 + _IMBALANCE))
         with tempfile.TemporaryDirectory(prefix="nocsim-mtkahypar-") as scratch:
             question, answer = Path(scratch, "question.npz"), Path(scratch, "answer.npy")
             np.savez(
@@ -63,13 +67,26 @@ def map_mtkahypar(problem: MappingProblem) -> np.ndarray:
                 links=_edge_rows(_tile_graph(problem.wafer)),
                 weights=weights,
                 limits=limits.astype(np.int64),
-                imbalance=TUNE.get("imb", _IMBALANCE),
+                imbalance=_IMBALANCE,
                 seed=draw_seed(problem.rng),
             )
             _run(sys.executable, "-P", _MTKAHYPAR_SCRIPT, question, answer)
             return np.load(answer)
 
-    return map_weighted(problem, solve)
+    return _map_weighted(problem, solve)
+
+
+def _map_weighted(
+    problem: MappingProblem, solve: Callable[[WeightedGraph], np.ndarray]
+) -> np.ndarray:
+    live, capacity = problem.wafer.live_tiles, Capacity.of(problem)
+    check_room(problem, capacity)
+    graph = weigh_graph(build_nets(problem), capacity)
+    if len(live) == 1 or len(graph.vertices) <= len(live) or graph.edges.nnz == 0:
+        tile_of = np.arange(len(graph.vertices)) % len(live)
+    else:
+        tile_of = solve(graph)
+    return live[fit_memory(problem, capacity, tile_of, graph.edges.sum(axis=1))]
 
 
 def _edge_rows(edges: sparse.csr_array) -> np.ndarray:

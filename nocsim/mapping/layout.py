@@ -37,11 +37,9 @@ class Capacity:
     def free_bytes(self, sizes: np.ndarray, tile_of: np.ndarray) -> np.ndarray:
         return self.memory_bytes - np.bincount(tile_of, sizes, self.n_tiles)
 
-    def shares(self, needs: np.ndarray) -> np.ndarray:
-        """The share of the work that each tile should do, for all to finish together."""
-        cycles = needs[:, :2].sum(axis=0) @ self.cycles_per_flop
-        speed = 1 / cycles if cycles.all() else np.ones(self.n_tiles)
-        return speed / speed.sum()
+    def mean_cycles(self, needs: np.ndarray) -> np.ndarray:
+        """Each node's work on an average tile."""
+        return np.asarray((needs[:, :2] * self.cycles_per_flop.mean(axis=1)).sum(axis=1))
 
 
 class Layout:
@@ -115,5 +113,8 @@ def _empty_slots(nets: Nets, tile_of: np.ndarray, n_tiles: int) -> moves.Slots:
     of_net = np.column_stack([tile_of[nets.centre], nets.kind, first, is_full * n_tiles])
     tile = (np.arange(room.sum()) - np.repeat(first, room)).astype(np.uint16)
     return moves.Slots(
-        of_net.astype(np.int64, order="C"), tile, np.zeros(len(tile)), np.ones(len(tile), np.float32)
+        of_net.astype(np.int64, order="C"),
+        tile,
+        np.zeros(len(tile)),
+        np.ones(len(tile), np.float32),
     )

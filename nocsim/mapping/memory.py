@@ -36,7 +36,9 @@ def fit_memory(
         free[tile] += sizes[leaving].sum()
         nearest = np.argsort(problem.wafer.hops[live[tile], live], kind="stable")
         homeless.append(_pour(leaving, nearest, sizes, free, moved))
-    if not len(_pour(np.concatenate(homeless), np.argsort(-free, kind="stable"), sizes, free, moved)):
+    if not len(
+        _pour(np.concatenate(homeless), np.argsort(-free, kind="stable"), sizes, free, moved)
+    ):
         return moved
     # What is left over is too large for the gaps, so pack afresh.
     free = capacity.memory_bytes.copy()
@@ -46,7 +48,11 @@ def fit_memory(
 
 
 def _pour(
-    vertices: np.ndarray, tiles: np.ndarray, sizes: np.ndarray, free: np.ndarray, tile_of: np.ndarray
+    vertices: np.ndarray,
+    tiles: np.ndarray,
+    sizes: np.ndarray,
+    free: np.ndarray,
+    tile_of: np.ndarray,
 ) -> np.ndarray:
     """Fill the tiles in turn, largest vertices first, and return those that are left."""
     waiting = vertices[np.argsort(sizes[vertices], kind="stable")]

@@ -26,7 +26,12 @@ def main(question_path: str, answer_path: str) -> None:
         context, len(limits), len(links), links[:, :2].tolist(), links[:, 2].tolist()
     )
     graph = library.create_graph(
-        context, len(weights), len(edges), edges[:, :2].tolist(), weights.tolist(), edges[:, 2].tolist()
+        context,
+        len(weights),
+        len(edges),
+        edges[:, :2].tolist(),
+        weights.tolist(),
+        edges[:, 2].tolist(),
     )
     np.save(answer_path, np.array(graph.map_onto_graph(target, context).get_partition()))
 

@@ -2,10 +2,11 @@
 
 Under `pull`, vertex u's row goes to tile t with chance 1 - product of (1 - P(u -> v is sampled))
 over u's neighbours v on t. That is a net with centre u and a pin for each v. Under `push` the
-centre is the destination. Under `cover` each edge joins whichever of the two nets it adds less to.
+centre is the destination. Under `cover` each edge joins whichever of the two nets is larger.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,8 @@ from nocsim.mapping.compiled.moves import RECEIVES, SENDS
 from nocsim.mapping.problem import MappingProblem
 
 _HAZARD_STEP = 2.0**-20  # Multiples of this add up without rounding.
-LARGEST_HAZARD = 7.0  # A chance of 0.999.
+_LARGEST_HAZARD = 7.0  # A chance of 0.999.
+_SHARING = 0.02  # The share of a net's pins that is taken to lie on the tile of any one of them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +44,24 @@ class Nets:
         """What each pin adds to a tile that holds no other pin of its net."""
         return self.flits[self.pins.indices] * -np.expm1(-self.pins.data)
 
-    def affinity(self, sharing: float) -> sparse.csr_array:
+    @cached_property
+    def affinity(self) -> sparse.csr_array:
         """The flits between each two nodes, as a symmetric matrix.
 
-        Pins on one tile share a row, so those of a net with many weigh less: `sharing` is the
-        share of a net's pins that is taken to lie with any one of them.
+        Pins on one tile share a row, so those of a net with many weigh less.
         """
         nets = self.pins.indices
         others = np.bincount(nets, self.pins.data, len(self.centre))[nets] - self.pins.data
-        weights = (self.pin_flits / (1 + sharing * others)).astype(np.float32)
+        weights = (self.pin_flits / (1 + _SHARING * others)).astype(np.float32)
         shape = (self.n_nodes, self.n_nodes)
         one_way = sparse.csr_array((weights, self.centre[nets], self.pins.indptr), shape, copy=True)
         one_way.sum_duplicates()
         return sparse.csr_array(one_way + one_way.T)
+
+    def with_needs(self, needs: np.ndarray) -> "Nets":
+        changed = replace(self, needs=needs)
+        vars(changed)["affinity"] = self.affinity
+        return changed
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,30 +69,30 @@ class _Rows:
     """One kind of row, over all layers."""
 
     flits: float
-    backward_flits: float
     edge_hazard: np.ndarray  # given that the centre takes part
     centre_chance: np.ndarray
 
 
-def build_nets(problem: MappingProblem, tile_of: np.ndarray | None = None) -> Nets:
-    """Return the nets of the problem's dataflow. A placement sharpens the model of `cover`."""
+def build_nets(problem: MappingProblem) -> Nets:
+    """Return the nets of the problem's dataflow, with a node for each vertex."""
     graph, profile = problem.graph, problem.profile
     n, src = graph.n_vertices, graph.in_edges.indices
     dst = np.repeat(np.arange(n, dtype=np.int32), graph.in_degrees)
     rows, sums = _merge_layers(problem, src, SENDS), _merge_layers(problem, dst, RECEIVES)
     if problem.dataflow in ("cover", "row-column"):
-        pushed = _cheaper_to_push(rows, sums, src, dst, tile_of)
+        pushed = _company(sums, dst) > _company(rows, src)
     else:
         pushed = np.full(len(src), problem.dataflow == "push")
     hazard = np.where(pushed, sums.edge_hazard, rows.edge_hazard)
     net = np.where(pushed, 2 * dst.astype(np.int64) + RECEIVES, 2 * src.astype(np.int64) + SENDS)
     used = hazard > 0
-    pins = sparse.csr_array((hazard[used], (np.where(pushed, src, dst)[used], net[used])), (n, 2 * n))
+    pins = sparse.csr_array(
+        (hazard[used], (np.where(pushed, src, dst)[used], net[used])), (n, 2 * n)
+    )
     flits = np.column_stack([rows.flits * rows.centre_chance, sums.flits * sums.centre_chance])
     edge_flops = sum(layer.edge_flops * layer.edge_probability[pushed] for layer in profile.layers)
     shifted = np.bincount(src[pushed], edge_flops, n) - np.bincount(dst[pushed], edge_flops, n)
     sparse_flops = np.maximum(profile.sparse_flops + shifted, 0)
-    leading = sums if problem.dataflow == "push" else rows
     return _without_empty_nets(
         Nets(
             pins,
@@ -93,7 +100,7 @@ def build_nets(problem: MappingProblem, tile_of: np.ndarray | None = None) -> Ne
             kind=np.tile(np.array([SENDS, RECEIVES], np.int8), n),
             flits=flits.ravel().astype(np.float32),
             needs=np.column_stack([profile.dense_flops, sparse_flops, profile.memory_bytes]),
-            backward_share=_backward_share(problem, leading is sums),
+            backward_share=_backward_share(problem, problem.dataflow == "push"),
         )
     )
 
@@ -124,29 +131,18 @@ def _merge_layers(problem: MappingProblem, centres: np.ndarray, kind: int) -> _R
         edge += share * layer.edge_probability
         centre += share * (layer.destination_probability if kind else layer.source_probability)
     given_centre = edge / np.maximum(centre, np.float32(1e-30))[centres]
-    return _Rows(float(flits.sum()), float(flits[:, 1].sum()), hazard_of(given_centre), centre)
+    return _Rows(float(flits.sum()), _hazard_of(given_centre), centre)
 
 
-def hazard_of(chance: np.ndarray) -> np.ndarray:
-    hazard = -np.log1p(-np.minimum(chance, -np.expm1(-LARGEST_HAZARD)))
+def _hazard_of(chance: np.ndarray) -> np.ndarray:
+    hazard = -np.log1p(-np.minimum(chance, -np.expm1(-_LARGEST_HAZARD)))
     return (np.ceil(hazard / _HAZARD_STEP) * _HAZARD_STEP).astype(np.float32)
 
 
-def _cheaper_to_push(
-    rows: _Rows, sums: _Rows, src: np.ndarray, dst: np.ndarray, tile_of: np.ndarray | None
-) -> np.ndarray:
-    """An edge joins the net in which more other edges are expected to share its row."""
-
-    def company(kind: _Rows, centres: np.ndarray, pins: np.ndarray) -> np.ndarray:
-        chance = -np.expm1(-kind.edge_hazard)
-        anywhere = np.bincount(centres, chance)[centres] - chance
-        if tile_of is None:
-            return (1 + anywhere) / kind.flits
-        keys = centres.astype(np.int64) * (int(tile_of.max()) + 1) + tile_of[pins]
-        slot = np.unique(keys, return_inverse=True)[1]
-        return (1 + np.bincount(slot, chance)[slot] - chance + TUNE["anywhere"] * anywhere) / kind.flits
-
-    return company(sums, dst, src) > company(rows, src, dst)
+def _company(rows: _Rows, centres: np.ndarray) -> np.ndarray:
+    """For each edge, how many edges are expected to share a flit of its net's row."""
+    chance = -np.expm1(-rows.edge_hazard)
+    return np.asarray((1 + np.bincount(centres, chance)[centres] - chance) / rows.flits)
 
 
 def _without_empty_nets(nets: Nets) -> Nets:
@@ -167,18 +163,18 @@ def contract(nets: Nets, cluster_of: np.ndarray) -> Nets:
     outer = node != centre[net]
     merged = sparse.csr_array((nets.pins.data[outer], (node[outer], net[outer])), (n, len(centre)))
     pins = merged.tocoo()
-    hazard = np.minimum(pins.data, np.float32(LARGEST_HAZARD))
+    hazard = np.minimum(pins.data, np.float32(_LARGEST_HAZARD))
     # Nets with one pin are plain edges, and those between the same two clusters add up.
     lone = np.bincount(pins.col, minlength=len(centre))[pins.col] == 1
     of_lone = pins.col[lone]
-    sure_flits = nets.flits[of_lone] * np.expm1(-hazard[lone]) / np.expm1(-LARGEST_HAZARD)
+    sure_flits = nets.flits[of_lone] * np.expm1(-hazard[lone]) / np.expm1(-_LARGEST_HAZARD)
     keys = 2 * centre[of_lone].astype(np.int64) + nets.kind[of_lone]
     edges = sparse.csr_array((sure_flits, (keys, pins.row[lone])), (2 * n, n)).tocoo()
     centre = np.concatenate([centre, edges.row // 2]).astype(np.int32)
     order = np.argsort(centre, kind="stable")
     number = np.empty(len(order), np.int32)
     number[order] = np.arange(len(order))
-    hazards = np.concatenate([hazard[~lone], np.full(edges.nnz, LARGEST_HAZARD, np.float32)])
+    hazards = np.concatenate([hazard[~lone], np.full(edges.nnz, _LARGEST_HAZARD, np.float32)])
     nodes = np.concatenate([pins.row[~lone], edges.col])
     numbers = np.concatenate([number[pins.col[~lone]], number[len(nets.centre) :]])
     return _without_empty_nets(
@@ -191,6 +187,3 @@ def contract(nets: Nets, cluster_of: np.ndarray) -> Nets:
             nets.backward_share,
         )
     )
-
-
-from nocsim.mapping.tune import TUNE  # noqa

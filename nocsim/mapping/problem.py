@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.seeds import rng_for
-from nocsim.gnn import Minibatch, Placement, TrafficProfile, Workload, load_workload, sample_batches, traffic_profile
+from nocsim.gnn import (
+    Minibatch,
+    Placement,
+    TrafficProfile,
+    Workload,
+    load_workload,
+    sample_batches,
+    traffic_profile,
+)
 from nocsim.graphs import Graph
 from nocsim.wafer import Wafer
 

@@ -7,8 +7,11 @@ from scipy import sparse
 
 from nocsim.base.partition import capped_weights
 from nocsim.mapping.layout import Capacity
-from nocsim.mapping.nets import Nets, build_nets
-from nocsim.mapping.tune import TUNE
+from nocsim.mapping.nets import Nets
+
+_TRAFFIC_WEIGHT = 0.8  # Of a vertex's load; the rest is arithmetic.
+_CUT_SHARE = 0.25  # A guess at the share of the flits that will leave their tile.
+_COMFORTABLE_FILL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,24 +25,27 @@ class WeightedGraph:
 
 
 def weigh_graph(nets: Nets, capacity: Capacity) -> WeightedGraph:
-    edges = nets.affinity(TUNE["sharing"])
-    work = _shares(nets.needs[:, :2] @ capacity.cycles_per_flop.mean(axis=1))
-    traffic = _shares(edges.sum(axis=1))
-    w = TUNE["traffic_weight"]
-    load = (1 - w) * work + w * traffic
-    shares = capacity.shares(nets.needs)
-    # Balance follows memory more as the fullest tile of an even split comes near its limit.
-    sizes, room = nets.needs[:, 2], np.maximum(capacity.memory_bytes, 1)
-    scarcity = float(np.clip(2 * (sizes.sum() * shares / room).max() - 0.8, 0, 1))
+    flits, sizes = nets.affinity.sum(axis=1, dtype=float), nets.needs[:, 2]
+    work = _shares(capacity.mean_cycles(nets.needs))
+    load = _TRAFFIC_WEIGHT * _shares(flits) + (1 - _TRAFFIC_WEIGHT) * work
+    room = np.maximum(capacity.memory_bytes, 1) / sizes.sum()
+    scarcity = float(np.clip(2 / room.sum() - 0.8, 0, 1))
     load = (1 - scarcity) * load + scarcity * _shares(sizes)
-    shares = (1 - scarcity) * shares + scarcity * _shares(room)
-    return WeightedGraph(edges, _shares(capped_weights(load, shares.max())), shares)
+
+    # A tile's due is inverse to the time that it would need for all the arithmetic and traffic.
+    cycles = (nets.needs[:, :2].sum(axis=0)[:, None] * capacity.cycles_per_flop).sum(axis=0)
+    shares = _shares(1 / np.maximum(cycles + _CUT_SHARE * flits.sum() / 2, 1e-30))
+    shares = _kept_within(shares, room * max(_COMFORTABLE_FILL, 1 / room.sum()))
+    return WeightedGraph(nets.affinity, _shares(capped_weights(load, shares.max())), shares)
 
 
-def map_weighted(problem, solve):
-    nets, capacity = build_nets(problem), Capacity.of(problem)
-    graph = weigh_graph(nets, capacity)
-    return problem.wafer.live_tiles[solve(graph)]
+def _kept_within(shares: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Pass what exceeds a tile's limit to the other tiles, in proportion."""
+    for _ in range(32):
+        if (shares <= limits).all():
+            break
+        shares = _shares(np.minimum(shares, limits))
+    return shares
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:

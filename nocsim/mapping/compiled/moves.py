@@ -91,7 +91,9 @@ def move_nodes(
             continue
         _price_traffic(nodes, slots, prices, scratch, node, here)
         _price_resources(nodes, tiles, prices, scratch, node, here)
-        there = _draw_tile(tiles, scratch, here, nodes.needs[node, 2], temperatures[visit], draws[visit])
+        there = _draw_tile(
+            tiles, scratch, here, nodes.needs[node, 2], temperatures[visit], draws[visit]
+        )
         if there != here:
             _move(nodes, slots, tiles, prices, scratch, node, there)
             moved += 1

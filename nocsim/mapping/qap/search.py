@@ -85,7 +85,9 @@ class Search:
     def _breed(self) -> np.ndarray:
         """Give each item its place in one of two parents where that is still free."""
         rng, n = self._rng, self._n
-        first, second = (self._population[i][1] for i in rng.integers(len(self._population), size=2))
+        first, second = (
+            self._population[i][1] for i in rng.integers(len(self._population), size=2)
+        )
         if first is second:
             second = self._shuffled()
         # The items around one place come from the first parent, so that a region survives whole.
@@ -115,7 +117,11 @@ class Search:
         hottest = self._temperature_for(heat, place_of, item_at, min(4 * size, 4096))
         while (used := self._budget.used) < end:
             left = (end - used) / (end - begin)
-            self._try(hottest * left * (0.3 + 0.7 * left) * self._rng.standard_exponential(size), place_of, item_at)
+            self._try(
+                hottest * left * (0.3 + 0.7 * left) * self._rng.standard_exponential(size),
+                place_of,
+                item_at,
+            )
         return place_of
 
     def _temperature_for(

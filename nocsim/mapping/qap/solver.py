@@ -67,9 +67,21 @@ def solve_qap(
         if n - len(fixed) < 2:
             place_of, budget = first, Budget(steps, seconds, advance)
         elif points is not None or looks_like_flow(padded, distance):
-            place_of, budget = _search(padded, distance, fixed, first, points, rng, steps, seconds, advance)
+            place_of, budget = _search(
+                padded, distance, fixed, first, points, rng, steps, seconds, advance
+            )
         else:
-            item_at, budget = _search(distance, padded, fixed[:, ::-1], np.argsort(first), None, rng, steps, seconds, advance)
+            item_at, budget = _search(
+                distance,
+                padded,
+                fixed[:, ::-1],
+                np.argsort(first),
+                None,
+                rng,
+                steps,
+                seconds,
+                advance,
+            )
             place_of = np.argsort(item_at)
     seconds_taken = budget.seconds_taken
     permutation = place_of[:n_items].astype(np.int64)
@@ -130,7 +142,9 @@ def _check_matrix(given: Any, name: str) -> np.ndarray:
 def _check_budget(steps: Any, seconds: Any) -> None:
     if steps is not None and not (_is_whole(steps) and steps >= 1):
         raise InputError(f"steps must be a whole number, 1 or more, not {steps!r}")
-    if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < float(seconds) < math.inf):
+    if seconds is not None and not (
+        isinstance(seconds, numbers.Real) and 0 < float(seconds) < math.inf
+    ):
         raise InputError(f"seconds must be a finite number above 0, not {seconds!r}")
 
 
