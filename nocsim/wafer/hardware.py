@@ -1,5 +1,7 @@
 """The speed, size and price of every link and tile, and the network that they make."""
 
+import unicodedata
+
 import numpy as np
 
 from nocsim.base.errors import InputError, suggest, warn
@@ -29,16 +31,21 @@ def link_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, n
             values[key] = values[key].clip(0, most)
     for name, link_class in spec.link.classes.items():
         where = f"{source}: link.classes.{name}"
-        if name not in topology.link_classes and not link_class.between:
+        named = [mask for own, mask in topology.link_classes.items() if _fold(own) == _fold(name)]
+        if not named and not link_class.between:
             others = f", or {suggest(name, topology.link_classes)}" if topology.link_classes else ""
             raise InputError(
                 f"{where}: this topology has no such class; list its links in 'between'{others}"
             )
         members = listed_links(topology, link_class.between, f"{where}.between")
-        members |= topology.link_classes.get(name, False)
+        members |= np.any(named, axis=0)
         for key, value in link_class.model_dump(include=set(LINK_KEYS), exclude_none=True).items():
             values[key][members] = value
     return values
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def tile_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, np.ndarray]:

@@ -18,7 +18,7 @@ from tests.wafer.routes import router_graph
         ("oneway-torus:4x3", "Manhattan distance that wraps round, forwards only"),
         ("express:7x5", "Manhattan distance with express strides"),
         ("flatfly:4x3", "Hamming distance"),
-        ("hex:4x4", "hexagonal distance"),
+        ("hex:8x8", "hexagonal distance"),
         (nx.grid_2d_graph(5, 4), "Chebyshev distance over 2 landmark tiles"),
         (nx.cycle_graph(5, nx.DiGraph), "Chebyshev distance, forwards only, over 5 landmark tiles"),
     ],

@@ -32,7 +32,7 @@ def test_graph_attributes_set_tiles_links_and_ports():
     graph.add_node("hub", tiles=0)
     graph.add_node("big", tiles=2, memory_mib=1)
     graph.add_edge("hub", "small", cycles_per_flit=2, colour="red")
-    graph.add_edge("hub", "big", link_class="fast")
+    graph.add_edge("hub", "big", link_class="Fast")
     wafer = build_wafer(graph, {"link.latency_cycles": 4, "link.classes.fast.latency_cycles": 2})
     network = wafer.network
     assert network.tile_router.tolist() == [1, 1, 2]
@@ -124,6 +124,7 @@ def test_booksims_own_anynet_sample(data_dir):
         ("a.txt", "router 0 node 0 router 1 0\n", "line 1: latency_cycles = 0"),
         ("a.txt", "router 0 router 1\n", "has no tiles"),
         ("a.graphml", "<graphml><graph>", "a.graphml: not valid GraphML"),
+        ("a.toml", "", "a.toml: the file sets nothing"),
         ("a.toml", "[router]\nvc = 2\n", "a.toml: router.vc: unknown key; did you mean 'vcs'"),
         ("a.toml", "[topology]\nsize = [-4, 4]\n", r"a.toml: topology.size\[0\] = -4"),
         ("a.toml", "[topology]\nspan = 2\n", "'span' does not apply to kind 'mesh'"),

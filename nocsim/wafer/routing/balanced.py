@@ -25,7 +25,9 @@ _WORTHWHILE_SAVING = 0.005  # The share of route length that another layer must 
 _SAMPLED_GOALS = 64
 _ROUNDS = 12
 _WORK_BUDGET = 2**28  # Rounds times table entries: large wafers get fewer rounds.
-_TOLL_AT_PEAK = 1.0  # In hops, on the busiest link.
+# The busiest link's toll is 1. Beside links this long it only breaks ties, so that where all links
+# are alike no route is longer than it need be. Among mixed links, it may send traffic round.
+_LENGTH_OF_EQUAL_LINKS = 1000.0
 _LAYER_TOLL = 0.05
 _GOALS_A_CALL = 32
 
@@ -38,6 +40,8 @@ def balanced_table(
     senders = np.maximum(tiles_at, network.router_alive & from_every_router).astype(np.float64)
     # A fixed shuffle: the routes depend on the wafer alone, and not on the seed.
     goals = np.random.default_rng(0).permutation(np.flatnonzero(tiles_at))
+    if (link_lengths == 1).all():
+        link_lengths = link_lengths * _LENGTH_OF_EQUAL_LINKS
     plant = functools.partial(_Forest, network, link_lengths, senders, goals)
     forest = plant(_layers_needed(plant, vcs))
     forest.balance()
@@ -104,7 +108,7 @@ class _Forest:
     def _set_tolls(self) -> None:
         flit_cycles = self._network.link_cycles_per_flit
         peak = (self._prices.load * flit_cycles).max(initial=1)
-        self._prices.per_load[:] = _TOLL_AT_PEAK**0.25 * flit_cycles / peak
+        self._prices.per_load[:] = flit_cycles / peak
 
     def table(self, vcs: int) -> RouteTable:
         """A packet's state is its phase."""
