@@ -1,7 +1,8 @@
 """What users give to a study: lists of named inputs, and settings."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from numbers import Number
 from typing import Any
 
 from nocsim.base.errors import InputError
@@ -26,12 +27,12 @@ def by_name(given: Any, role: str, name: Callable[[Any], str]) -> dict[str, Any]
 
     Text that is given twice counts once. Objects that share a name are numbered.
     """
-    if not isinstance(given, Mapping) and not _is_list_of_inputs(given):
+    if not _holds_inputs(given):
         given = [given]
     if not given:
         raise InputError(f"the list of {role}s is empty; give at least one")
     if isinstance(given, Mapping):
-        return {str(label): source for label, source in given.items()}
+        return dict(given)
     named: dict[str, Any] = {}
     for source in given:
         label, count = name(source), 1
@@ -42,29 +43,25 @@ def by_name(given: Any, role: str, name: Callable[[Any], str]) -> dict[str, Any]
     return named
 
 
-def _is_text(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def _is_list_of_inputs(given: Any) -> bool:
-    """A list may also be a single input: a list of tiles, or the edges of a graph."""
-    if not isinstance(given, list | tuple):
-        return False
-    return not given or (not isinstance(given[0], int | float) and not _is_scalar(given[0]))
-
-
-def _is_scalar(value: Any) -> bool:
-    return getattr(value, "shape", None) == ()
-
-
 def graphs_by_name(given: Any) -> dict[str, Any]:
     is_edges = isinstance(given, list | tuple) and bool(given) and _is_vector(given[0])
     return by_name([given] if is_edges else given, "graph", lambda graph: name_of(graph, "graph"))
 
 
+def _holds_inputs(given: Any) -> bool:
+    """A list or dict may instead be one input, such as a list of tiles or OGB's graph."""
+    if isinstance(given, Mapping):
+        return all(isinstance(key, str) and key != "edge_index" for key in given)
+    return isinstance(given, list | tuple) and not (given and isinstance(given[0], Number))
+
+
+def _is_text(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
 def _is_vector(value: Any) -> bool:
     if isinstance(value, list | tuple):
-        return not value or not isinstance(value[0], Sequence) or isinstance(value[0], str)
+        return not value or isinstance(value[0], Number | str)
     return getattr(value, "ndim", None) == 1
 
 

@@ -70,7 +70,7 @@ class Training:
 
         watch = _Stopwatch()
         placement = place(
-            mapper, self.graph, wafer, self.workload, seed=self.seed, profile=shared_profile()
+            mapper, self.graph, wafer, self.workload, seed=self.seed, profile=shared_profile
         )
         return Mapped(placement, watch.seconds() + uncounted_seconds)
 

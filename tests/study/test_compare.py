@@ -181,6 +181,7 @@ RING = nx.cycle_graph(5, nx.DiGraph)
         (EDGES.tolist(), ["graph"]),
         (tuple(EDGES), ["graph"]),
         (nx.to_scipy_sparse_array(RING), ["graph"]),
+        (nx.to_scipy_sparse_array(RING, format="dok"), ["graph"]),
         ([EDGES, EDGES.tolist(), RING], ["graph", "graph 2", "graph 3"]),
         ({"mine": RING}, ["mine"]),
     ],

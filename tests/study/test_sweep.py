@@ -385,3 +385,9 @@ def test_a_bad_sweep_file_is_refused_before_anything_is_written(cli, tmp_path, t
     message = cli.error("sweep", "bad.toml")
     assert words in message and "bad.toml" in message
     assert [path.name for path in tmp_path.iterdir()] == ["bad.toml"]
+
+
+def test_without_dask_the_message_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"nocsim\[sweep\]"):
+        nocsim.sweep({"graphs": GRAPH, "wafers": WAFER}, tmp_path / "store")

@@ -19,9 +19,15 @@ if TYPE_CHECKING:
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10
 
-_LOCAL_CONFIG: dict[str, object] = {
+LOCAL_CONFIG: dict[str, object] = {
     "distributed.scheduler.http.routes": [],
-    "distributed.scheduler.work-stealing-interval": "100ms",
+    "distributed.worker.http.routes": [],
+    # Nobody watches a dashboard, and Dask's own bookkeeping takes time from the workers.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.scheduler.work-stealing-interval": "250ms",
     "distributed.scheduler.worker-ttl": None,  # A partitioner can hold up heartbeats for minutes.
 }
 # Ctrl-C reaches the workers too. They should end quietly, even while still importing.
@@ -52,7 +58,7 @@ def connect(scheduler: "str | Client | None", jobs: int | None, n_tasks: int) ->
             with _remote_client(scheduler) as client:
                 yield client
         else:
-            with dask.config.set(_LOCAL_CONFIG), _local(min(jobs or CPU_COUNT, n_tasks)) as client:
+            with dask.config.set(LOCAL_CONFIG), _local(min(jobs or CPU_COUNT, n_tasks)) as client:
                 yield client
 
 
@@ -123,7 +129,7 @@ class _LocalWorker:
     def _start(self) -> subprocess.Popen[bytes]:
         search_path = os.pathsep.join(os.fspath(entry) or os.curdir for entry in sys.path)
         return subprocess.Popen(
-            [sys.executable, "-P", "-c", _WORKER_PROGRAM, self._address],
+            [sys.executable, "-P", "-u", "-c", _WORKER_PROGRAM, self._address],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**_ONE_THREAD, **os.environ, "PYTHONPATH": search_path},

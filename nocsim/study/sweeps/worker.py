@@ -6,21 +6,23 @@ import os
 import sys
 import threading
 
-from nocsim.study.sweeps.cluster import LOOPBACK
+from nocsim.study.sweeps.cluster import LOCAL_CONFIG, LOOPBACK
 
 _STDIN, _STDOUT, _STDERR = range(3)
 
 
 def main() -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    to_parent = os.dup(_STDOUT)
-    os.dup2(_STDERR, _STDOUT)  # What a user's mapper prints must not land in the sweep's JSON.
+    # The standard streams lead to the parent. Keep them out of reach of a user's mapper.
+    from_parent, to_parent = os.dup(_STDIN), os.dup(_STDOUT)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)
+    os.dup2(_STDERR, _STDOUT)
+    threading.Thread(target=_exit_with_parent, args=[from_parent], daemon=True).start()
     asyncio.run(_serve(sys.argv[1], to_parent))
 
 
-def _exit_with_parent() -> None:
-    """The parent holds the other end of standard input, which closes however the parent dies."""
-    os.read(_STDIN, 1)
+def _exit_with_parent(from_parent: int) -> None:
+    """Nothing is ever sent down this pipe, but it closes however the parent dies."""
+    os.read(from_parent, 1)
     os._exit(0)
 
 
@@ -29,9 +31,7 @@ async def _serve(address: str, to_parent: int) -> None:
     from distributed import Worker
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    dask.config.set(
-        {"distributed.worker.http.routes": [], "distributed.worker.profile.enabled": False}
-    )
+    dask.config.set(LOCAL_CONFIG)
     options = {"host": LOOPBACK, "dashboard_address": f"{LOOPBACK}:0", "dashboard": False}
     async with Worker(address, nthreads=1, memory_limit=0, **options) as worker:
         os.write(to_parent, b"connected\n")

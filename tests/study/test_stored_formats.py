@@ -1,0 +1,61 @@
+"""Files in version 1 of each format, which every later release must open. Never remake them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import nocsim
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "version-1"
+
+
+@pytest.fixture
+def kept(cli, tmp_path):
+    shutil.copytree(FIXTURES, tmp_path, dirs_exist_ok=True)
+    return tmp_path
+
+
+def test_the_placement_opens(kept):
+    run = nocsim.run("graph.txt", "mesh:2x1", "placement.csv")
+    ids = nocsim.load_graph("graph.txt").vertex_ids.tolist()
+    tile_of = dict(zip(ids, run.placement.tile_of.tolist(), strict=True))
+    assert tile_of == {"ann": 0, "bob": 0, "cat": 1, "dan": 1}
+
+
+def test_the_trace_opens_and_runs(kept, cli):
+    trace = nocsim.read_trace("trace")
+    messages = pd.read_csv("trace/messages.csv")
+    assert trace.messages.bytes.tolist() == messages["bytes"].tolist()
+    assert [trace.phases[phase] for phase in trace.messages.phase] == messages["phase"].tolist()
+    assert trace.tasks.cycles.tolist() == pd.read_csv("trace/tasks.csv")["cycles"].tolist()
+    flits = sum(-(-size // 32) for size in messages["bytes"])
+    assert cli.json("replay", "trace", "--wafer", "mesh:2x1")["flit_traversals"] == 2 * flits
+
+
+@pytest.mark.parametrize("folder", ["result", "sweep"])
+def test_stored_results_give_the_table_that_they_gave_then(kept, cli, folder):
+    cli("report", folder, "--formats", "")
+    then = pd.read_csv(f"{folder}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(f"{folder}/results.csv")[then.columns], then)
+    (skipped,) = nocsim.load_results(folder).skipped
+    assert skipped.reason
+
+
+@pytest.mark.parametrize(
+    ("folder", "command"),
+    [
+        ("trace", ["replay", "trace"]),
+        ("result", ["report", "result"]),
+        ("result", ["compare", "--out", "result"]),
+        ("sweep", ["report", "sweep"]),
+        ("sweep", ["sweep", "sweep.toml", "--out", "sweep"]),
+    ],
+)
+def test_a_newer_format_asks_for_an_upgrade(kept, cli, folder, command):
+    manifest = kept / folder / "nocsim.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
+    message = cli.error(*command)
+    assert "format version 99" in message and "upgrade nocsim" in message
