@@ -45,8 +45,13 @@ def test_cells_and_lines_agree_with_the_csv_module(table, quoting, block_rows):
     assert len(set(encoder.texts())) == len(encoder.texts())
 
 
-@given(st.from_regex(r"-?[0-9]{1,22}(\.[0-9]{0,2})?(e[+-]?[0-9])?", fullmatch=True))
-def test_whole_numbers_are_exact(cell):
+@given(
+    st.integers(-(10**22), 10**22),
+    st.sampled_from(["", ".", ".0", ".50", ".25"]),
+    st.sampled_from(["", "e0", "e+1", "E2", "e-01"]),
+)
+def test_whole_numbers_are_exact(digits, fraction, exponent):
+    cell = f"{digits}{fraction}{exponent}"
     value = Fraction(cell)
     assert read_wholes([cell], Setting(",", -1)) == [value if value.denominator == 1 else None]
 

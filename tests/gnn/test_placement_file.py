@@ -40,9 +40,11 @@ def round_trip(path, ids):
         ["1", "2", "3", "#4"],
         ["-", "1", "2"],
         ["--"],
+        ["\n\t"],
+        ['" '],
         AWKWARD,
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_any_ids_round_trip(tmp_path, ids):
     round_trip(tmp_path / "p.csv", ids)

@@ -85,6 +85,11 @@ def test_so_they_do_without_a_header(tmp_path_factory, way):
         '"","a","b"\n"1",1,2\n"2",2,3\n"3",3,4\n',
         "id,a,b\n10,1,2\n11,2,3\n12,3,4\n",
         "id,parent_id,weight\n1,2,9\n2,3,9\n3,4,9\n",
+        "time,node1,node2\n9,1,2\n9,2,3\n9,3,4\n",
+        "weight,a,b\n9,1,2\n9,2,3\n9,3,4\n",
+        "tail,head\n1,2\n2,3\n3,4\n",
+        "TARGET_PAGE,SOURCE_PAGE\n2,1\n3,2\n4,3\n",
+        "1\xa02\n2\xa03\n3\xa04\n",
         "#,from,to\n1,1,2\n2,2,3\n3,3,4\n",
         "weight,Target,Source\n0.5,2,1\n1,3,2\n2,4,3\n",
         "src,dst\n1,2,0.5\n2,3,1\n3,4,2\n",
@@ -116,6 +121,7 @@ def test_ways_to_write_a_path(read, text):
         "wer,wen,Gewicht\nann,bob,1\nbob,cy,2\ncy,ann,3\n",
         ",0,1\n0,ann,bob\n1,bob,cy\n2,cy,ann\n",
         "0,ann,bob\n1,bob,cy\n2,cy,ann\n",
+        "head\trelation\ttail\nann\tknows\tbob\nbob\tknows\tcy\ncy\tlikes\tann\n",
         "u v\nann bob\nbob cy\ncy ann\n",
         "People\n\nann,bob\nbob,cy\ncy,ann\n",
         "#exported today\nann,bob\n# a remark\nbob,cy\ncy,ann\n",
@@ -132,6 +138,10 @@ def test_ways_to_write_a_triangle_of_names(read, text):
     [
         ("a b\nb c\n", {("a", "b"), ("b", "c")}),
         ("a b\nc d\nd e\n", {("a", "b"), ("c", "d"), ("d", "e")}),
+        ("h i\ni j\nj k\n", {("h", "i"), ("i", "j"), ("j", "k")}),
+        ("a b\nfrom to\nb c\n", {("a", "b"), ("from", "to"), ("b", "c")}),
+        ("start end\nend rest\n", {("start", "end"), ("end", "rest")}),
+        ("src,dst\nA\xa0B,c\nd,A B\n", {("A\xa0B", "c"), ("d", "A\xa0B")}),
         ("u v\nv w\n", {("u", "v"), ("v", "w")}),
         ("node1,node2\nnode3,node4\n", {("node1", "node2"), ("node3", "node4")}),
         ("007,7\n7,0\n", {("007", "7"), ("7", "0")}),
@@ -162,7 +172,12 @@ def test_ids_past_64_bits_stay_distinct_and_sorted(read):
 
 @pytest.mark.parametrize(
     ("text", "line"),
-    [("NA,1\n1,2\n2,NA\n", 1), ("1,2\n2,NA\nNA,1\n", 2), ("src,dst\n1.0,2.0\nNA,1.0\n2.0,NA\n", 3)],
+    [
+        ("NA,1\n1,2\n2,NA\n", 1),
+        ("1,2\n2,NA\nNA,1\n", 2),
+        ("wer,wen\nNA,1\n1,2\n2,NA\n", 2),
+        ("src,dst\n1.0,2.0\nNA,1.0\n2.0,NA\n", 3),
+    ],
 )
 def test_a_vertex_called_na_among_numbers_is_kept_with_a_warning(read, text, line):
     with pytest.warns(NocsimWarning, match=f"line {line}: .*'NA'"):
@@ -209,8 +224,14 @@ def test_a_counter_without_a_header_is_skipped_only_if_it_surely_is_one(read, re
     with pytest.warns(NocsimWarning, match="counts the rows"):
         assert edges_of(read(pd.DataFrame(ends).to_csv(header=False))) == edges
     short = pd.DataFrame(ends[:40]).to_csv(header=False)
-    assert "graph.columns=[1,2] or [2, 3]" in refuse(short)
+    assert "graph.columns=[1,2] or [2,3]" in refuse(short)
     assert edges_of(read(short, columns=(2, 3))) <= edges
+
+
+def test_times_before_the_ends_draw_a_warning(read):
+    text = "".join(f"{900 + 20 * t} {t % 13} {t * 5 % 13}\n" for t in range(40))
+    with pytest.warns(NocsimWarning, match="may be columns 2 and 3"):
+        read(text)
 
 
 def test_a_weighted_ring_is_not_taken_for_a_counter(read):
@@ -262,6 +283,9 @@ def test_columns_and_encoding_by_name(read):
     [
         ("1 2\n2 3\n3\n4 5\n", "line 3: target is missing"),
         ("1 2\n2 3\n3", "line 3: target is missing"),
+        (",2\n2,3\n3,4\n", "line 1: source is missing"),
+        ("#DIV/0!,2\n2,3\n3,4\n", "line 1: #DIV/0! is a spreadsheet error"),
+        ("v 0 1\nv 1 1\nv 2 1\nv 3 1\ne 0 1\ne 1 2\ne 2 3\n", "tells the kind of row"),
         ("7,\n1,2\n2,3\n", "line 1: target is missing"),
         ("this is not a graph\n", "line 1: 5 words"),
         ("src,dst\n\n1,2\n,3\n", "line 4: source is missing"),

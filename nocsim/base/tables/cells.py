@@ -207,8 +207,8 @@ def _is_digits(text: str) -> bool:
 def _key(text: str) -> int | str:
     if _is_digits(text):
         return int(text) if str(int(text)) == text else text
-    # One system stores é as one character, and another as two.
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    # One system stores é as one character, and another as two; web pages have no-break spaces.
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _may_count(cell: str) -> bool:

@@ -17,6 +17,12 @@ from nocsim.base.tables.table import Table, read_table
 from nocsim.base.tables.text import Text, read_text
 
 ENDS = ("source", "target")
+_COLUMNS = {
+    "source": (*SOURCE_NAMES, "source*", "src*", "*source"),
+    "target": (*TARGET_NAMES, "target*", "dst*", "destination*", "*target"),
+}
+_PLAIN_NAMES = {"source", "src", "from", "target", "dst", "to", "destination"}
+_ROW_KINDS = set("acenptv")  # As in "v 7" for a vertex and "e 7 8" for an edge.
 _LEAST_COUNTED_ROWS = 8
 _SURELY_COUNTED_ROWS = 100
 _WHOLE = re.compile(r"[+-]?\d+([.,]0+)?")
@@ -62,7 +68,7 @@ class _Reader:
     extra: Columns
 
     def read(self, options: TableOptions) -> EdgeTable:
-        columns = {"source": SOURCE_NAMES, "target": TARGET_NAMES, **self.extra}
+        columns = {**_COLUMNS, **self.extra}
         table = read_table(self.text, columns, optional=self.extra, options=options)
         if not len(table):
             mend = options.mend("header=false if its one row is an edge", "add some")
@@ -87,44 +93,74 @@ def _header_is_an_edge(edges: EdgeTable) -> bool:
         return False
     places = [layout.positions[end] for end in ENDS]
     names = [cell for place, cell in enumerate(layout.header.cells) if place in places]
-    if layout.is_named and max(map(len, names), default=0) > 1:
+    if _PLAIN_NAMES.issuperset(map(str.lower, names)):
         return False
     return not set(names).isdisjoint(edges.ids.tolist())
 
 
 def _settle_columns(reader: _Reader, edges: EdgeTable, options: TableOptions) -> EdgeTable:
     """The first two columns are the ends, unless the third looks more like one."""
-    table, ends = edges.table, edges.ends
+    table = edges.table
     first, second = (table.layout.positions[end] + 1 for end in ENDS)
-    if table.widths.min() <= second or len(table) < 2:
+    if table.widths.max() <= second or len(table) < 2 or second != first + 1:
         return edges
+
+    def read_with_third(column: int) -> EdgeTable | None:
+        try:
+            return reader.read(replace(options, columns=(column, second + 1)))
+        except InputError:
+            return None
+
+    def doubt(column: int, since: str) -> InputError:
+        mend = options.mend(
+            f"columns=[{first},{second}] or [{column},{second + 1}]", "add a header"
+        )
+        return table.error(
+            0, f"the edges may be columns {column} and {second + 1}, since {since}; {mend}"
+        )
+
     counter = table["source"].codes
-    counts_rows = counter[0] in (0, 1) and bool((np.diff(counter) == 1).all())
-    if not counts_rows and (edges.ids.dtype != object or np.isin(ends[:, 0], ends[:, 1]).any()):
+    if counter[0] in (0, 1) and (np.diff(counter) == 1).all():
+        return _settle_counter(
+            edges, read_with_third(second), doubt(second, f"column {first} counts the rows")
+        )
+    if _overlap(edges) > 0.05:
         return edges
-    columns = (second if counts_rows else first), second + 1
-    try:
-        other = reader.read(replace(options, columns=columns))
-    except InputError:
+    if edges.ids.dtype == object and not _overlap(edges):
+        kinds = edges.ids[np.unique(edges.ends[:, 0])]
+        if _ROW_KINDS.issuperset(kinds) and 3 * len(kinds) < len(table):
+            raise doubt(second, f"column {first} tells the kind of row")
+        if (other := read_with_third(first)) and _overlap(other) and _are_words(other.ids):
+            raise doubt(first, "they share ids")
+    if (other := read_with_third(second)) and len(other.ids) > 10 and _overlap(other) > 0.5:
+        warn(str(doubt(second, f"they share ids, but {first} and {second} were read")))
+    return edges
+
+
+def _settle_counter(edges: EdgeTable, other: EdgeTable | None, doubt: InputError) -> EdgeTable:
+    """A first column of 0, 1, 2... is an index, or the sources of a weighted chain or tree."""
+    if other is None:
         return edges
-    if counts_rows and (other.table[ENDS].codes < 0).all() and _are_words(other.ids):
+    if _are_words(other.ids):
         return other
-    shared = np.intersect1d(*other.ends.T).size
-    if counts_rows:
-        is_chain = np.mean(np.abs(np.subtract(*ends.T)) == 1) > 0.5
-        distinct = np.unique(other.ends[:, 0]).size
-        if len(table) < _LEAST_COUNTED_ROWS or is_chain or shared < max(3, distinct / 4):
-            return edges
-    elif not shared:
+    n_rows = len(edges.ends)
+    is_chain = np.mean(np.abs(np.subtract(*edges.ends.T)) == 1) > 0.5
+    if n_rows < _LEAST_COUNTED_ROWS or is_chain or len(other.ids) < 4 or _overlap(other) < 0.15:
         return edges
-    mend = options.mend(f"columns=[{first},{second}] or {list(columns)}", "add a header")
-    if counts_rows and len(table) >= _SURELY_COUNTED_ROWS and 3 * len(other.ids) < 2 * len(table):
-        warn(f"{table.text.name}: column {first} counts the rows, so it was skipped; else {mend}")
+    if n_rows >= _SURELY_COUNTED_ROWS and 3 * len(other.ids) < 2 * n_rows:
+        warn(f"{doubt} (the counter was skipped)")
         return other
-    why = f"column {first} counts the rows" if counts_rows else "they share ids"
-    raise table.error(
-        0, f"the edges may be columns {columns[0]} and {columns[1]}, since {why}; {mend}"
-    )
+    if edges.table.separator != BLANKS:
+        raise doubt
+    warn(f"{doubt} (the counter was read as the sources)")
+    return edges
+
+
+def _overlap(edges: EdgeTable) -> float:
+    """The share of the ids that are both a source and a target."""
+    is_end = np.zeros((2, len(edges.ids)), bool)
+    is_end[0, edges.ends[:, 0]] = is_end[1, edges.ends[:, 1]] = True
+    return float(is_end.all(axis=0).mean())
 
 
 def _refuse_prose(edges: EdgeTable, options: TableOptions) -> None:
@@ -133,7 +169,7 @@ def _refuse_prose(edges: EdgeTable, options: TableOptions) -> None:
     if edges.table.separator != BLANKS or edges.ids.dtype != object or not layout.n_spare:
         return
     words = layout.body[0].cells[max(layout.positions.values()) + 1 :]
-    if words and _are_words(words[:1]) and not np.isin(*edges.ends.T).any():
+    if words and _are_words(words[:1]) and not _overlap(edges):
         mend = options.mend("columns=[1,2] if it is an edge", "add a header")
         raise edges.table.error(
             0,

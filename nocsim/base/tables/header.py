@@ -9,9 +9,9 @@ from nocsim.base.tables.layout import Row, Sample, named_header
 from nocsim.base.tables.names import (
     Columns,
     find_columns,
+    find_pair,
     names_row_counter,
     names_weight,
-    numbered_pair,
     simplify,
 )
 from nocsim.base.tables.numbers import is_number
@@ -115,45 +115,58 @@ def _is_title(row: Row, below: list[Row], n_required: int) -> bool:
 
 def _unnamed_header(sample: Sample, n_required: int, options: TableOptions) -> Row | None:
     """Return a header whose names say nothing to us, such as one in another language."""
+    body = _rows_below(sample, None, n_required)
+    if options.header or (len(body) > 1 and _is_pandas_header(*body[:2])):
+        return next(iter(body), None)
+    if header := _text_above_numbers(sample, n_required):
+        return header
+    pair = find_pair(body[0].cells) if len(body) > 1 else None
+    if pair is None:
+        return None
+    # Above node3 and node4, node1 and node2 are ids; so are i and j above other letters.
+    name = simplify(body[0].cells[pair[0]])
+    below = [simplify(cell) for row in body[1:] for cell in row.filled[:2]]
+    is_like = (cell.startswith(name[:-1]) if name[1:] else len(cell) == 1 for cell in below)
+    return None if any(is_like) else body[0]
+
+
+def _is_pandas_header(top: Row, second: Row) -> bool:
+    """pandas gives its index no name, and numbers the other columns if nobody has named them."""
+    is_default = top.filled == [str(number) for number in range(len(top.filled))]
+    has_names = is_default or not any(map(is_number, top.filled))
+    is_shifted = top.cells.index(top.filled[0]) > second.cells.index(second.filled[0])
+    return (
+        has_names
+        and len(top.filled) > 1
+        and (is_shifted or top.indent > second.indent == 0)
+        and len(second.filled) > len(top.filled)
+    )
+
+
+def _text_above_numbers(sample: Sample, n_required: int) -> Row | None:
     rows = sample.rows
-    if options.header:
-        return next(iter(_rows_below(sample, None, n_required)), None)
     tail = rows[len(rows) // 2 :]
     numeric = [
         column
         for column in range(sample.width)
-        if 4 * sum(_has_number(row, column) for row in tail) >= 3 * len(tail)
+        if 2 * sum(_has_number(row, column) for row in tail) >= len(tail)
     ]
-    first = next((i for i, row in enumerate(rows) if _is_data(row, numeric)), 0)
-    above = [row for row in rows[:first] if len(row.filled) >= n_required]
-    above = [row for row in above if not (row.is_rule or row.is_detail)]
-    if above and sum(_has_number(above[-1], column) for column in numeric) == 0:
-        ids = {cell for row in rows[first:] if row.cells != above[-1].cells for cell in row.filled}
-        if not ids & set(above[-1].filled[:n_required]):
-            return above[-1]
-    body = _rows_below(sample, None, n_required)
-    if len(body) > 1:
-        top, second = body[:2]
-        has_index = not top.cells[0] and second.cells[0] != ""
-        if has_index or (not numeric and _names_a_pair(top, body[1:])):
-            return top
-    # pandas names the columns 0, 1 and so on if nobody else has.
-    return above[-1] if above and not above[-1].cells[0] and rows[first].cells[0] else None
+    first = next((i for i, row in enumerate(rows) if all(_has_number(row, c) for c in numeric)), 0)
+    for index in reversed(range(first or min(1, len(numeric)))):
+        row = rows[index]
+        names = row.filled[:n_required]
+        if len(names) < n_required or row.is_rule or row.is_detail or any(map(is_number, names)):
+            continue
+        ids = {
+            cell for other in rows[index + 1 :] if other.cells != row.cells for cell in other.cells
+        }
+        if not any(_has_number(row, column) for column in numeric) and ids.isdisjoint(names):
+            return row
+    return None
 
 
 def _has_number(row: Row, column: int) -> bool:
     return column < len(row.cells) and is_number(row.cells[column])
-
-
-def _is_data(row: Row, numeric: list[int]) -> bool:
-    return all(_has_number(row, column) for column in numeric)
-
-
-def _names_a_pair(top: Row, below: list[Row]) -> bool:
-    stem = numbered_pair(*top.filled[:2]) if len(top.filled) > 1 else None
-    return stem is not None and not any(
-        simplify(cell).startswith(stem) for row in below for cell in row.filled[:2]
-    )
 
 
 def _is_units(body: list[Row], positions: list[int]) -> bool:
@@ -208,6 +221,9 @@ def _by_position(
     options: TableOptions,
 ) -> dict[str, int]:
     """Take the columns in their usual order, unless the header speaks against that."""
+    if len(required) == 2 < len(filled) and header:
+        described = {place for place, name in enumerate(header) if names_weight(name)}
+        filled = list(find_pair(header) or sorted(filled, key=described.__contains__))
     positions = dict(zip(required if header else columns, filled, strict=False))
     found = find_columns(header, columns)
     positions |= {name: place for name, place in found.items() if name not in required}

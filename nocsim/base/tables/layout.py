@@ -18,6 +18,7 @@ MAX_COLUMNS = 2**12
 _TITLE_ROWS = 50
 _UNIT = "\x1f"  # Stands in for a separator of several bytes.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", BLANKS: "white space"}
+_RARE_SEPARATORS = "->", "::", "\uff0c", "\xa0", ":"
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": BLANKS, "comma": ",", "semicolon": ";"}
 _RULE = re.compile(r"[-=:+_ ]*")
 
@@ -86,34 +87,35 @@ def choose_separator(
     text: Text, given: str | None, columns: Columns, required: list[str]
 ) -> Sample:
     """Return the sample under the separator that best explains the text."""
-    declared = re.match(rb'"?sep=(.)"?[,;\t]*\n', text.data, re.IGNORECASE)
-    if (
-        given is not None
-        and (set(given) & set('"\n\r') or not given.isprintable())
-        and given != "\t"
-    ):
-        raise InputError(f"{text.name}: {given!r} cannot be a separator; give one such as ';'")
-    if given or declared:
-        separator = _SPELLED.get(given, given) if given else declared[1].decode()  # type: ignore[index]
-        return Sample.of(text, separator, after_line=1 if declared else 0)
+    declared = re.match(rb'"?sep=([^"\n])"?[,;\t]*\n', text.data, re.IGNORECASE)
+    after_line = 1 if declared else 0
+    if given:
+        if set(given) & set('"\n\r\0') or any("\ud800" <= c <= "\udfff" for c in given):
+            raise InputError(f"{text.name}: {given!r} cannot be a separator; give one such as ';'")
+        return Sample.of(text, _SPELLED.get(given, given), after_line)
+    if declared:
+        return Sample.of(text, declared[1].decode(), after_line)
     head = re.sub(rb"(?m)^[#%] .*", b"", text.data[: 16 * HEAD_BYTES])[:HEAD_BYTES]
-    usual = [separator for separator in _SEPARATORS if separator.encode() in head + b" "]
-    rare = [mark for mark in ("->", "::", "\uff0c", ":") if head.count(mark.encode()) > 1]
-    # A text is copied for a separator of several bytes, so try those on its first lines alone.
-    first_lines = replace(text, data=head + b"\n" if not head.endswith(b"\n") else head)
-    samples = [Sample.of(text, separator) for separator in usual]
+    samples = [Sample.of(text, mark) for mark in _SEPARATORS if mark.encode() in head + b" "]
     best = max(samples, key=lambda sample: _merit(sample, columns, required))
-    for mark in rare if 2 * best.starts_with_numbers() < len(best.rows) else []:
-        trial = Sample.of(_whole_characters(first_lines), mark)
-        splits = 2 * sum(len(row.filled) > 1 for row in trial.rows) > len(trial.rows)
-        has_arrows = mark == "->" and best.separator == BLANKS
-        if splits and (best.width < 2 or has_arrows or trial.starts_with_numbers() > 1):
-            return best if len(required) < 2 else Sample.of(text, mark)
+    if len(required) > 1 and 2 * best.starts_with_numbers() < len(best.rows):
+        rare = None if named_header(best, columns, required) else _rare_separator(head, best)
+        return Sample.of(text, rare) if rare else best
     return best
 
 
-def _whole_characters(text: Text) -> Text:
-    return replace(text, data=text.data.decode("utf-8", "ignore").encode())
+def _rare_separator(head: bytes, best: Sample) -> str | None:
+    # A text is copied for a separator of several bytes, so these are tried on its start alone.
+    start = Text(best.text.name, head.decode("utf-8", "ignore").encode() + b"\n")
+    for mark in _RARE_SEPARATORS:
+        if head.count(mark.encode()) > 1:
+            trial = Sample.of(start, mark)
+            splits = 2 * sum(row.is_split for row in trial.rows) > len(trial.rows)
+            has_arrows = mark == "->" and best.separator == BLANKS
+            has_numbers = trial.starts_with_numbers() > 1
+            if splits and (has_arrows or has_numbers or (best.width < 2 and mark != ":")):
+                return mark
+    return None
 
 
 def _merit(sample: Sample, columns: Columns, required: list[str]) -> tuple[int, ...]:
@@ -123,15 +125,16 @@ def _merit(sample: Sample, columns: Columns, required: list[str]) -> tuple[int, 
     body = [row for row in rows if named is None or row.line > named.line]
     regular = sum(len(row.cells) == sample.width for row in body)
     splits = sample.width > 1 and 2 * sum(row.is_split for row in body) >= len(body)
+    is_hard = sample.separator != BLANKS
     numeric = sample.starts_with_numbers()
     is_numeric = numeric > 0 and (2 * numeric >= len(body) or numeric > 2)
     # Tabs that only align the columns leave empty cells here and there.
     aligned = sample.separator == "\t" and len({len(row.filled) for row in body}) == 1
     aligned = aligned and len({len(row.cells) for row in body}) > 1 and named is None
     return (
-        named is not None and splits and sample.separator != BLANKS,
+        named is not None and is_hard and (splits or any(len(row.cells) > 1 for row in body)),
         numeric if is_numeric else 0,
-        splits and sample.separator != BLANKS and not (aligned and is_numeric),
+        splits and is_hard and not (aligned and is_numeric),
         regular if splits else 0,
     )
 
@@ -142,8 +145,21 @@ def named_header(sample: Sample, columns: Columns, required: list[str]) -> Row |
         # With white space between the cells, a title may well say "from" and "to".
         fits = sample.separator != BLANKS or len(row.cells) <= sample.width
         if fits and find_columns(row.cells, columns).keys() >= set(required):
-            return row
+            return None if _has_data_above(sample, row, len(required)) else row
     return None
+
+
+def _has_data_above(sample: Sample, header: Row, n_required: int) -> bool:
+    """If so, what looks like a header is a row whose ids happen to be such words."""
+    below = {cell for row in sample.rows if row.line > header.line for cell in row.filled}
+    return any(
+        all(map(is_number, row.filled))
+        or any(cell in below and not is_number(cell) for cell in row.filled[:n_required])
+        for row in sample.rows
+        if row.line < header.line
+        and len(row.filled) == len(header.filled) > 1
+        and not (row.is_rule or (sample.separator == BLANKS and len(row.filled) > 2))
+    )
 
 
 def _comments_above(sample: Sample) -> list[Row]:

@@ -1,34 +1,49 @@
 """The names that headers give their columns."""
 
+import fnmatch
+import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
 Columns = Mapping[str, Sequence[str]]
-"""The columns to read, in their usual order, each with its other names, best first."""
+"""The columns to read, in their usual order, each with its other names, best first. A name with a
+* in it counts if it matches exactly one column."""
 
-_SOURCES = """src source from sender origin start head parent citing follower subject
-    quelle von origen desde origem origine de источник откуда 源 起点 始点 출발"""
-_TARGETS = """dst target to dest destination tgt trg receiver recipient sink end tail child cited
-    followee object ziel nach destino hasta para destinazione cible vers цель куда 目标 终点 終点
-    도착"""
-_NOUNS = "id", "node", "nodeid", "nid", "vertex", "tile", "router", "name"
-_LETTERS = ("u", "v"), ("i", "j"), ("row", "col")
+_NOUNS = "id", "node", "nodeid", "nid", "vertex", "tile", "router", "name", "user", "address"
 
 
-def _with_nouns(words: str) -> list[str]:
-    plain = words.split()
-    return plain + [name for w in plain[:7] for noun in _NOUNS for name in (w + noun, noun + w)]
+def _names(english: str, others: str) -> tuple[str, ...]:
+    words = english.split()
+    compounds = (name for word in words for noun in _NOUNS for name in (word + noun, noun + word))
+    return (*words, *others.split(), *compounds)
 
 
-SOURCE_NAMES = (*_with_nouns(_SOURCES), *(source for source, _ in _LETTERS))
-TARGET_NAMES = (*_with_nouns(_TARGETS), *(target for _, target in _LETTERS))
+SOURCE_NAMES = _names(
+    "src source from sender origin start",
+    "quelle von origen desde origem origine источник откуда 源 起点 始点 출발",
+)
+TARGET_NAMES = _names(
+    "dst target to dest destination tgt trg receiver recipient sink end",
+    "ziel nach destino hasta destinazione cible vers цель куда 目标 终点 終点 도착",
+)
 
-_WEIGHTS = "weight", "value", "cost", "distance", "length", "rating", "time", "timestamp", "type"
+# These name an edge's ends without saying which is which, so the file's order decides.
+_PAIRS = [
+    set(pair.split("-"))
+    for pair in (
+        *("u-v", "i-j", "row-col", "row-column", "head-tail", "parent-child", "citing-cited"),
+        *("follower-followee", "subject-object", "user-item", "left-right", "caller-callee"),
+    )
+]
+_PAIR_ENDINGS = "12", "01", "ab", "ij", "uv", "xy"
+_WEIGHTS = re.compile(r"weight|value|cost|distance|length|rating|time(stamp)?|date|year|type|label")
 _HARMLESS_UNIT = re.compile(r"[(\[]\s*(cycles?|bytes?|b|id|int|#|-)\s*[)\]]$")
-_ROW_COUNTER = re.compile(r"(unnamed\d+|index|idx|level0|row|rowid|n[or]|edge|edgeid|eid|id)?")
+_ROW_COUNTER = re.compile(r"(unnamed\d+|index|idx|level0|row(id)?|n[or]?|edge(id)?|e?id|序号)?")
 
 
+@functools.lru_cache(4096)
 def simplify(name: str) -> str:
     """Drop what does not tell names apart: case, width, punctuation and a unit such as (bytes)."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip()
@@ -37,14 +52,27 @@ def simplify(name: str) -> str:
 
 def find_columns(header: Sequence[str], columns: Columns) -> dict[str, int]:
     """Return the positions of those columns that the header names."""
-    cells = [simplify(cell) for cell in header]
-    positions = {cell: position for position, cell in reversed(list(enumerate(cells)))}
+    cells = [simplify(cell[:200]) for cell in header]
     found: dict[str, int] = {}
+    if all(map(str.isdigit, cells)):
+        return found
     for column, others in columns.items():
-        name = next((name for name in (simplify(column), *others) if name in positions), None)
-        if name is not None and positions[name] not in found.values():
-            found[column] = positions[name]
+        name = next(filter(set(cells).__contains__, (simplify(column), *others)), None)
+        matches = (fnmatch.filter(cells, pattern) for pattern in others if "*" in pattern)
+        name = name or next((match[0] for match in matches if len(match) == 1), None)
+        if name and cells.index(name) not in found.values():
+            found[column] = cells.index(name)
     return found
+
+
+def find_pair(header: Sequence[str]) -> tuple[int, int] | None:
+    """Return the positions of two names such as protein1 and protein2, or head and tail."""
+    names = [simplify(cell[:200]) for cell in header[:8]]
+    for (i, first), (j, second) in itertools.combinations(enumerate(names), 2):
+        is_numbered = len(first) > 2 and first[:-1] == second[:-1] and not first.isdigit()
+        if {first, second} in _PAIRS or (is_numbered and first[-1] + second[-1] in _PAIR_ENDINGS):
+            return i, j
+    return None
 
 
 def names_row_counter(name: str) -> bool:
@@ -54,13 +82,4 @@ def names_row_counter(name: str) -> bool:
 
 def names_weight(name: str) -> bool:
     """Whether this column describes an edge, and so cannot be one of its ends."""
-    return simplify(name) in _WEIGHTS
-
-
-def numbered_pair(first: str, second: str) -> str | None:
-    """Return the stem of two names such as protein1 and protein2, or Node A and Node B."""
-    first, second = simplify(first), simplify(second)
-    if len(first) > 2 and first[:-1] == second[:-1]:
-        ends = first[-1] + second[-1]
-        return first[:-1] if ends in ("12", "01", "ab", "ij", "uv", "xy") else None
-    return None
+    return bool(_WEIGHTS.fullmatch(simplify(name)))

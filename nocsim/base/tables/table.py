@@ -17,7 +17,7 @@ from nocsim.base.tables.scan import BLANKS, Encoder, Rows, scan, scan_with_progr
 from nocsim.base.tables.source import Source
 from nocsim.base.tables.text import Text, read_text
 
-_SHEET_ERROR = rb"\n(#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!))"
+_SHEET_ERROR = rb"(#(?<![^\n]#)(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!))"
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ def _holds_numbers(layout: Layout, column: str) -> bool:
 
 def _refuse_sheet_errors(text: Text) -> None:
     """At the start of a line, these would pass for comments."""
-    start = text.data.find(b"\n#")
+    start = text.data.find(b"#")
     if start >= 0 and (found := re.compile(_SHEET_ERROR).search(text.data, start)):
         raise text.error(
             text.line_at(found.end()),

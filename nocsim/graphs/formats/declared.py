@@ -54,7 +54,7 @@ class Listing:
         number, ids, naming = name_vertices(list(self._vertices), self._labels)
         if len(ids) < len(number):
             raise InputError(
-                f"{self.name}: two ids differ only in how an accent is stored; change one"
+                f"{self.name}: two ids differ only in how an accent or space is stored; change one"
             )
         one_way = np.array([directed if own is None else own for own in self._directed], bool)
         notes = [*notes, *naming]

@@ -73,12 +73,13 @@ def _check_promise(edges: EdgeTable, promised: bytes | None) -> None:
 
 
 def _refuse_adjacency_list(edges: EdgeTable) -> None:
-    widths = edges.table.widths
-    if edges.table.layout.header or widths.max() < 4 or widths.min() == widths.max():
+    widths, layout = edges.table.widths, edges.table.layout
+    if layout.is_named or widths.max() < 4 or widths.min() == widths.max():
         return
-    if any("." in cell for row in edges.table.layout.body for cell in row.cells):
+    if not all(cell.isdigit() for row in layout.body for cell in row.filled):
         return
-    if len(np.unique(widths)) > 2 and np.bincount(edges.ends[:, 0]).max() == 1:
+    n_widths = len(np.unique(widths))
+    if n_widths > 3 or (n_widths == 3 and np.bincount(edges.ends[:, 0]).max() == 1):
         raise edges.table.error(
             int(np.argmax(widths)),
             f"rows have from {widths.min()} to {widths.max()} cells, so this may list each "

@@ -9,7 +9,7 @@ from nocsim.graphs.formats.declared import Listing
 from nocsim.graphs.graph import Graph
 
 _TOKEN = re.compile(r'\n|#.*|"(?:\\"(?![ \t]*\n)|[^"])*+"|[\[\]"]|[^\s\[\]"]+')
-_KEY = re.compile(r"[^\W\d][\w.-]*")
+_KEY = re.compile(r"[^\W\d]\S*")
 
 
 def read_gml(text: Text) -> Graph:
