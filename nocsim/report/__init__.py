@@ -2,7 +2,7 @@
 
 from nocsim.report.breakdown import plot_energy, plot_step_time
 from nocsim.report.folder import REPORT_FILES, check_formats, write_report
-from nocsim.report.heat import plot_link_load
+from nocsim.report.heat import plot_link_load, plot_links
 from nocsim.report.latency import plot_latency
 from nocsim.report.perfetto import check_perfetto_target, write_perfetto
 from nocsim.report.platforms import plot_design_space, plot_platforms, plot_stages
@@ -24,6 +24,7 @@ __all__ = [
     "plot_energy",
     "plot_latency",
     "plot_link_load",
+    "plot_links",
     "plot_load_curve",
     "plot_platforms",
     "plot_speedup",

@@ -17,7 +17,7 @@ from nocsim.report import breakdown, heat, latency, trends
 from nocsim.report.saving import FIGURE_FORMATS, save_figure
 from nocsim.report.scenarios import Scenario, as_comparison, choose, rows_of, scenarios_of
 from nocsim.report.speedup import speedup_figure
-from nocsim.report.style import print_style
+from nocsim.report.style import PNG_DPI, print_style
 from nocsim.report.tables import format_table
 from nocsim.report.web import render_page
 from nocsim.study import Comparison, Run
@@ -112,6 +112,11 @@ def _write_text(path: Path, text: str, comment: str) -> None:
 def _write_figure(sheet: _Sheet, paths: list[Path]) -> None:
     with print_style():
         figure = sheet.figure()
+        if engine := figure.get_layout_engine():
+            # Lay it out once. Left on, the engine would draw it twice for each format.
+            figure.set_dpi(PNG_DPI)
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         for path in paths:
             save_figure(figure, path)
 

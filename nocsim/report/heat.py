@@ -11,6 +11,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
+from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.report import shapes
@@ -27,7 +28,9 @@ from nocsim.report.scenarios import (
 )
 from nocsim.report.style import COLUMN_INCHES, PAGE_INCHES, drawing_on
 from nocsim.report.text import figure_lines, figure_text, line_count, shorten
+from nocsim.report.wafer import network_of
 from nocsim.study import Comparison, Run
+from nocsim.wafer.network import Network
 
 # It darkens evenly, so it reads the same in grey. Its palest end would vanish on paper.
 HEAT = ListedColormap(mpl.colormaps["magma_r"](np.linspace(0.04, 1, 256)), "nocsim heat")
@@ -62,13 +65,46 @@ def plot_link_load(
     entry = _entry_of(scenario, mapper)
     scale = heat_scale(choose(scenarios, scenario.graph), time)
     network = entry.run.detail.network
+    load = busy_cycles(network, entry.traffic(time))
+    title = f"{entry.label}, {scenario.label}"
+    return _plot(ax, network, load, scale, _label(time) if colorbar else None, title)
+
+
+def plot_links(wafer: Any, values: ArrayLike, ax: Axes | None = None, *, label: str = "") -> Axes:
+    """Colour a wafer's links by one number each, such as a column of a result's `links`."""
+    network = network_of(wafer)
+    try:
+        load = np.asarray(values, float)
+    except (TypeError, ValueError):
+        load = np.array(np.nan)
+    if load.shape != (network.n_links,) or not np.isfinite(load).all():
+        raise InputError(
+            f"values must be one finite number for each of the wafer's {network.n_links} links, "
+            "such as result.links['utilisation']"
+        )
+    scale = Normalize(load.min(initial=0), load.max(initial=0) if load.any() else 1)
+    return _plot(ax, network, load, scale, label or str(getattr(values, "name", "") or ""), "")
+
+
+def _plot(
+    ax: Axes | None,
+    network: Network,
+    load: np.ndarray,
+    scale: Normalize,
+    label: str | None,
+    title: str,
+) -> Axes:
+    """`label` is the colour bar's. With None there is no bar."""
     layout = lay_out(network)
     width, height = shapes.framed_size(layout)
-    with drawing_on(ax, COLUMN_INCHES, min(2.75 * height / width, 6) + 0.45) as ax:
-        _draw(ax, entry, layout, time, scale)
-        ax.set_title(figure_lines(f"{entry.label}, {scenario.label}", 40), pad=3)
-        if colorbar:
-            _colour_bar(ax.inset_axes((1.03, 0.05, 0.035, 0.9)), scale, time, "vertical")
+    # The colour bar is sized by the frame, so a long, thin wafer gets a roomier one.
+    size = np.maximum((width, height), (0.4 * height, 0.7 * width))
+    with drawing_on(ax, COLUMN_INCHES, 2.75 * size[1] / size[0] + 0.45) as ax:
+        _draw(ax, network, layout, load, scale)
+        shapes.frame(ax, layout, size)
+        ax.set_title(figure_lines(title, 40), pad=3)
+        if label is not None:
+            _colour_bar(ax.inset_axes((1.03, 0.05, 0.035, 0.9)), scale, label, "vertical")
         if key := shapes.damage_key(network, DAMAGE_COLOUR):
             ax.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), **shapes.KEY_STYLE)
         return ax
@@ -101,16 +137,18 @@ def link_load_figure(scenarios: Sequence[Scenario], scale: Normalize) -> Figure:
             top += _TITLE_INCHES * (index % columns == 0)
             ax = figure.add_axes((0, 0, 1, 1))
             boxes[ax] = (_GAP_INCHES + index % columns * cell, top, *panel)
-            _draw(ax, entry, layouts[index], "exchange", scale)
+            network = entry.run.detail.network
+            load = busy_cycles(network, entry.traffic("exchange"))
+            _draw(ax, network, layouts[index], load, scale)
             name = figure_text(shorten(entry.label, int(cell / 0.062)))
-            title = f"{name}\npeak {_peak(entry, 'exchange'):,}"
+            title = f"{name}\npeak {load.max(initial=0):,}"
             ax.set_title(title, fontsize=7, pad=2.5, y=1)
             if (index + 1) % columns == 0 or entry is scenario.entries[-1]:
                 top += panel[1] + 1.5 * _GAP_INCHES
     key = _damage_key(scenarios)
     bar = figure.add_axes((0, 0, 1, 1))
     boxes[bar] = (width / 2 - 1.4, top + 0.03, 2.8, 0.08)
-    _colour_bar(bar, scale, "exchange", "horizontal")
+    _colour_bar(bar, scale, _label("exchange"), "horizontal")
     height = top + _FOOT_INCHES + 0.17 * bool(key)
     figure.set_figheight(height)
     for ax, (x, y, across, down) in boxes.items():
@@ -163,28 +201,33 @@ def _damage_key(scenarios: Sequence[Scenario]) -> list[Any]:
     return list({mark.get_label(): mark for mark in marks}.values())
 
 
-def _draw(ax: Axes, entry: Entry, layout: Layout, time: str, scale: Normalize) -> None:
-    network, strokes = entry.run.detail.network, layout.links
+def _label(time: str) -> str:
+    return f"Link's busy cycles in the {time}"
+
+
+def _draw(ax: Axes, network: Network, layout: Layout, load: np.ndarray, scale: Normalize) -> None:
+    strokes = layout.links
     shapes.frame(ax, layout)
-    load = busy_cycles(network, entry.traffic(time))[strokes.link]
+    load = load[strokes.link]
     order = np.argsort(load, kind="stable")  # Where links cross, the busier is on top.
     if len(order):
         widths = np.where(strokes.bent, layout.bent_width, 0.17)[order]
         lines = [strokes.points[index] for index in order]
-        drawn = shapes.ScaledLines(lines, widths, array=load[order], cmap=HEAT, norm=scale)
+        drawn = shapes.ScaledLines(lines, widths, 0.3, array=load[order], cmap=HEAT, norm=scale)
         ax.add_collection(drawn, autolim=False)
     if network.n_routers <= _MOST_DRAWN_ROUTERS:
         shapes.draw_nodes(ax, network, layout, scale=0.82)
     shapes.draw_damage(ax, network, layout, DAMAGE_COLOUR)
 
 
-def _colour_bar(ax: Axes, scale: Normalize, time: str, orientation: str) -> None:
+def _colour_bar(ax: Axes, scale: Normalize, label: str, orientation: str) -> None:
+    counts = max(abs(end or 0) for end in (scale.vmin, scale.vmax)) >= 10
     bar = ax.figure.colorbar(
         ScalarMappable(scale, HEAT),
         cax=ax,
         orientation=orientation,
-        ticks=MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]),
-        format=EngFormatter(sep=""),
+        ticks=MaxNLocator(5, steps=[1, 2, 5, 10]),
+        format=EngFormatter(sep="") if counts else "{x:g}",
     )
-    bar.set_label(f"Link's busy cycles in the {time}")
+    bar.set_label(figure_text(label))
     ax.tick_params(labelsize=mpl.rcParams["xtick.labelsize"])

@@ -1,4 +1,4 @@
-"""Writing figures as PNG, PDF or SVG. The same figure always gives the same bytes."""
+"""Writing figures as PNG, PDF or SVG. A figure drawn again gives the same bytes."""
 
 import io
 from pathlib import Path

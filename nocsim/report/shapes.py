@@ -59,9 +59,10 @@ class _ScaledShapes(PathPatch):
         super().draw(renderer)
 
 
-def frame(ax: Axes, layout: Layout) -> None:
+def frame(ax: Axes, layout: Layout, size: np.ndarray | None = None) -> None:
     """Show the whole wafer, undistorted and without axes."""
-    centre, span = (layout.low + layout.high) / 2, framed_size(layout)
+    centre = (layout.low + layout.high) / 2
+    span = framed_size(layout) if size is None else size
     ax.set_xlim(centre[0] - span[0] / 2, centre[0] + span[0] / 2)
     ax.set_ylim(centre[1] - span[1] / 2, centre[1] + span[1] / 2)
     ax.set_aspect("equal")

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 COLUMN_INCHES = 3.4
 PAGE_INCHES = 7.0
+PNG_DPI = 300
 
 INK = "#1b1f24"
 GREY = "#8a9099"
@@ -60,7 +61,7 @@ _SETTINGS: dict[Any, Any] = {
     "ytick.minor.width": 0.4,
     "xtick.minor.size": 1.5,
     "ytick.minor.size": 1.5,
-    "savefig.dpi": 300,
+    "savefig.dpi": PNG_DPI,
     "pdf.fonttype": 42,  # Publishers refuse Matplotlib's default, Type 3.
     "svg.fonttype": "path",
     "svg.hashsalt": "nocsim",  # Without a salt, element ids are random.
@@ -95,14 +96,10 @@ def drawing_on(
     if ax is not None:
         yield ax
         return
-    pyplot = _pyplot_in_use()
+    # Outside the style: pyplot's first figure starts the backend, whose settings must last.
+    shown = _pyplot_figure(width_inches, height_inches)
     with print_style():
-        if pyplot:
-            figure = pyplot.figure(figsize=(width_inches, height_inches), layout="constrained")
-            figure.set_dpi(150)
-        else:
-            figure = new_figure(width_inches, height_inches)
-        ax = figure.add_subplot()
+        ax = (shown or new_figure(width_inches, height_inches)).add_subplot()
         # Ticks are made when the figure is drawn, which may be after the style is gone.
         ax.tick_params(which="both", labelsize=_SETTINGS["xtick.labelsize"])
         yield ax
@@ -134,8 +131,8 @@ def legend_above(figure: Figure) -> None:
         )  # fmt: skip
 
 
-def _pyplot_in_use() -> Any:
-    """Return pyplot if the user works with it, so that `plt.show()` and notebooks show figures."""
+def _pyplot_figure(width_inches: float, height_inches: float) -> Figure | None:
+    """Make a figure that `plt.show()` or a notebook shows, if the user works with either."""
     if threading.current_thread() is not threading.main_thread():
         return None
     get_shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)
@@ -143,5 +140,4 @@ def _pyplot_in_use() -> Any:
         return None
     from matplotlib import pyplot
 
-    pyplot.get_backend()  # Choosing the backend changes settings, which the style would undo.
-    return pyplot
+    return pyplot.figure(figsize=(width_inches, height_inches), dpi=150, layout="constrained")

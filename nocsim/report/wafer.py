@@ -25,9 +25,7 @@ def plot_wafer(network: Any, ax: Axes | None = None) -> Axes:
 
     Traffic keeps to the right. A link that wraps around leaves one edge and comes in at the other.
     """
-    network = getattr(network, "network", network)
-    if not isinstance(network, Network):
-        raise InputError(f"cannot draw a {type(network).__name__}; pass a wafer from build_wafer")
+    network = network_of(network)
     layout = lay_out(network)
     kind, names = _link_kinds(network)
     key = [
@@ -46,6 +44,13 @@ def plot_wafer(network: Any, ax: Axes | None = None) -> Axes:
             style = shapes.KEY_STYLE | {"ncols": columns}
             ax.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), **style)
         return ax
+
+
+def network_of(wafer: Any) -> Network:
+    network = getattr(wafer, "network", wafer)
+    if not isinstance(network, Network):
+        raise InputError(f"cannot draw a {type(wafer).__name__}; pass a wafer from build_wafer")
+    return network
 
 
 def _figure_inches(layout: Layout) -> tuple[float, float]:

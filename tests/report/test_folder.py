@@ -8,10 +8,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from nocsim.base.errors import InputError
-from nocsim.report import REPORT_FILES, folder, write_report
+from nocsim.report import REPORT_FILES, folder, plot_link_load, write_report
 from nocsim.report.findings import findings, headline
 from nocsim.report.scenarios import scenarios_of
 from nocsim.study import Comparison, Skipped
+from nocsim.wafer import build_wafer
 from tests.report.networks import grid
 from tests.report.results import run, sweep, two_wafers
 
@@ -135,18 +136,23 @@ def shown_texts(figure):
     return [(text.get_text(), box.padded(-1)) for text, box in boxes.items()]
 
 
+def check_labels(figure, path=None):
+    texts = shown_texts(figure)
+    assert len(texts) > 3
+    for index, (text, box) in enumerate(texts):
+        assert np.all(box.min >= 0) and np.all(box.max <= figure.bbox.max), (path, text)
+        assert not [other for other, near in texts[:index] if box.overlaps(near)], (path, text)
+
+
+@pytest.mark.parametrize("shape", ["mesh:16x1", "mesh:1x16"])
+def test_the_colour_bar_of_a_thin_wafer_can_be_read(shape):
+    check_labels(plot_link_load(run(network=build_wafer(shape).network)).figure)
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("make", [two_wafers, long_names, without_baseline, many_settings])
 def test_no_label_is_cut_off_or_overlaps_another(make, tmp_path, monkeypatch):
-    def check(figure, path):
-        texts = shown_texts(figure)
-        assert len(texts) > 3
-        for index, (text, box) in enumerate(texts):
-            assert np.all(box.min >= 0) and np.all(box.max <= figure.bbox.max), (path.name, text)
-            clashes = [other for other, near in texts[:index] if box.overlaps(near)]
-            assert not clashes, (path.name, text)
-
-    monkeypatch.setattr(folder, "save_figure", check)
+    monkeypatch.setattr(folder, "save_figure", check_labels)
     write_report(make(), tmp_path)
 
 

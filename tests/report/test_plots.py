@@ -65,6 +65,14 @@ def test_heat_maps_colour_the_loaded_link_on_a_shared_scale():
     assert links.get_clim() == other.get_clim() == (0, 400)
 
 
+def test_links_can_be_coloured_by_any_numbers():
+    links = report.plot_links(grid(2), [0, 0, 0.4, 0, 0, 0, 0, 0.1]).collections[0]
+    assert links.get_clim() == (0, 0.4)
+    np.testing.assert_allclose(links.get_segments()[-1], [[1.1, 0], [1.1, 1]])  # router 1 to 3
+    with pytest.raises(InputError, match="each of the wafer's 8 links"):
+        report.plot_links(grid(2), [1, 2])
+
+
 def test_a_narrow_link_is_hotter_for_the_same_flits():
     network = grid(2)
     network.link_cycles_per_flit[0] = 2

@@ -2,6 +2,8 @@ import subprocess
 import sys
 
 import matplotlib as mpl
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
@@ -83,6 +85,14 @@ import matplotlib.pyplot as plt
 assert plot_wafer(wafer).figure is plt.gcf() and plt.get_backend() == "svg"
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.png"], check=True)
+
+
+def test_every_plot_of_a_notebook_is_shown_once():
+    cell = "import nocsim\nnocsim.report.plot_wafer(nocsim.build_wafer('mesh:2x2'));"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for _ in range(2)])
+    nbclient.NotebookClient(notebook, startup_timeout=300).execute()
+    pictures = [["image/png" in o.get("data", ()) for o in c.outputs] for c in notebook.cells]
+    assert list(map(sum, pictures)) == [1, 1]
 
 
 def greys(colours):
