@@ -15,7 +15,7 @@ from nocsim.base.tables import write_csv
 from nocsim.graphs import load_graph
 from nocsim.platforms import explore
 from nocsim.report import plot_design_space, save_figure
-from nocsim.study import compare_platforms
+from nocsim.study.platforms import compare_platforms
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 GRAPHS = ("flickr", "reddit-sparse", "yelp")

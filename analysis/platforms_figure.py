@@ -10,7 +10,7 @@ from pathlib import Path
 from nocsim.base.tables import write_csv
 from nocsim.report import plot_platforms, plot_stages, save_figure
 from nocsim.report.style import PAGE_INCHES, new_figure, print_style
-from nocsim.study import compare_platforms
+from nocsim.study.platforms import compare_platforms
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 
