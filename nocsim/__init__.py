@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from nocsim import engine, gnn, graphs, mapping, platforms, report, study, trace, wafer  # noqa: F401
     from nocsim.engine import bound, simulate, sweep_load
     from nocsim.graphs import load_graph
+    from nocsim.platforms import calibrate, explore
     from nocsim.study import Comparison, Run, compare, load_results, run, sweep
+    from nocsim.study.platforms import compare_platforms
     from nocsim.trace import Messages, Tasks, Trace, read_trace, write_trace
     from nocsim.wafer import build_wafer
 
@@ -30,7 +32,10 @@ __all__ = [
     "__version__",
     "bound",
     "build_wafer",
+    "calibrate",
     "compare",
+    "compare_platforms",
+    "explore",
     "load_graph",
     "load_results",
     "read_trace",
@@ -45,6 +50,8 @@ __all__ = [
 _HOME = {
     "build_wafer": "wafer",
     "load_graph": "graphs",
+    "compare_platforms": "study.platforms",
+    **dict.fromkeys(("calibrate", "explore"), "platforms"),
     **dict.fromkeys(("bound", "simulate", "sweep_load"), "engine"),
     **dict.fromkeys(("Messages", "Tasks", "Trace", "read_trace", "write_trace"), "trace"),
     **dict.fromkeys(("Comparison", "Run", "compare", "load_results", "run", "sweep"), "study"),

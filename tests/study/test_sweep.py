@@ -12,9 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 import tomli_w
+from distributed import LocalCluster
 
 import nocsim
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, NocsimError
 from nocsim.study.sweeps import points
 from nocsim.study.sweeps.cluster import connect
 from tests.study.small import GRAPH, SETTINGS, WAFER, simulated, write_ring
@@ -335,6 +336,19 @@ def test_ctrl_c_ends_a_sweep_and_its_busy_worker_quietly(study):
             command.kill()
     wait_until(lambda: has_ended(worker))
     assert not list(study.store.rglob("*partial*"))
+
+
+def test_a_lost_scheduler_ends_the_sweep_with_one_message(study, monkeypatch):
+    monkeypatch.setattr("nocsim.study.sweeps.cluster.CONNECT_SECONDS", 2)
+    study.write()
+    idle = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with ThreadPoolExecutor() as pool:
+        with LocalCluster(**idle, scheduler_kwargs={"dashboard": False}) as cluster:
+            address = cluster.scheduler_address
+            sweeping = pool.submit(nocsim.sweep, study.file, study.store, scheduler=address)
+            wait_until(lambda: cluster.scheduler.tasks or sweeping.done())
+        with pytest.raises(NocsimError, match="lost the Dask scheduler"):
+            sweeping.result(PATIENCE_SECONDS)
 
 
 def test_the_command_reports_counts_and_writes_a_report(study, cli):

@@ -55,11 +55,23 @@ def connect(scheduler: "str | Client | None", jobs: int | None, n_tasks: int) ->
         if isinstance(scheduler, Client):
             yield scheduler
         elif scheduler is not None:
-            with _remote_client(scheduler) as client:
+            with _without_client_logs(), _remote_client(scheduler) as client:
                 yield client
         else:
             with dask.config.set(LOCAL_CONFIG), _local(min(jobs or CPU_COUNT, n_tasks)) as client:
                 yield client
+
+
+@contextmanager
+def _without_client_logs() -> Iterator[None]:
+    """A lost scheduler gets one message from the sweep, and not Dask's tracebacks as well."""
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _remote_client(address: str) -> "Client":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -74,7 +75,8 @@ class _Round:
             self._submit(group, priority=-rank)
         self._shared.clear()  # Dask now frees each input after its last use.
         for future in as_completed([*self._placements, *self._points], loop=self._client.loop):
-            outcome = _outcome_of(future)
+            with self._connected():
+                outcome = future.exception() or future.result()
             future.release()  # Or Dask would run it again when its worker is lost.
             if future in self._points:
                 yield self._points.pop(future), outcome
@@ -112,13 +114,16 @@ class _Round:
         return self._call(tasks.share, value, MODEL_VERSION)
 
     def _call(self, function: Callable[..., Any], *inputs: Any, priority: int = 1) -> "Future":
-        return self._client.submit(function, *inputs, priority=priority, pure=False)
+        with self._connected():
+            return self._client.submit(function, *inputs, priority=priority, pure=False)
 
-
-def _outcome_of(future: "Future") -> Any:
-    try:
-        return future.exception() or future.result()
-    except (CancelledError, OSError) as error:
-        raise NocsimError(
-            "lost the Dask scheduler; finished points are stored, so run the sweep again"
-        ) from error
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # What a closed client raises differs from call to call.
+            if self._client.status == "running" and not isinstance(error, CancelledError | OSError):
+                raise
+            raise NocsimError(
+                "lost the Dask scheduler; finished points are stored, so run the sweep again"
+            ) from error
