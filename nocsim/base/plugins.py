@@ -1,9 +1,9 @@
 """Loading a user's function from `file.py:function`."""
 
-import importlib.util
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any, cast
 
 from nocsim.base.errors import InputError, suggest
@@ -19,12 +19,12 @@ def load_function(path: Path, name: str) -> Callable[..., Any]:
     """Run a Python file and return one of its functions."""
     if not path.is_file():
         raise InputError(f"{path}: no such file; check the path")
-    module_spec = importlib.util.spec_from_file_location(f"nocsim_plugin_{path.stem}", path)
-    assert module_spec is not None and module_spec.loader is not None
-    module = importlib.util.module_from_spec(module_spec)
-    sys.modules[module_spec.name] = module  # Dataclasses look their module up.
+    module = ModuleType(f"nocsim_plugin_{path.stem}")
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module  # Dataclasses look their module up.
     try:
-        module_spec.loader.exec_module(module)
+        # An import would go through __pycache__, which misses a quick edit of the same length.
+        exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
     except Exception as error:
         raise InputError(f"{path}: loading it raised {type(error).__name__}: {error}") from error
     function = getattr(module, name, None)

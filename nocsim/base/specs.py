@@ -15,6 +15,7 @@ from pydantic_core import ErrorDetails
 from nocsim.base.errors import InputError, suggest
 
 MAX_TOML_BYTES = 16 * 2**20
+_PLAIN_PUNCTUATION = str.maketrans("\u00a0\u201c\u201d", ' ""')
 
 Settings = Mapping[str, Any]
 """Overrides by dotted key, such as `{"router.vcs": 2}`."""
@@ -50,7 +51,11 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     if len(raw) > MAX_TOML_BYTES:
         raise InputError(f"{path}: larger than the {MAX_TOML_BYTES >> 20} MiB limit for TOML")
     try:
-        return tomllib.loads(_decode(raw).replace("\r\n", "\n").replace("\r", "\n"))
+        text = _decode(raw).replace("\r\n", "\n").replace("\r", "\n")
+        try:
+            return tomllib.loads(text)
+        except tomllib.TOMLDecodeError:  # Perhaps pasted from a web page or a word processor.
+            return tomllib.loads(text.translate(_PLAIN_PUNCTUATION))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
@@ -77,6 +82,8 @@ def parse_setting(text: str) -> tuple[str, Any]:
 
 def split_settings(settings: Settings | None, *specs: type[Spec]) -> list[dict[str, Any]]:
     """Give each spec the settings of its own sections, and refuse those that none takes."""
+    if settings is not None and not isinstance(settings, Mapping):
+        raise InputError(f"settings must be a dict such as {{'router.vcs': 2}}, not {settings!r}")
     shares: list[dict[str, Any]] = [{} for _ in specs]
     owners = {name: i for i, spec in enumerate(specs) for name in spec.model_fields}
     for key, value in (settings or {}).items():

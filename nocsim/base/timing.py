@@ -6,7 +6,7 @@ import time
 from numba.core import event
 
 
-class _CompileTimer(event.Listener, threading.local):  # type: ignore[misc]
+class _CompileTimer(event.Listener, threading.local):
     """Numba holds its compiler lock while it compiles a kernel or loads one from disk."""
 
     depth = 0

@@ -1,4 +1,4 @@
-"""The wafer as both engines see it: channels, with the delays of the router's pipeline folded in."""
+"""The wafer as both engines see it: channels, with the router pipeline's delays folded in."""
 
 from dataclasses import dataclass
 

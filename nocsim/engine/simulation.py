@@ -7,8 +7,8 @@ import numpy as np
 from simpy.events import ProcessGenerator
 
 from nocsim.base.errors import DeadlockError, InputError, suggest
-from nocsim.base.timing import compile_free_seconds
 from nocsim.base.progress import progress
+from nocsim.base.timing import compile_free_seconds
 from nocsim.engine.bounds import Bound, bound_of
 from nocsim.engine.channels import Channels, channels_of, count_flits
 from nocsim.engine.compiled import CompiledEngine

@@ -1,5 +1,7 @@
 """Refusing a trace that cannot run."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -31,7 +33,7 @@ def check_trace(trace: Trace, tile_alive: np.ndarray, source: str = "trace") -> 
     _check_range(message, "phase", messages.phase, 0, len(trace.phases) - 1)
     _check_task_column(trace, message, "after", "src")
     _check_task_column(trace, message, "feeds", "dst")
-    _check_no_cycle(trace, source)
+    check_no_cycle(trace, source)
 
 
 def _check_range(table: str, name: str, values: np.ndarray, low: int, high: int) -> None:
@@ -65,7 +67,8 @@ def _check_task_column(trace: Trace, table: str, name: str, end: str) -> None:
         )
 
 
-def _check_no_cycle(trace: Trace, source: str) -> None:
+def check_no_cycle(trace: Trace, source: str, task_names: Sequence[object] = ()) -> None:
+    """Refuse tasks that wait for each other. Without `task_names` they are named by row."""
     after, feeds = trace.messages.after, trace.messages.feeds
     joins = (after != NO_TASK) & (feeds != NO_TASK)
     after, feeds = after[joins], feeds[joins]
@@ -84,10 +87,11 @@ def _check_no_cycle(trace: Trace, source: str) -> None:
     while task not in position:
         position[task] = len(position)
         task = int(successor[task])
-    cycle = [str(member) for member in list(position)[position[task] :]]
+    members = list(position)[position[task] :]
+    cycle = [str(task_names[member] if len(task_names) else member) for member in members]
     if len(cycle) > _NAMED_TASKS:
         cycle[_NAMED_TASKS:] = ["..."]
     raise InputError(
-        f"{source}: dependency cycle among tasks {' -> '.join([*cycle, str(task)])}; "
+        f"{source}: dependency cycle among tasks {' -> '.join([*cycle, cycle[0]])}; "
         "remove one of the messages that join them"
     )

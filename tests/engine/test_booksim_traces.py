@@ -14,7 +14,6 @@ CASES = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("engine", ["simpy", "compiled"])
 @pytest.mark.parametrize("case", CASES)
 def test_every_packet_has_booksims_cycles(data_dir, case, engine):
     folder = data_dir / "booksim" / "traces"

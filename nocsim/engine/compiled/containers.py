@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.kernels import stage
+from nocsim.engine.compiled.casts import u64
 from nocsim.engine.compiled.state import NEVER, NO_BID
 
 Record = Any
@@ -14,7 +15,7 @@ Record = Any
 @stage
 def push_if(wanted: bool, items: np.ndarray, length: int, item: int) -> int:
     """Append an item if it is wanted, without a branch, and return the new length."""
-    items[np.uint64(length)] = item
+    items[u64(length)] = item
     return length + wanted
 
 

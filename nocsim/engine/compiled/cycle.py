@@ -1,8 +1,9 @@
-"""The kernels that Python calls: the cycle loop, and taking in messages."""
+"""The kernels that Python calls: the cycle loop, and messages in and out."""
 
 import numpy as np
 
 from nocsim.base.kernels import lean_kernel
+from nocsim.engine.compiled.casts import i64
 from nocsim.engine.compiled.containers import heap_next_cycle
 from nocsim.engine.compiled.input_vcs import compute_routes
 from nocsim.engine.compiled.interfaces import inject_flits, receive_packet, release_messages
@@ -92,4 +93,23 @@ def store_messages(
 def schedule_open_loop(
     traffic: Traffic, compute: Compute, counts_array: np.ndarray, slots: np.ndarray
 ) -> None:
-    schedule_messages(traffic, compute, counts_array[0], slots, np.int64(0))
+    schedule_messages(traffic, compute, counts_array[0], slots, i64(0))
+
+
+@lean_kernel
+def collect_deliveries(traffic: Traffic, counts_array: np.ndarray, columns: np.ndarray) -> int:
+    """Fill in the slot, id and times of each message delivered before now, and return how many."""
+    counts = counts_array[0]
+    n_taken = n_future = 0
+    for slot in traffic.done[: counts.done]:
+        message = traffic.messages[slot]
+        if message.delivered < counts.now:
+            row = i64(slot), message.id, message.released, message.injected, message.delivered
+            for column, value in enumerate(row):
+                columns[column, n_taken] = value
+            n_taken += 1
+        else:
+            traffic.done[n_future] = slot
+            n_future += 1
+    counts.done = n_future
+    return n_taken

@@ -4,7 +4,12 @@ import numpy as np
 
 from nocsim.engine.channels import channels_of, count_flits
 from nocsim.engine.compiled import allocate, state
-from nocsim.engine.compiled.cycle import run_cycles, schedule_open_loop, store_messages
+from nocsim.engine.compiled.cycle import (
+    collect_deliveries,
+    run_cycles,
+    schedule_open_loop,
+    store_messages,
+)
 from nocsim.engine.dependencies import index_dependencies
 from nocsim.engine.protocol import Deliveries, HeldPacket, TaskTimes
 from nocsim.trace import Messages, Trace
@@ -72,13 +77,10 @@ class CompiledEngine:
             self._fabric.outputs["flits"] = 0
 
     def take_deliveries(self) -> Deliveries:
-        messages, done = self._traffic.messages, self._traffic.done[: self._counts["done"]]
-        past = messages["delivered"][done] < self.now
-        taken, future = done[past].astype(np.int64), done[~past]
-        done[: len(future)] = future
-        self._counts["done"] = len(future)
-        self._free_slots = np.concatenate([taken, self._free_slots])
-        return Deliveries(*(messages[name][taken] for name in Deliveries._fields))
+        columns = np.empty((1 + len(Deliveries._fields), self._counts["done"]), np.int64)
+        n_taken = collect_deliveries(self._traffic, self._counts_array, columns)
+        self._free_slots = np.concatenate([columns[0, :n_taken], self._free_slots])
+        return Deliveries(*columns[1:, :n_taken])
 
     def channel_flits(self) -> np.ndarray:
         return self._channel_flits.copy()

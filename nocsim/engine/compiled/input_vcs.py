@@ -1,8 +1,7 @@
 """Each input VC's queue of packets, and route computation."""
 
-import numpy as np
-
 from nocsim.base.kernels import stage
+from nocsim.engine.compiled.casts import u32, u64
 from nocsim.engine.compiled.containers import Record, push_if
 from nocsim.engine.compiled.state import NO_PACKET, Fabric, Routes, Worklists
 
@@ -12,7 +11,7 @@ def enqueue_packet(fabric: Fabric, index: int, packet: int) -> None:
     """Queue a packet in the lane that it has been granted, ahead of its flits' arrival."""
     lane, queue = fabric.lanes[index], fabric.lane_arbiters[index]
     front = lane.front
-    fabric.packets[np.uint32(queue.back * (front != NO_PACKET))].behind = packet
+    fabric.packets[u32(queue.back * (front != NO_PACKET))].behind = packet
     lane.front = front | packet * (front == NO_PACKET)
     queue.back = packet
 
@@ -21,8 +20,8 @@ def enqueue_packet(fabric: Fabric, index: int, packet: int) -> None:
 def look_up_rule(routes: Routes, dst: int, state: int, router: int) -> int:
     entries = routes.rule_bytes[dst, state]
     if len(entries) == len(routes.leaving):
-        return np.uint16(entries[router])
-    return np.uint16(entries[2 * router] | entries[2 * router + 1] << 8)
+        return u32(entries[router])
+    return u32(entries[2 * router] | entries[2 * router + 1] << 8)
 
 
 @stage
@@ -33,7 +32,7 @@ def compute_routes(
     now, ring = counts.now, len(work.routing) - 1
     back = counts.routing_back
     for position in range(counts.heads):
-        index = work.heads[np.uint64(position)]
+        index = work.heads[u64(position)]
         lane = fabric.lanes[index]
         packet = fabric.packets[lane.front]
         router = fabric.inputs[lane.channel].router
@@ -41,14 +40,12 @@ def compute_routes(
         lane.rule = rule
         lane.unsent = packet.flits
         lane.out_channel = routes.leaving[router, routes.rules[rule].port]
-        due = work.routing[np.uint64(back & ring)]
+        due = work.routing[u64(back & ring)]
         due.cycle, due.lane = now + delay, index
         back += 1
     counts.heads = 0
     front, n_waiting = counts.routing_front, counts.waiting
-    while front != back and work.routing[np.uint64(front & ring)].cycle <= now:
-        n_waiting = push_if(
-            True, work.waiting, n_waiting, work.routing[np.uint64(front & ring)].lane
-        )
+    while front != back and work.routing[u64(front & ring)].cycle <= now:
+        n_waiting = push_if(True, work.waiting, n_waiting, work.routing[u64(front & ring)].lane)
         front += 1
     counts.routing_front, counts.routing_back, counts.waiting = front, back, n_waiting

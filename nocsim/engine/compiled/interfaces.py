@@ -4,6 +4,7 @@ import numpy as np
 
 from nocsim.base.bits import hash_below
 from nocsim.base.kernels import stage
+from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import (
     Record,
     heap_next_cycle,
@@ -30,7 +31,7 @@ from nocsim.engine.compiled.tasks import deliver_message
 def release_messages(traffic: Traffic, sending: np.ndarray, counts: Record) -> None:
     """Move the messages that are due to their sources' queues."""
     while heap_next_cycle(traffic.releases, counts.releases) <= counts.now:
-        slot = np.uint32(traffic.releases[0].item)
+        slot = u32(traffic.releases[0].item)
         message = traffic.messages[slot]
         if message.next == NONE:
             counts.releases = heap_pop(traffic.releases, counts.releases)
@@ -41,7 +42,7 @@ def release_messages(traffic: Traffic, sending: np.ndarray, counts: Record) -> N
                 counts.releases,
                 following.released,
                 following.id,
-                np.int64(message.next),
+                i64(message.next),
             )
         message.next = NONE
         source = traffic.sources[message.src]
@@ -56,10 +57,10 @@ def release_messages(traffic: Traffic, sending: np.ndarray, counts: Record) -> N
 @stage
 def _choose_vc(fabric: Fabric, sizes: Sizes, source: Record, first_lane: int) -> bool:
     """Move the source on to the next VC that has a credit, if there is one."""
-    vc = np.int64(source.vc)
+    vc = i64(source.vc)
     for _ in range(sizes.vcs):
         vc = (vc + 1) * (vc + 1 < sizes.vcs)
-        if fabric.lanes[np.uint64(first_lane + vc)].credits:
+        if fabric.lanes[u64(first_lane + vc)].credits:
             source.vc = vc
             return True
     return False
@@ -72,7 +73,7 @@ def _start_packet(
     if source.sent == 0:
         message.injected = counts.now
     counts.free_packets -= 1
-    index = fabric.free_packets[np.uint64(counts.free_packets)]
+    index = fabric.free_packets[u64(counts.free_packets)]
     packet = fabric.packets[index]
     packet.behind, packet.message, packet.dst = NO_PACKET, source.front, message.dst
     packet.flits = source.unsent = min(sizes.packet_flits, message.flits - source.sent)
@@ -96,23 +97,23 @@ def inject_flits(
     The others stall until a credit comes back.
     """
     row = row_of(wheel, counts.now + fabric.delays[sizes.first_injection].flit_cycles)
-    start = end = np.int64(wheel.row_end[row])
+    start = end = i64(wheel.row_end[row])
     n_sending = 0
     for position in range(counts.sending):
-        tile = sending[np.uint64(position)]
+        tile = sending[u64(position)]
         source = traffic.sources[tile]
         message = traffic.messages[source.front]
         channel = sizes.first_injection + tile
         first_lane = channel * sizes.vcs
         if source.unsent == 0 and _choose_vc(fabric, sizes, source, first_lane):
             packet = _start_packet(fabric, sizes, message, source, counts)
-            enqueue_packet(fabric, np.uint32(first_lane + source.vc), packet)
-        index = np.uint32(first_lane + source.vc)
+            enqueue_packet(fabric, u32(first_lane + source.vc), packet)
+        index = u32(first_lane + source.vc)
         if fabric.lanes[index].credits == 0:
             source.stalled = True
             continue
         fabric.lanes[index].credits -= 1
-        fabric.outputs[np.uint64(channel)].flits += 1
+        fabric.outputs[u64(channel)].flits += 1
         end = push_if(True, wheel.lanes, end, index)
         source.unsent -= 1
         if (source.unsent == 0) & (source.sent == message.flits):
@@ -137,4 +138,4 @@ def receive_packet(
     message.undelivered -= packet.flits
     if message.undelivered == 0:
         arrival = counts.now + fabric.delays[sizes.first_ejection].flit_cycles
-        deliver_message(traffic, compute, counts, np.int64(packet.message), arrival)
+        deliver_message(traffic, compute, counts, i64(packet.message), arrival)

@@ -2,7 +2,6 @@
 
 A *lane* is one VC of one channel: an output VC at the near end and an input VC at the far end.
 Flits carry nothing, so a lane only counts them, and keeps the queue of packets that they belong to.
-Indices are unsigned, which spares every access Numba's test for a negative index.
 """
 
 from typing import NamedTuple
@@ -98,7 +97,7 @@ class Sizes(NamedTuple):
     first_ejection: int
     settle_cycles: int  # The longest that the effects of a grant can stay pending.
     has_narrow_links: bool
-    # All links have the shortest delays, and buffers are so deep that ejection never lacks a credit.
+    # Every link has the shortest delays, and buffers are too deep for ejection to lack a credit.
     is_plain: bool
 
 

@@ -1,8 +1,7 @@
 """Switch allocation (separable, input first, flit by flit) and switch traversal."""
 
-import numpy as np
-
 from nocsim.base.kernels import stage
+from nocsim.engine.compiled.casts import u64
 from nocsim.engine.compiled.containers import (
     Record,
     place_bid,
@@ -19,7 +18,7 @@ def arbitrate_inputs(fabric: Fabric, sizes: Sizes, work: Worklists, counts: Reco
     n_picked = n_ready = 0
     now = counts.now
     for position in range(counts.ready):
-        index = work.ready[np.uint64(position)]
+        index = work.ready[u64(position)]
         lane = fabric.lanes[index]
         if sizes.has_narrow_links and fabric.delays[lane.out_channel].free_from > now:
             n_ready = push_if(True, work.ready, n_ready, index)
@@ -38,7 +37,7 @@ def arbitrate_outputs(fabric: Fabric, work: Worklists, counts: Record, n_picked:
     """Have each output pick among the inputs that chose it. Leaves those in `work.granted`."""
     n_granted, n_ready = 0, counts.ready
     for position in range(n_picked):
-        index = take_winner(fabric.inputs[work.picked[np.uint64(position)]])
+        index = take_winner(fabric.inputs[work.picked[u64(position)]])
         lane = fabric.lanes[index]
         channel = lane.out_channel
         arbiter = fabric.outputs[channel]
@@ -56,9 +55,9 @@ def traverse_switch(fabric: Fabric, work: Worklists, counts: Record) -> int:
     """
     n_tails, n_ready = 0, counts.ready
     for position in range(counts.granted):
-        output = fabric.outputs[work.granted[np.uint64(position)]]
+        output = fabric.outputs[work.granted[u64(position)]]
         index = take_winner(output)
-        work.granted[np.uint64(position)] = index
+        work.granted[u64(position)] = index
         lane = fabric.lanes[index]
         target = fabric.lanes[lane.out_lane]
         flits, credits, unsent = lane.flits - 1, target.credits - 1, lane.unsent - 1

@@ -7,6 +7,7 @@ soon as it is ready. They are settled then, and nothing needs to happen while it
 import numpy as np
 
 from nocsim.base.kernels import stage
+from nocsim.engine.compiled.casts import i64
 from nocsim.engine.compiled.containers import Record, heap_next_cycle, heap_pop, heap_push
 from nocsim.engine.compiled.state import NONE, Compute, Traffic
 
@@ -23,7 +24,7 @@ def deliver_message(
     counts.unfinished -= 1
     counts.last_cycle = max(counts.last_cycle, cycle)
     if message.feeds != NONE:
-        fed = np.int64(message.feeds)
+        fed = i64(message.feeds)
         task = compute.tasks[fed]
         task.ready = max(task.ready, cycle)
         task.inputs -= 1

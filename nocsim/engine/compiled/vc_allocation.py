@@ -1,9 +1,8 @@
 """VC allocation: separable, input first, one pass a cycle."""
 
-import numpy as np
-
 from nocsim.base.bits import lowest_bit
 from nocsim.base.kernels import stage
+from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import Record, place_bid, push_if, take_winner
 from nocsim.engine.compiled.input_vcs import enqueue_packet
 from nocsim.engine.compiled.state import NO_PACKET, NONE, Fabric, Routes, Sizes, Worklists
@@ -39,10 +38,10 @@ def _choose_among_options(
     """Return the chosen port << 8 | VC, or -1, and note its channel in the lane."""
     rule, router = routes.rules[lane.rule], fabric.inputs[lane.channel].router
     choice, nearest = -1, _PLACES + 1
-    for index in range(rule.first_option, np.int64(rule.first_option) + rule.n_options):
+    for index in range(rule.first_option, i64(rule.first_option) + rule.n_options):
         option = routes.options[index]
         channel = routes.leaving[router, option.port]
-        free = np.int64(option.vcs & fabric.vc_pools[channel].free_vcs)
+        free = i64(option.vcs & fabric.vc_pools[channel].free_vcs)
         free = _drained_vcs(fabric, sizes, channel, free)
         if free:
             place = option.port << 8 | _next_free_vc(free, option.port, pointer)
@@ -56,7 +55,7 @@ def _choose_among_options(
 def _state_after(routes: Routes, rule: Record, port: int, vc: int) -> int:
     if rule.plain:
         return rule.state
-    index = np.int64(rule.first_option)
+    index = i64(rule.first_option)
     while routes.options[index].port != port or not routes.options[index].vcs >> vc & 1:
         index += 1
     return routes.options[index].state
@@ -69,12 +68,12 @@ def request_vcs(
     """Have each waiting head bid for one free VC. Leaves those VCs in `work.requested`."""
     n_requested = n_waiting = 0
     for position in range(counts.waiting):
-        index = work.waiting[np.uint64(position)]
+        index = work.waiting[u64(position)]
         lane, pointer = fabric.lanes[index], fabric.lane_arbiters[index].choice_pointer
         rule = routes.rules[lane.rule]
         if rule.plain:
             pool = fabric.vc_pools[lane.out_channel]
-            free = np.int64(rule.vcs & pool.free_vcs)
+            free = i64(rule.vcs & pool.free_vcs)
             if not free:  # Only a tail leaving by that port can change this.
                 fabric.next_parked[index], pool.parked = pool.parked, index
                 continue
@@ -84,10 +83,10 @@ def request_vcs(
             if choice < 0:
                 n_waiting = push_if(True, work.waiting, n_waiting, index)
                 continue
-        out_lane = np.uint32(lane.out_channel * sizes.vcs + (choice & 0xFF))
+        out_lane = u32(lane.out_channel * sizes.vcs + (choice & 0xFF))
         lane.out_lane, lane.request = out_lane, choice
         arbiter = fabric.lane_arbiters[out_lane]
-        distance = (np.int64(lane.place) - arbiter.pointer) & _PLACES
+        distance = (i64(lane.place) - arbiter.pointer) & _PLACES
         first, loser = place_bid(arbiter, distance, index)
         n_requested = push_if(first, work.requested, n_requested, out_lane)
         n_waiting = push_if(not first, work.waiting, n_waiting, loser)
@@ -102,7 +101,7 @@ def grant_vcs(
     """Give each requested VC to its best bidder, which may use it from the next cycle."""
     n_ready = counts.ready
     for position in range(n_requested):
-        out_lane = work.requested[np.uint64(position)]
+        out_lane = work.requested[u64(position)]
         arbiter = fabric.lane_arbiters[out_lane]
         index = take_winner(arbiter)
         lane = fabric.lanes[index]
@@ -127,7 +126,7 @@ def release_vcs(fabric: Fabric, sizes: Sizes, work: Worklists, counts: Record, n
     """Free the VCs behind the tails in `work.picked`, and leave there the ejection lanes used."""
     n_ejected, n_heads = 0, counts.heads
     for position in range(n_tails):
-        index = work.picked[np.uint64(position)]
+        index = work.picked[u64(position)]
         lane = fabric.lanes[index]
         packet, out_lane, out_channel = fabric.packets[lane.front], lane.out_lane, lane.out_channel
         lane.front, packet.behind = packet.behind, NO_PACKET

@@ -8,9 +8,9 @@ come after SimPy's own two, so a user's process sees the state as it was when th
 import math
 
 import simpy
-from simpy.events import EventPriority
+from simpy.events import EventPriority, ProcessGenerator
 
-DELIVERIES, TASKS, INTERFACES, ROUTERS = map(EventPriority, range(2, 6))
+DELIVERIES, TASKS, INTERFACES, ROUTERS = PARTS = tuple(map(EventPriority, range(2, 6)))
 
 
 class Clock(simpy.Environment):
@@ -18,46 +18,61 @@ class Clock(simpy.Environment):
 
     def __init__(self) -> None:
         super().__init__()
-        self.alarms_set = 0
-        """When none is, the hardware will never move again by itself."""
         self.cycle = 0
         """`now` as a whole number, up to date whenever the hardware acts."""
+        self.calendars = {part: _Calendar(self, part) for part in PARTS}
+
+    @property
+    def any_alarm_set(self) -> bool:
+        """If not, the hardware will never move again by itself."""
+        return any(self.calendars.values())
+
+    def advance_to(self, cycle: int) -> None:
+        """Run every event before a cycle. Unlike `run`, this leaves none of its own queued."""
+        while self.peek() < cycle:
+            self.step()
+        self._now = max(self._now, cycle)
 
     def next_whole_cycle(self) -> int:
         """Return `now`, rounded up if a user's process is acting between two cycles."""
         return math.ceil(self.now)
 
 
-class Alarm:
-    """What a process sleeps on: `yield alarm.sleep()` ends at the earliest cycle set."""
+class Alarm(simpy.Event):
+    """What one process sleeps on, again and again: `yield alarm` ends at the next cycle set."""
 
     def __init__(self, clock: Clock, part: EventPriority) -> None:
+        super().__init__(clock)
         self._clock = clock
-        self._part = part
-        self._cycles: set[int] = set()
-        self._wake_up = simpy.Event(clock)
-
-    def sleep(self) -> simpy.Event:
-        return self._wake_up
+        self._calendar = clock.calendars[part]
 
     def set(self, cycle: int) -> None:
         """Ring in a cycle, once, however often it is set."""
-        if cycle in self._cycles:
-            return
-        self._cycles.add(cycle)
-        clock = self._clock
-        clock.alarms_set += 1
-        bell = simpy.Event(clock)
+        self._calendar[cycle][self] = None
+
+    def sleep_until(self, cycle: int) -> ProcessGenerator:
+        """Sleep through any earlier rings."""
+        while self._clock.cycle < cycle:
+            self.set(cycle)
+            yield self
+
+
+class _Calendar(dict[int, dict[Alarm, None]]):
+    """The alarms of one part of the cycle. Those of a cycle share one entry in SimPy's queue."""
+
+    def __init__(self, clock: Clock, part: EventPriority) -> None:
+        self._clock, self._part = clock, part
+
+    def __missing__(self, cycle: int) -> dict[Alarm, None]:
         # Triggered ahead of time like a Timeout, which cannot be given a priority.
+        bell = simpy.Event(self._clock)
         bell._ok, bell._value = True, cycle
-        bell.callbacks = [self._ring]
-        clock.schedule(bell, self._part, cycle - clock.now)
+        bell.callbacks.append(self._ring)
+        self._clock.schedule(bell, self._part, cycle - self._clock.now)
+        return self.setdefault(cycle, {})
 
     def _ring(self, bell: simpy.Event) -> None:
-        self._cycles.remove(bell._value)
-        self._clock.alarms_set -= 1
         self._clock.cycle = bell._value
-        # The bell takes over the sleeper's callback, which saves a second trip through the queue.
-        sleepers, self._wake_up.callbacks = self._wake_up.callbacks, []
-        for resume in sleepers:
-            resume(bell)
+        for alarm in self.pop(bell._value):
+            if alarm.callbacks:  # Its process may be waiting for something else.
+                alarm.callbacks.pop()(bell)

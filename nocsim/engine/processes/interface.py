@@ -59,14 +59,14 @@ class NetworkInterface:
             self._deliver(message)
 
     def _run(self) -> ProcessGenerator:
-        yield self._alarm.sleep()
+        yield self._alarm
         while True:
             if self.queue and self.queue[0][0] <= self.clock.cycle:
                 yield from self.inject_message(heapq.heappop(self.queue)[2])
                 continue
             if self.queue:
                 self._alarm.set(self.queue[0][0])
-            yield self._alarm.sleep()
+            yield self._alarm
 
     def inject_message(self, message: Message) -> ProcessGenerator:
         size = self._spec.packet_flits
@@ -85,8 +85,7 @@ class NetworkInterface:
                 yield from self._await_credit()
             self._credits[vc] -= 1
             self._injection.flits.send(Flit(packet, vc, is_tail=remaining == 1))
-            self._alarm.set(self.clock.cycle + 1)
-            yield self._alarm.sleep()
+            yield from self._alarm.sleep_until(self.clock.cycle + 1)
 
     def choose_vc(self) -> int | None:
         """Return the first VC with a credit, counting on from the last packet's."""
@@ -96,5 +95,5 @@ class NetworkInterface:
 
     def _await_credit(self) -> ProcessGenerator:
         self._wants_credit = True
-        yield self._alarm.sleep()
+        yield self._alarm
         self._wants_credit = False

@@ -30,7 +30,7 @@ class Link:
 
     def _carry(self) -> ProcessGenerator:
         while True:
-            yield self._alarm.sleep()
+            yield self._alarm
             self.receive(self._in_flight.popleft())
 
 

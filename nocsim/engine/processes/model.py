@@ -73,7 +73,7 @@ class Model:
     @property
     def stuck(self) -> bool:
         if self._unfinished:
-            return self.env.alarms_set == 0
+            return not self.env.any_alarm_set
         return self._holds > 0 and self.env.peek() == simpy.core.Infinity
 
     def add(self, messages: Messages) -> None:
@@ -81,8 +81,7 @@ class Model:
             self._release(message)
 
     def advance(self, until: int) -> None:
-        if until > self.env.now:
-            self.env.run(until)  # Stops before the events of cycle `until`.
+        self.env.advance_to(until)
 
     def take_deliveries(self) -> Deliveries:
         rows = [(m.id, m.released, m.injected, m.delivered) for m in self._delivered]
@@ -161,7 +160,7 @@ class Model:
     def _deliver_dependencies(self) -> ProcessGenerator:
         """A message of zero bytes skips the network, and takes one cycle."""
         while True:
-            yield self._dependency_alarm.sleep()
+            yield self._dependency_alarm
             for message in self._dependencies.pop(self.env.cycle):
                 self._deliver(message)
 

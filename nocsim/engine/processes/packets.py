@@ -1,7 +1,6 @@
 """What travels through the network."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import simpy
 
@@ -29,7 +28,9 @@ class Packet:
     """What the routing table remembers of the packet's way so far."""
 
 
-class Flit(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Flit:
     packet: Packet
     vc: int
+    """On the channel that it is crossing, or crossed last."""
     is_tail: bool

@@ -70,17 +70,19 @@ class Router:
     def receive_flit(self, input_vcs: list[InputVC], flit: Flit) -> None:
         input_vc = input_vcs[flit.vc]
         input_vc.flits.append(flit)
-        self.occupied[input_vc] = None
-        self._alarm.set(self.clock.cycle)
+        if input_vc not in self.occupied:
+            self.occupied[input_vc] = None
+            self._alarm.set(self.clock.cycle)
 
     def receive_credit(self, output_vcs: list[OutputVC], vc: int) -> None:
-        output_vcs[vc].credits += 1
-        if self.occupied:
+        output_vc = output_vcs[vc]
+        output_vc.credits += 1
+        if self.occupied and (output_vc.credits == 1 or output_vc.atomic):
             self._alarm.set(self.clock.cycle)
 
     def _run(self) -> ProcessGenerator:
         while True:
-            yield self._alarm.sleep()
+            yield self._alarm
             heads = [input_vc for input_vc in self.occupied if input_vc.output is None]
             ready = self.ready_flits()
             vc_grants = self.request_vcs(self.compute_routes(heads)) if heads else {}
@@ -168,11 +170,12 @@ class Router:
         source.output_arbiter.advance_past(target.number)
         target.input_arbiter.advance_past(source.number)
         target.free_from = self.clock.cycle + target.channel.cycles_per_flit
-        packet, _, is_tail = input_vc.flits.popleft()
+        flit = input_vc.flits.popleft()
+        flit.vc = output_vc.vc
         output_vc.credits -= 1
-        target.channel.flits.send(Flit(packet, output_vc.vc, is_tail))
+        target.channel.flits.send(flit)
         source.channel.credits.send(input_vc.vc)
-        if is_tail:
+        if flit.is_tail:
             output_vc.busy = False
             input_vc.output = input_vc.choices = None
         if not input_vc.flits:

@@ -38,15 +38,12 @@ class ComputeTile:
 
     def _run(self) -> ProcessGenerator:
         while True:
-            yield self._alarm.sleep()
+            yield self._alarm
             while self.queue:
                 yield from self.run_task(heapq.heappop(self.queue)[2])
 
     def run_task(self, task: Task) -> ProcessGenerator:
         """Take `task.cycles`, which a subclass may change first."""
         task.started = self.clock.cycle
-        end = task.started + task.cycles
-        while self.clock.cycle < end:
-            self._alarm.set(end)
-            yield self._alarm.sleep()
+        yield from self._alarm.sleep_until(task.started + task.cycles)
         self._finish(task)

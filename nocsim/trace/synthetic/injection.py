@@ -46,9 +46,11 @@ class PacketSource:
             taken, cycles = self._draw(due, np.minimum(plenty, (limit - self.created)[due]), until)
             src_parts.append(np.repeat(self.tiles[due], taken))
             cycle_parts.append(cycles)
-        src = np.concatenate(src_parts)
+        cycles = np.concatenate(cycle_parts)
+        order = _time_order(cycles)
+        src = np.concatenate(src_parts)[order]
         dst = self._pattern.destinations(src, self._rng)
-        return Messages.of(src, dst, self._packet_bytes, np.concatenate(cycle_parts))
+        return Messages.of(src, dst, self._packet_bytes, cycles[order])
 
     def _draw(
         self, due: np.ndarray, counts: np.ndarray, until: int
@@ -75,3 +77,9 @@ class PacketSource:
             beyond_one = self._rng.negative_binomial(pauses[broken], 1 / self._spec.pause_cycles)
             gaps[broken] += pauses[broken] + beyond_one
         return gaps
+
+
+def _time_order(cycles: np.ndarray) -> np.ndarray:
+    offsets = cycles - cycles.min(initial=np.iinfo(np.int64).max)
+    # NumPy sorts 16-bit keys by radix, several times as fast as wider ones.
+    return np.argsort(offsets.astype(np.min_scalar_type(offsets.max(initial=0))), kind="stable")

@@ -1,0 +1,53 @@
+"""Traces that cannot run."""
+
+import numpy as np
+import pytest
+
+from nocsim.base.errors import InputError
+from nocsim.trace import Messages, Tasks, Trace, check_trace, checks
+
+ALIVE = np.array([True, True, False, True])
+FOUR_TASKS = Tasks.of([0, 0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("trace", "message"),
+    [
+        (Trace(Messages.of(0, [1, 4], 8)), r"message 1: dst .* is 4; use 0 to 3"),
+        (Trace(Messages.of(2, 1, 8)), "message 0: src is 2, a dead tile"),
+        (Trace(Messages.of(0, 1, -8)), "message 0: bytes is -8"),
+        (Trace(Messages.of(0, 1, 2**41)), "bytes is 2199023255552; use 0 to"),
+        (Trace(Messages.of(0, 1, 8, -1)), "cycle is -1"),
+        (Trace(Messages.of(0, 1, 8, phase=1)), "phase is 1"),
+        (Trace(Messages.of(), Tasks.of(0, -3)), "task 0: cycles is -3"),
+        (Trace(Messages.of(0, 0, after=4), FOUR_TASKS), "after is 4, but the trace has 4 tasks"),
+        (
+            Trace(Messages.of(0, 1, feeds=2), FOUR_TASKS),
+            "task 2, which runs on tile 0, but dst is 1",
+        ),
+        (Trace(Messages.of(0, 0, after=1, feeds=1), FOUR_TASKS), "cycle among tasks 1 -> 1;"),
+        (
+            Trace(Messages.of(0, 0, after=[0, 1, 3, 2], feeds=[1, 3, 2, 1]), FOUR_TASKS),
+            "cycle among tasks 1 -> 3 -> 2 -> 1;",
+        ),
+    ],
+)
+def test_a_faulty_trace_is_refused_by_row(trace, message):
+    with pytest.raises(InputError, match=message):
+        check_trace(trace, ALIVE)
+
+
+def test_too_many_rows_are_refused_before_they_are_looked_at():
+    column = np.broadcast_to(0, checks.MAX_ROWS + 1)
+
+    with pytest.raises(InputError, match="more than 100,000,000"):
+        check_trace(Trace(Messages(*[column] * 7)), ALIVE)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [(([0, 1], [1, 2, 3]), "differ in length"), ((0, 1, 1.5), "bytes must be a whole number")],
+)
+def test_columns_must_be_whole_numbers_of_one_length(columns, message):
+    with pytest.raises(InputError, match=message):
+        Messages.of(*columns)
