@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from nocsim.base.errors import InputError
+from nocsim.engine import simulate
+from nocsim.trace import Messages, Trace
 from nocsim.wafer import Move, build_wafer, describe_wafer
 from nocsim.wafer.routing import walk
 from tests.wafer.routes import paths, router_graph, routes
@@ -109,6 +111,13 @@ def test_auto_keeps_a_damaged_mesh_short_and_balanced(seed):
     facts = describe_wafer(wafer)
     assert facts["mean_hops"] <= 1.03 * nx.average_shortest_path_length(router_graph(wafer))
     assert facts["throughput_bound"] >= 0.7 * 4 / 16
+
+
+def test_lone_stream_runs_at_full_rate_on_balanced_routes():
+    wafer = build_wafer("hex:4x4")
+    for src, dst in itertools.permutations(range(0, 16, 3), 2):
+        cycles = simulate(Trace(Messages.of(src, dst, 400 * 32)), wafer).cycles
+        assert cycles < 400 + 5 * wafer.hops[src, dst] + 15
 
 
 def test_auto_steers_load_off_one_narrow_link():

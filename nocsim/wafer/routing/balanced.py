@@ -111,23 +111,44 @@ class _Forest:
         self._prices.per_load[:] = flit_cycles / peak
 
     def table(self, vcs: int) -> RouteTable:
-        """A packet's state is its phase."""
+        """A packet's state is the phase of its latest hop."""
         network, phases = self._network, self._phases
         n_phases, n_routers = self._work.shape
         builder = TableBuilder(network, vcs, n_phases)
-        phase = np.repeat(np.arange(len(phases.router)) // n_routers, np.diff(phases.start))
-        masks = _layer_vcs(self._prices.layer_load, vcs)[phase // 2, phases.link]
-        port = np.where(masks > 0, network.link_src_port[phases.link], -1)
-        rule_of_link = np.append(builder.single_rules(port, masks, phase), 0)
-        first_link = np.empty((n_phases, n_routers), np.int64)
-        first_link[np.arange(len(phases.router)) // n_routers, phases.router] = phases.start[:-1]
+        hop_rule, last_hop_rule = self._rules(builder, vcs)
+        hop_dst = np.append(network.link_dst[phases.link], -1)
+        first_hop = np.empty((n_phases, n_routers), np.int64)
+        first_hop[np.arange(len(phases.router)) // n_routers, phases.router] = phases.start[:-1]
         for tile in np.flatnonzero(network.tile_alive).tolist():
-            tree = self._trees[network.tile_router[tile]]
-            rules = rule_of_link[np.where(tree >= 0, first_link + tree, -1)]
+            goal = network.tile_router[tile]
+            tree = self._trees[goal]
+            hops = np.where(tree >= 0, first_hop + tree, -1)
             for early in range(n_phases - 2, -1, -1):
-                np.copyto(rules[early], rules[early + 1], where=tree[early] == NEXT_PHASE)
+                np.copyto(hops[early], hops[early + 1], where=tree[early] == NEXT_PHASE)
+            rules = hop_rule[hops]
+            state, router = np.nonzero(hop_dst[hops] == goal)
+            rules[state, router] = last_hop_rule[state, phases.link[hops[state, router]]]
             builder.set_routes_to(tile, rules)
         return builder.finish()
+
+    def _rules(self, builder: TableBuilder, vcs: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rule for each link of each phase, and by [state, link] for a last hop.
+
+        A last hop commits to nothing, so it may take the VCs of any phase that is not yet past.
+        """
+        network, phases = self._network, self._phases
+        phase = np.repeat(np.arange(len(phases.router)) // network.n_routers, np.diff(phases.start))
+        masks = np.zeros((len(self._work), network.n_links), np.int64)
+        masks[phase, phases.link] = _layer_vcs(self._prices.layer_load, vcs)[
+            phase // 2, phases.link
+        ]
+        onward = np.bitwise_or.accumulate(masks[::-1])[::-1]
+        state = np.arange(len(masks))[:, None]
+        own, last = (
+            builder.single_rules(np.where(mask > 0, network.link_src_port, -1), mask, state)
+            for mask in (masks, onward)
+        )
+        return np.append(own[phase, phases.link], 0), last
 
 
 def _phases(network: Network, layers: int) -> Phases:
@@ -168,7 +189,9 @@ def _layer_vcs(layer_load: np.ndarray, vcs: int) -> np.ndarray:
     held = (layer_load > 0).astype(np.int64)
     every_link = np.arange(layer_load.shape[1])
     for _ in shares:
-        neediest = (layer_load / held.clip(1)).argmax(axis=0)
+        # A VC idles between packets, so on one alone not even a lone stream runs at full rate.
+        has_one = (held > 0) & (held * (vcs // len(shares)) < 2)
+        neediest = (layer_load / held.clip(1) + has_one * layer_load.max(initial=0)).argmax(axis=0)
         held[neediest, every_link] += held.sum(axis=0) < len(shares)
     below = np.cumsum([0, *shares])
     stop = held.cumsum(axis=0)
