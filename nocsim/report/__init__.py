@@ -6,6 +6,7 @@ from nocsim.report.heat import plot_link_load, plot_links
 from nocsim.report.latency import plot_latency
 from nocsim.report.perfetto import check_perfetto_target, write_perfetto
 from nocsim.report.platforms import plot_design_space, plot_platforms, plot_stages
+from nocsim.report.platforms_files import write_exploration, write_platforms
 from nocsim.report.saving import check_figure_target, save_figure
 from nocsim.report.speedup import plot_speedup
 from nocsim.report.tables import format_table
@@ -34,6 +35,8 @@ __all__ = [
     "plot_timeline",
     "plot_wafer",
     "save_figure",
+    "write_exploration",
     "write_perfetto",
+    "write_platforms",
     "write_report",
 ]
