@@ -31,7 +31,9 @@ def from_object(source: Any) -> Graph:
         return from_matrix(_WHERE, source, ["SciPy matrix"])
     if _has(source, "is_directed", "adjacency", "nodes"):
         return _from_networkx(source)
-    if _has(source, "edges", "ndata"):
+    if _has(source, "num_classes", "download", "__getitem__"):
+        raise InputError("graph: this is a data set; give one of its graphs, such as dataset[0]")
+    if _has(source, "edges", "num_nodes") or _has(source, "edges", "number_of_nodes"):
         return _from_dgl(source)
     if _has(source, "columns", "iloc"):
         return _from_frame(source)
@@ -44,8 +46,7 @@ def from_object(source: Any) -> Graph:
         return _with_data(graph, source.get("node_feat"), None, None)
     if isinstance(source, list | tuple) or _has(source, "shape") or _has(source, "numpy"):
         return from_array(_WHERE, source, [])
-    mend = "give one of its graphs, such as dataset[0]" if _has(source, "num_classes") else _KINDS
-    raise InputError(f"graph: cannot read a {type(source).__name__}; {mend}")
+    raise InputError(f"graph: cannot read a {type(source).__name__}; {_KINDS}")
 
 
 def from_array(where: str, values: Any, notes: list[str], n_vertices: int | None = None) -> Graph:
@@ -194,10 +195,6 @@ def _from_frame(frame: Any) -> Graph:
 
 
 def _from_pyg(data: Any) -> Graph:
-    if _has(data, "x", "__getitem__", "num_classes") and not _has(data, "num_nodes"):
-        if len(data) != 1:
-            raise InputError("graph: a data set of several graphs; give one, such as dataset[0]")
-        data = data[0]
     if _has(data, "edge_index"):
         edges = data.edge_index
     else:
@@ -207,7 +204,7 @@ def _from_pyg(data: Any) -> Graph:
     features = getattr(data, "x", None)
     n_vertices = getattr(data, "num_nodes", None)
     if n_vertices is None and features is not None:
-        n_vertices = features.shape[0]
+        n_vertices = np.shape(features)[0]
     graph = from_array(_WHERE, to_numpy(_WHERE, edges), ["PyG graph"], n_vertices)
     return _with_data(graph, features, getattr(data, "y", None), getattr(data, "train_mask", None))
 
@@ -219,8 +216,10 @@ def _from_dgl(source: Any) -> Graph:
     edges = to_numpy(_WHERE, tuple(source.edges()))
     graph = from_array(_WHERE, edges, ["DGL graph"], count())
 
+    stored = getattr(source, "ndata", {})
+
     def data(*keys: str) -> Any:
-        return next((source.ndata[key] for key in keys if key in source.ndata), None)
+        return next((stored[key] for key in keys if key in stored), None)
 
     features = data("feat", "features", "feature", "x")
     return _with_data(graph, features, data("label", "labels", "y"), data("train_mask"))

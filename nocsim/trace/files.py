@@ -16,7 +16,7 @@ from nocsim.base.tables import (
     read_table,
     write_csv,
 )
-from nocsim.trace.checks import MAX_CYCLE, MAX_MESSAGE_BYTES
+from nocsim.trace.checks import MAX_CYCLE, MAX_MESSAGE_BYTES, check_no_cycle
 from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
 
 KIND = "trace"
@@ -25,11 +25,12 @@ TASKS_FILE = "tasks.csv"
 MESSAGES_FILE = "messages.csv"
 
 _DEFAULT_PHASE = "traffic"
+# "time" and "size" are left out, since they do not say their unit.
 _TRAFFIC = {
-    "cycle": ("cycles", "time", "zyklus", "takt", "ciclo", "周期"),
+    "cycle": ("cycles", "zyklus", "takt", "ciclo", "周期"),
     "src": SOURCE_NAMES,
     "dst": TARGET_NAMES,
-    "bytes": ("byte", "sizebytes", "nbytes", "size", "octets", "字节"),
+    "bytes": ("byte", "sizebytes", "nbytes", "octets", "字节"),
 }
 _MESSAGES = {**_TRAFFIC, "after": (), "feeds": (), "phase": ()}
 _TASKS = {"task": ("taskid", "id", "name"), "tile": (), "cycles": ("duration",), "phase": ()}
@@ -99,7 +100,9 @@ def _read_folder(folder: Path, tile_alive: np.ndarray | None) -> Trace:
     for name, count in ("tasks", len(tasks)), ("messages", len(messages)):
         if manifest.get(name, count) != count:
             warn(f"{folder} was written with {manifest[name]} {name}, and now has {count}")
-    return Trace(messages, tasks, tuple(phases) or (_DEFAULT_PHASE,))
+    trace = Trace(messages, tasks, tuple(phases) or (_DEFAULT_PHASE,))
+    check_no_cycle(trace, str(messages_file), task_ids.tolist())
+    return trace
 
 
 def _find(folder: Path, name: str) -> Path | None:

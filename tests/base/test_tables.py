@@ -73,6 +73,15 @@ def test_a_column_settles_what_its_marks_mean(cells, separator, largest_plain, v
     assert read_wholes(cells, Setting(separator, largest_plain)) == values
 
 
+def test_texts_that_share_their_start_stay_apart():
+    texts = [start + "x" * n + end for n in range(30) for start in "ab" for end in ("", "1", "é")]
+    texts += [f"a-very-long-prefix-{number}" for number in range(5000)]
+    data = "".join(f"{text},{text}\n" for text in texts).encode()
+    edges = read_edges(Text("t", b"src,dst\n" + data))
+    assert edges.ids.tolist() == texts
+    assert edges.ends.T.tolist() == [list(range(len(texts)))] * 2
+
+
 def test_lines_stay_right_past_the_first_block():
     text = Text("t", b"a,b\n" + b"1,2\n\n" * 300_000 + b"3,x\n")
     table = read_table(text, {"a": (), "b": ()})

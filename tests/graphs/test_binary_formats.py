@@ -89,11 +89,6 @@ def test_npz_of_edges_and_vertex_data(read):
     assert graph.train_vertices.tolist() == [1, 5]
 
 
-@pytest.mark.parametrize("variables", [{"network": MATRIX}, {"Problem": {"A": MATRIX, "id": 3}}])
-def test_matlab(read, variables):
-    assert edges_of(read(saved(scipy.io.savemat, variables))) == EDGES
-
-
 OGB = {
     "raw/edge.csv.gz": "0,1\n1,2\n3,1\n",
     "raw/num-node-list.csv.gz": "5\n",
@@ -229,6 +224,7 @@ def _absurd_npy():
         (saved(np.savez, **CSR | {"shape": (10**12, 10**12)}), "outside the range"),
         (saved(np.savez, **CSR | {"shape": (5, 6)}), "5 x 6"),
         (saved(np.savez, a=[1], b=[2]), "no graph among the arrays a, b"),
+        (saved(scipy.io.savemat, {"A": MATRIX}), "MATLAB"),
         (b"<!DOCTYPE html>\n<html>Not found</html>", "web page"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "Git LFS"),
     ],

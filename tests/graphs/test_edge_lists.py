@@ -228,6 +228,11 @@ def test_a_counter_without_a_header_is_skipped_only_if_it_surely_is_one(read, re
     assert edges_of(read(short, columns=(2, 3))) <= edges
 
 
+def test_many_text_ids_above_numeric_ones_are_no_title(read):
+    edges = [(f"a{n}", f"b{n}") for n in range(12)] + [(str(n), str(n + 1)) for n in range(30)]
+    assert edges_of(read("".join(f"{u},{v}\n" for u, v in edges))) == set(edges)
+
+
 def test_times_before_the_ends_draw_a_warning(read):
     text = "".join(f"{900 + 20 * t} {t % 13} {t * 5 % 13}\n" for t in range(40))
     with pytest.warns(NocsimWarning, match="may be columns 2 and 3"):

@@ -144,6 +144,7 @@ def test_an_edge_among_70000_vertices_in_32_bits():
         (pd.DataFrame({"a": [1, None], "b": [2, 3]}), "missing id"),
         (SimpleNamespace(edge_index=EDGE_INDEX, num_nodes=3), "names vertex 3"),
         (SimpleNamespace(edge_index=EDGE_INDEX, train_mask=MASK), "mask of shape"),
+        (SimpleNamespace(num_classes=7, download=print, __getitem__=print), r"dataset\[0\]"),
         (SimpleNamespace(edge_types=["a", "b"]), "to_homogeneous"),
     ],
 )

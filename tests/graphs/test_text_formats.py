@@ -38,6 +38,7 @@ FILES = {
     + "".join(f'<node id="{v}"><data key="k"><y:node/></data></node>\n' for v in (3, 2, 1, 4, 5))
     + "</graph>\n</graphml>\n",
     "json": '{"1": [2, 3], "2": [1, 3], "3": [1, 2, 4], "4": [3], "5": []}',
+    "matrix under labels": "1,2,3,4,5\n0,1,1,0,0\n1,0,1,0,0\n1,1,0,1,0\n0,0,1,0,0\n0,0,0,0,0\n",
     "labelled matrix": ",1,2,3,4,5\n1,0,1,1,0,0\n2,1,0,2.5,0,0\n3,1,1,0,1,0\n4,0,0,1,0,0\n"
     "5,0,0,0,0,0\n",
 }
@@ -91,6 +92,12 @@ def test_what_networkx_writes(read, write, kind):
     assert edges_of(graph) == set(original.to_directed().edges())
 
 
+def test_networkx_s_adjacency_list_is_known_by_its_comments(read):
+    file = io.BytesIO()
+    nx.write_adjlist(nx.star_graph(3), file)
+    assert edges_of(read(file.getvalue())) == {(0, 1), (0, 2), (0, 3)}
+
+
 def test_adjacency_list_keeps_isolated_vertices(read):
     original = nx.DiGraph([(3, 1), (3, 2), (1, 2)])
     original.add_node(9)
@@ -114,6 +121,10 @@ def test_a_saved_adjacency_matrix_is_not_taken_for_an_edge_list(read, size, fmt,
     file = io.BytesIO()
     np.savetxt(file, np.eye(size, k=1), fmt, delimiter)
     assert edges_of(read(file.getvalue())) == {(v, v + 1) for v in range(size - 1)}
+
+
+def test_a_matrix_of_comments_alone_is_refused(refuse):
+    assert "only comments" in refuse("%a b\n", format="matrix")
 
 
 def test_direction_is_kept(read):

@@ -57,7 +57,7 @@ def test_combined_ways_of_saving_give_the_clean_trace(tmp_path_factory, way):
     [
         "Bytes,after,DST,phase,Src,cycle\n4096,x,3,y,2,1500\n",
         "# cycle src dst bytes\n1.5e3 2 3 4.096e+03\n",
-        "time (cycles),Source,Destination,Size [B]\n1500,2,3,4096\n",
+        "Cycle (#),Source,Destination,size_bytes\n1500,2,3,4096\n",
         "Zyklus;Quelle;Ziel;Bytes\n1.500;2;3;4.096\n",
         'cycle,src,dst,bytes\n"1,500",+2,03,"4,096"\n',
         "cycle,src,dst,bytes\n1500.000,2.000,3.000,4096.000\n",
@@ -107,7 +107,7 @@ def test_a_faulty_row_is_refused_with_its_line(tmp_path, rows, message):
     [
         ("cycle,src,dst\n0,1,2\n", "line 1: no column 'bytes'"),
         ("cycle,src,dst,flits\n0,1,2,4\n", "line 1: no column 'bytes'"),
-        ("cycle,src,dst,size (KB)\n0,1,2,4\n", "no column 'bytes'"),
+        ("cycle,src,dst,bytes (KB)\n0,1,2,4\n", "no column 'bytes'"),
         ("cycle,scr,dst,bytes\n0,1,2,4\n", "did you mean 'scr'"),
         ("0,1,2,4,5\n", "line 1: the columns are not named"),
         ("source,target\n1,2\n", "no column 'cycle, bytes'"),
@@ -164,6 +164,7 @@ def test_tasks_without_ids_are_counted_from_0(tmp_path):
     ("files", "message"),
     [
         ({"tasks": TASKS + "load,2,1,\n"}, "tasks.csv, line 4: task 'load' is in an earlier row"),
+        ({"messages": MESSAGES + "1,0,8,add,load\n"}, "cycle among tasks load -> add -> load"),
         ({"tasks": TASKS + "more,9,1,\n"}, "tasks.csv, line 4: tile 9 is not a tile"),
         ({"tasks": TASKS + "more,1,-1,\n"}, "tasks.csv, line 4: cycles '-1' is out of range"),
         ({"messages": MESSAGES + "0,1,8,lode,\n"}, "messages.csv, line 4: after 'lode' is not a"),

@@ -186,29 +186,31 @@ def number_ids(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def order_ids(values: Sequence[int | str]) -> tuple[np.ndarray, np.ndarray]:
     """As `Cells.ids`, for ids that are Python objects. 7 and "7" are one id."""
-    keys = [_key(value) if isinstance(value, str) else value for value in values]
-    first = dict(zip(reversed(keys), reversed(values), strict=True))
-    distinct = list(dict.fromkeys(keys))
-    numbers = [key for key in distinct if isinstance(key, int) or _is_digits(key)]
-    ordered = sorted(numbers, key=int)
-    ordered += [key for key in distinct if not (isinstance(key, int) or _is_digits(key))]
-    place = {key: place for place, key in enumerate(ordered)}
-    index = np.fromiter((place[key] for key in keys), np.int32, len(keys))
-    if not all(isinstance(key, int) for key in ordered):
-        return index, np.array([str(first[key]) for key in ordered], object)
-    fits = not ordered or max(-int(ordered[0]), int(ordered[-1])) <= _INT64.max
-    return index, np.array(ordered, np.int64 if fits else object)
+    seen: dict[int | str, int] = {}
+    appearance = np.array([seen.setdefault(_key(value), len(seen)) for value in values], np.int64)
+    keys = list(seen)
+    numbers = {i: int(key) for i, key in enumerate(keys) if isinstance(key, int) or _is_digits(key)}
+    order = sorted(numbers, key=numbers.__getitem__)
+    order += [i for i in range(len(keys)) if i not in numbers]
+    index = np.argsort(order).astype(np.int32)[appearance]
+    if all(isinstance(key, int) for key in keys):
+        fits = max(map(abs, numbers.values()), default=0) <= _INT64.max
+        return index, np.array(keys, np.int64 if fits else object)[order]
+    first = np.unique(appearance, return_index=True)[1]
+    return index, np.array([str(values[place]) for place in first[order].tolist()], object)
 
 
 def _is_digits(text: str) -> bool:
-    return text.isascii() and text.removeprefix("-").isdigit() and len(text) < 1000
+    return text.removeprefix("-").isdigit() and text.isascii() and len(text) < 1000
 
 
-def _key(text: str) -> int | str:
-    if _is_digits(text):
-        return int(text) if str(int(text)) == text else text
-    # One system stores é as one character, and another as two; web pages have no-break spaces.
-    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
+def _key(value: int | str) -> int | str:
+    if isinstance(value, int):
+        return value
+    if not value.isascii():
+        # One system stores é as one character, and another as two; web pages have no-break spaces.
+        return unicodedata.normalize("NFC", value).replace("\xa0", " ")
+    return int(value) if _is_digits(value) and str(int(value)) == value else value
 
 
 def _may_count(cell: str) -> bool:

@@ -73,6 +73,9 @@ class _Reader:
         if not len(table):
             mend = options.mend("header=false if its one row is an edge", "add some")
             raise InputError(f"{self.text.name}: the file has no edges; {mend}")
+        if options.section and (alone := table.widths == 1).any():
+            mend = options.mend("format=adjlist if a line lists a vertex and its neighbours", "")
+            raise table.error(int(np.argmax(alone)), f"target is missing; fill it in, or {mend}")
         return EdgeTable(table, *table[ENDS].ids(options.text_ids))
 
 

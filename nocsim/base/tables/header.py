@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.base.tables.layout import Row, Sample, named_header
+from nocsim.base.tables.layout import Row, Sample, has_data_above, named_header
 from nocsim.base.tables.names import (
     Columns,
     find_columns,
@@ -18,6 +18,7 @@ from nocsim.base.tables.numbers import is_number
 
 _NO_VALUE = ("NA", "NaN", "nan", "n/a")
 _LEAST_COUNTED_ROWS = 8
+_MOST_FULL_TITLES = 8
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,9 @@ def _text_above_numbers(sample: Sample, n_required: int) -> Row | None:
             cell for other in rows[index + 1 :] if other.cells != row.cells for cell in other.cells
         }
         if not any(_has_number(row, column) for column in numeric) and ids.isdisjoint(names):
-            return row
+            n_alike = sum(len(other.filled) == len(row.filled) for other in rows[:index])
+            is_data = n_alike > _MOST_FULL_TITLES or has_data_above(sample, row, n_required)
+            return None if is_data else row
     return None
 
 

@@ -10,6 +10,7 @@ from nocsim.base.kernels import lean_kernel, stage
 
 _TAB, _NEWLINE, _SPACE, _QUOTE, _HASH, _PERCENT, _SLASH, _ZERO, _BACKTICK = b'\t\n "#%/0`'
 _MAX_DIGITS = 18  # Any number of this many digits fits in an int64.
+_PACKED_BYTES = 7
 
 
 @stage
@@ -125,12 +126,31 @@ def _plain_number(text: np.ndarray, start: int, stop: int) -> int:
 
 
 @stage
-def _same_text(text: np.ndarray, start: int, stop: int, other: int, other_stop: int) -> bool:
-    if stop - start != other_stop - other:
+def _same_text(text: np.ndarray, start: int, stop: int, known: np.ndarray, index: int) -> bool:
+    other = known[index, 0]
+    if stop - start != known[index, 1] - other:
         return False
     while start < stop and text[start] == text[other]:
         start, other = start + 1, other + 1
     return start == stop
+
+
+@stage
+def _pack(text: np.ndarray, start: int, stop: int) -> int:
+    """Return up to seven bytes as they are, or a digest of more that equals no such value."""
+    packed = 0
+    for at in range(start, min(stop, start + _PACKED_BYTES)):
+        packed = packed << 8 | int(text[at])
+    for at in range(start + _PACKED_BYTES, stop):
+        packed = (packed * 127 + (packed >> 40) + int(text[at])) & 0xFFFFFFFFFFFFFF
+    return ~packed if stop - start > _PACKED_BYTES else packed
+
+
+@stage
+def _mix(value: int) -> int:
+    """Spread the bits of a value over 31, without overflow."""
+    value = ((value & 0xFFFFFFF) * 0x45D9F3B1 + (value >> 28) * 0x2C1B3C6D) & 0xFFFFFFFFFFFFFF
+    return (((value ^ value >> 28) & 0xFFFFFFFF) * 0x297A2D39) >> 24 & 0x7FFFFFFF
 
 
 @lean_kernel
@@ -139,31 +159,39 @@ def encode_cells(
     starts: np.ndarray,
     stops: np.ndarray,
     codes: np.ndarray,
+    keys: np.ndarray,
     slots: np.ndarray,
     known: np.ndarray,
     n_known: int,
 ) -> int:
     """Give each cell its value if it is a plain number, or else ~index of its text in `known`.
 
-    `known[index]` holds a start and stop, and `slots` is a hash table of indices, with -1 for
-    free. Returns the new count of known texts.
+    `known[index]` holds a start and stop. `slots[slot]` is a hash table of two words of key, and
+    a code or 0 for free; `keys[cell]` is scratch. Returns the new count of known texts.
     """
     for cell in range(len(starts)):
         start, stop = starts[cell], stops[cell]
         codes[cell] = _plain_number(text, start, stop)
+        if codes[cell] < 0:
+            head = _pack(text, start, min(stop, start + _PACKED_BYTES))
+            tail = _pack(text, start + _PACKED_BYTES, stop)
+            keys[cell, 0], keys[cell, 1] = head, tail
+            keys[cell, 2] = _mix(head ^ _mix(tail) << 13) & (len(slots) - 1)
+    # Cache misses are the cost here. A short text is its own key, so finding it takes only one,
+    # and in a loop this short the processor overlaps them.
+    for cell in range(len(starts)):
         if codes[cell] >= 0:
             continue
-        digest = 2166136261  # FNV-1a
-        for at in range(start, stop):
-            digest = ((digest ^ int(text[at])) * 16777619) & 0xFFFFFFFF
-        slot = (digest ^ (digest >> 15)) & (len(slots) - 1)
-        while slots[slot] >= 0 and not _same_text(
-            text, start, stop, known[slots[slot], 0], known[slots[slot], 1]
+        start, stop, slot = starts[cell], stops[cell], keys[cell, 2]
+        while slots[slot, 2] and not (
+            slots[slot, 0] == keys[cell, 0]
+            and slots[slot, 1] == keys[cell, 1]
+            and (keys[cell, 1] >= 0 or _same_text(text, start, stop, known, ~slots[slot, 2]))
         ):
             slot = (slot + 1) & (len(slots) - 1)
-        if slots[slot] < 0:
-            slots[slot] = n_known
+        if not slots[slot, 2]:
+            slots[slot, 0], slots[slot, 1], slots[slot, 2] = keys[cell, 0], keys[cell, 1], ~n_known
             known[n_known, 0], known[n_known, 1] = start, stop
             n_known += 1
-        codes[cell] = ~int(slots[slot])
+        codes[cell] = slots[slot, 2]
     return n_known

@@ -145,11 +145,11 @@ def named_header(sample: Sample, columns: Columns, required: list[str]) -> Row |
         # With white space between the cells, a title may well say "from" and "to".
         fits = sample.separator != BLANKS or len(row.cells) <= sample.width
         if fits and find_columns(row.cells, columns).keys() >= set(required):
-            return None if _has_data_above(sample, row, len(required)) else row
+            return None if has_data_above(sample, row, len(required)) else row
     return None
 
 
-def _has_data_above(sample: Sample, header: Row, n_required: int) -> bool:
+def has_data_above(sample: Sample, header: Row, n_required: int) -> bool:
     """If so, what looks like a header is a row whose ids happen to be such words."""
     below = {cell for row in sample.rows if row.line > header.line for cell in row.filled}
     return any(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 _MAX_CHARACTERS = 100
 _DECIMAL = re.compile(r"([+-]?)(\d*)(?:[.,](\d*))?(?:[eE]([+-]?\d{1,2}))?", re.ASCII)
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?!\2)(?:[.,](\d+))?", re.ASCII)
+_POINT_ZERO = re.compile(r"-?\d{1,30}\.0", re.ASCII)
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])(\d{3})", re.ASCII)
 _ROUNDED = re.compile(r"\d[.,]\d{4,5}E\+(1[1-9]|[2-9]\d)")
 """What a spreadsheet makes of a number of twelve digits or more."""
@@ -36,6 +37,8 @@ def is_number(cell: str) -> bool:
 
 def read_wholes(cells: Sequence[str], setting: Setting) -> list[int | None]:
     """Return each cell's value, or None where it is not a whole number."""
+    if all(map(_POINT_ZERO.fullmatch, cells)):  # Much the commonest, so worth a short cut.
+        return [int(cell[:-2]) for cell in cells]
     cells = [_tidy(cell) for cell in cells]
     grouping = _marks_thousands(cells, setting)
     for index, cell in enumerate(cells):

@@ -11,6 +11,8 @@ from nocsim.base.tables.text import Text
 BLANKS = " "
 """The separator that stands for any run of spaces and tabs."""
 
+MAX_ROW_CELLS = 2**24
+
 _BLOCK_ROWS = 2**18
 _BAR_FROM_BYTES = 2**25
 
@@ -80,8 +82,10 @@ def scan(
         )
         if n_rows:
             yield Rows(text, cells, *rows[:, :n_rows])
-        else:
-            capacity *= 4
+        elif capacity < MAX_ROW_CELLS:
+            capacity = min(4 * capacity, MAX_ROW_CELLS)
+        elif at < len(data):
+            raise text.error(line, f"more than {MAX_ROW_CELLS:,} cells; break the line into rows")
 
 
 def scan_with_progress(text: Text, blocks: Iterator[Rows]) -> Iterator[Rows]:
@@ -105,14 +109,14 @@ class Encoder:
         self._text = text
         self._n_known = 0
         self._known = np.empty((0, 2), np.int64)
-        self._slots = np.empty(0, np.int32)
+        self._slots = np.empty((0, 3), np.int64)
 
     def encode(self, spans: np.ndarray) -> np.ndarray:
         if self._n_known + spans.shape[1] > len(self._known):
             known = self._known[: self._n_known].T
             capacity = 1 << (self._n_known + spans.shape[1]).bit_length()
             self._known = np.empty((capacity, 2), np.int64)
-            self._slots = np.full(2 * capacity, -1, np.int32)
+            self._slots = np.zeros((2 * capacity, 3), np.int64)
             self._n_known = 0
             self._encode(known)
         return self._encode(spans)
@@ -126,10 +130,10 @@ class Encoder:
         from nocsim.base.tables.kernels import encode_cells
 
         starts, stops = np.ascontiguousarray(spans)
-        codes = np.empty(len(starts), np.int64)
+        codes, keys = np.empty(len(starts), np.int64), np.empty((len(starts), 3), np.int64)
         data = np.frombuffer(self._text.data, np.uint8)
         self._n_known = encode_cells(
-            data, starts, stops, codes, self._slots, self._known, self._n_known
+            data, starts, stops, codes, keys, self._slots, self._known, self._n_known
         )
         return codes
 

@@ -1,10 +1,8 @@
-"""NumPy and MATLAB files. An array of Python objects is a pickle, and is never loaded."""
+"""NumPy files. An array of Python objects is a pickle, and is never loaded."""
 
 import dataclasses
-import io
 import math
 import tokenize
-import warnings
 from typing import IO, Any
 
 import numpy as np
@@ -63,8 +61,7 @@ def _read_header(name: str, stream: IO[bytes]) -> tuple[tuple[int, ...], bool, n
     try:
         is_first_version = npy.read_magic(stream) == (1, 0)
         read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        with warnings.catch_warnings(action="ignore"):  # Python 2 wrote its lengths as 10L.
-            return read(stream)
+        return read(stream)
     except (ValueError, SyntaxError, TypeError, tokenize.TokenError):
         raise InputError(f"{name}: damaged or truncated NumPy header; save it again") from None
 
@@ -165,31 +162,3 @@ def _sparse_matrix(name: str, arrays: dict[str, Source], prefix: str) -> Any:
         fault = f"no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{name}: not a valid sparse matrix ({fault}); save it again") from None
     return matrix
-
-
-def read_matlab(source: Source) -> Graph:
-    """Take the one square sparse matrix, as in SuiteSparse's and Facebook100's files."""
-    from scipy.io import loadmat
-
-    content = source.read([])
-    try:
-        variables = loadmat(io.BytesIO(content), simplify_cells=True)
-    except Exception as error:  # The reader raises whatever the damage leads to.
-        raise InputError(f"{source.name}: damaged MATLAB file ({error}); save it again") from None
-    if isinstance(problem := variables.get("Problem"), dict):
-        variables = {"A": problem.get("A")}
-    square = {
-        key: value
-        for key, value in variables.items()
-        if sparse.issparse(value) and value.shape[0] == value.shape[1]
-    }
-    key = next((key for key in ("A", "network", *square) if key in square), None)
-    if key is None or (len(square) > 1 and key not in ("A", "network")):
-        raise InputError(
-            f"{source.name}: holds {len(square)} square sparse matrices; save one, called A"
-        )
-    try:
-        square[key].check_format(full_check=True)
-    except ValueError as error:
-        raise InputError(f"{source.name}: damaged MATLAB file ({error}); save it again") from None
-    return from_matrix(source.name, square[key], [f"MATLAB file, matrix '{key}'"])

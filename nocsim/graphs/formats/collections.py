@@ -31,7 +31,7 @@ _GRAPH_NAMES = (
     r"adj_full\.npz|reddit(_self_loop)?_graph\.npz",
     r"out\..*|.*\.(cites|edges|edgelist|adjlist|mtx|graph|gr|gml|graphml|gexf|net)|.*_a\.txt",
     r".*edge.*\.(csv|tsv|txt|npy|npz|json)|.*\.ungraph\.txt|.*-g\.json",
-    r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|npy|npz|mat)",
+    r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|npy|npz)",
 )
 
 
@@ -60,6 +60,7 @@ def choose(name: str, files: dict[str, Source]) -> dict[str, Source]:
     if "xl/workbook.xml" in files or "content.xml" in files or len(files) < 2:
         return {GRAPH: only_member(name, files)}
     ogb = [path for path in files if files[path].base_name in (OGB_VERTICES, "node-label.npz")]
+    ogb = [path for path in ogb if path.count("/") == min(other.count("/") for other in ogb)]
     if len(ogb) == 1:
         return _ogb_parts(name, files, PurePosixPath(ogb[0]).parent)
     for pattern in _GRAPH_NAMES:

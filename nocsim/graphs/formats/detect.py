@@ -39,6 +39,7 @@ _OPENINGS = {
     "gml": rb"(\w+\s+(\"[^\"]*\"|[\d.]+)\s+){0,9}graph\s*\[",
 }
 _COMMENTS = re.compile(rb"(?:\s*+(?:[#%]|```).*+\n)*+\s*+")
+_NETWORKX_STAMP = rb"#.*\n# GMT .*\n#"
 _DOT = rb"(strict\s+)?(di)?graph\b[^\n{]*\s*\{\s"
 
 
@@ -72,8 +73,6 @@ def _read_source(source: Source, spec: GraphSpec, in_archive: bool = False) -> G
     head = source.head()
     if head.startswith(arrays.NPY_MAGIC):
         return arrays.read_npy(source)
-    if head.startswith(b"MATLAB 5"):
-        return arrays.read_matlab(source)
     if (members := source.members()) is not None:
         if members and all(name.endswith(".npy") and "/" not in name for name in members):
             return arrays.read_npz(source, members)
@@ -115,6 +114,7 @@ def _recognise(text: Text, suffix: str, spec: GraphSpec) -> str:
         return "dimacs"
     if suffix in (".gml", ".graphml", ".gexf") and not re.match(rb"\d", head):
         return suffix[1:]
-    if suffix == ".adjlist":
+    # Its multi-line form, which has attributes in braces, is not read.
+    if suffix == ".adjlist" or (re.match(_NETWORKX_STAMP, text.data) and b" {" not in head):
         return "adjlist"
     return "matrix" if looks_like_matrix(text, spec) else "auto"

@@ -22,7 +22,7 @@ def looks_like_matrix(text: Text, spec: GraphSpec) -> bool:
     sample = _sample(text, spec)
     if sample.width < 3 or len(sample.rows) < 3 or len({len(r.cells) for r in sample.rows}) > 1:
         return False
-    if _is_labelled(sample):
+    if _is_labelled(sample) or _has_column_labels(sample):
         return True
     if all(_is_binary(cell) for row in sample.rows for cell in row.cells):
         return len(sample.rows) <= sample.width + 1
@@ -35,14 +35,16 @@ def looks_like_matrix(text: Text, spec: GraphSpec) -> bool:
 
 def read_matrix_table(text: Text, spec: GraphSpec) -> Graph:
     sample = _sample(text, spec)
-    if not sample.rows:
+    above = sample.rows[0].line - 1 if sample.rows else 0
+    first = next(scan(sample.text, sample.separator, after_line=above, block_rows=1), None)
+    if first is None or not sample.rows:
         raise InputError(f"{text.name}: has only comments and empty rows; add the data")
     top = sample.rows[0]
-    first = next(scan(sample.text, sample.separator, after_line=top.line - 1, block_rows=1))
     skipped = int(_is_labelled(sample))
     size = int(first.counts[0]) - skipped
     parts, n_rows = [np.empty((0, 2), np.int64)], 0
-    after_line = top.line - 1 + (skipped or bool(spec.header))
+    has_labels = bool(skipped or spec.header or _has_column_labels(sample))
+    after_line = top.line - 1 + has_labels
     for rows in scan(sample.text, sample.separator, after_line=after_line, block_rows=2**10):
         if (uneven := rows.counts != size + skipped).any():
             line = int(rows.lines[np.argmax(uneven)])
@@ -55,7 +57,7 @@ def read_matrix_table(text: Text, spec: GraphSpec) -> Graph:
         raise text.error(
             top.line, f"a matrix of {n_rows} x {size}; make it square, or set graph.format=edgelist"
         )
-    number, ids = order_ids(first.cells(0)[1:] if skipped else range(size))
+    number, ids = order_ids(first.cells(0)[skipped:] if has_labels else range(size))
     if len(ids) < size:
         raise text.error(top.line, "two columns have the same label; give each its own")
     notes = ["adjacency matrix", *text.notes, "row u, column v is an edge from u to v"]
@@ -68,6 +70,16 @@ def _sample(text: Text, spec: GraphSpec) -> Sample:
 
 def _is_binary(cell: str) -> bool:
     return bool(_ZERO.fullmatch(cell) or _ONE.fullmatch(cell))
+
+
+def _has_column_labels(sample: Sample) -> bool:
+    """Whether a row of distinct names stands above a square of zeros and ones."""
+    top, *rest = sample.rows
+    return (
+        len(set(top.filled)) == len(top.cells) > 3
+        and (len(rest) == len(top.cells) or 10 < len(rest) < len(top.cells))
+        and all(cell and _is_binary(cell) for row in rest for cell in row.cells)
+    )
 
 
 def _is_labelled(sample: Sample) -> bool:
