@@ -13,10 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from nocsim import gnn
 from nocsim.base.errors import InputError, NocsimError, suggest
 from nocsim.base.plugins import load_function, split_reference
-from nocsim.gnn import Placement
+from nocsim.gnn import Placement, read_placement
 from nocsim.mapping.problem import Mapper, MappingProblem
 
 ENTRY_POINT_GROUP = "nocsim.mappers"
@@ -112,7 +111,7 @@ def _resolve_text(text: str, may_be_name: bool) -> Resolved:
 
 
 def _read_placement(path: str, problem: MappingProblem) -> Placement:
-    return gnn.read_placement(path, problem.graph, problem.wafer.network.tile_alive)
+    return read_placement(path, problem.graph, problem.wafer.network.tile_alive)
 
 
 def _installed() -> dict[str, EntryPoint]:

@@ -1,10 +1,13 @@
 """A first placement from geometry: lay the items out in space, then match that to the places."""
 
+import itertools
+
 import numpy as np
 from scipy import sparse
 
 _SPARE_DIRECTIONS = 6
 _MAX_DIMENSIONS = 6
+_MOST_TURNS = 30
 
 
 def embed_distances(distance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -17,7 +20,18 @@ def embed_distances(distance: np.ndarray, rng: np.random.Generator) -> np.ndarra
     values, vectors = np.linalg.eigh(-basis.T @ (squares @ basis.astype(np.float32)))
     values, vectors = values[::-1][:_MAX_DIMENSIONS], vectors[:, ::-1][:, :_MAX_DIMENSIONS]
     kept = max(1, np.count_nonzero(values > 0.15 * abs(values[0])))
-    return (basis @ vectors[:, :kept]) * np.sqrt(np.abs(values[:kept]))
+    axes = basis @ vectors[:, :kept]
+    return _straightened((axes * np.sqrt(np.abs(values[:kept]))) @ _squaring_turn(axes), distance)
+
+
+def _straightened(points: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """Scaling bends a grid's rows, but the distances to two adjacent corners differ by column."""
+    standard = points / np.maximum(points.std(axis=0), 1e-30)
+    along_diagonal = standard.sum(axis=1)
+    far_corners = (2 * standard - along_diagonal[:, None]).argmax(axis=0)
+    straight = _centred((distance[along_diagonal.argmin()] - distance[far_corners]).T.astype(float))
+    agreement = (straight * standard).mean(axis=0)
+    return straight if (agreement > 0.97 * straight.std(axis=0)).all() else points
 
 
 def geometric_starts(
@@ -25,6 +39,8 @@ def geometric_starts(
 ) -> list[np.ndarray]:
     """Return placements in which items with much flow between them lie close together."""
     coordinates = _centred(np.asarray(coordinates, float))
+    widest_first = np.argsort(-coordinates.std(axis=0), kind="stable")
+    coordinates = coordinates[:, widest_first[: len(coordinates)]]
     layout = _spectral_layout(flow, coordinates.shape[1], rng)
     plan = _plan_halving(coordinates)
     starts = []
@@ -32,12 +48,32 @@ def geometric_starts(
         # The leading eigenvectors usually are the axes; later attempts mix in the next ones.
         used = layout[:, : coordinates.shape[1] + attempt % 3]
         turn = rng.standard_normal((used.shape[1], coordinates.shape[1]))
-        for _ in range(12):
+        if attempt < 3:
+            turn = _squaring_turn(used)[:, : coordinates.shape[1]]
+        place_of = np.zeros(0, np.uint32)
+        for _ in range(_MOST_TURNS):
             left, _, right = np.linalg.svd(turn, full_matrices=False)
-            place_of = _match(used @ (left @ right), plan)
+            before, place_of = place_of, _match(used @ (left @ right), plan)
+            if np.array_equal(before, place_of):
+                break
             turn = used.T @ coordinates[place_of]
         starts.append(place_of)
     return starts
+
+
+def _squaring_turn(points: np.ndarray) -> np.ndarray:
+    """The rotation that lines a box-shaped cloud up with the axes: the least fourth moments.
+
+    Eigenvectors of equal eigenvalues, as a square grid has, come at an arbitrary angle.
+    """
+    turn = np.eye(points.shape[1])
+    for _ in range(4):
+        for pair in map(list, itertools.combinations(range(len(turn)), 2)):
+            x, y = (points @ turn[:, pair]).T
+            angle = np.angle(-np.sum((x + 1j * y) ** 4)) / 4
+            cos, sin = np.cos(angle), np.sin(angle)
+            turn[:, pair] = turn[:, pair] @ np.array([[cos, -sin], [sin, cos]])
+    return turn
 
 
 def _centred(points: np.ndarray) -> np.ndarray:
@@ -49,7 +85,10 @@ def _spectral_layout(flow: np.ndarray, dimensions: int, rng: np.random.Generator
     n = len(flow)
     weights = np.maximum(flow, 0, dtype=np.float32)
     degrees = weights.sum(axis=1, dtype=np.float64)
-    scale = 1 / np.sqrt(degrees + (degrees.mean() or 1.0) * 1e-4)
+    # A walk that lingers on items of low degree has modes that do not bend at a grid's edges.
+    floored = np.maximum(degrees, max(np.median(degrees), (degrees.mean() or 1.0) * 1e-3))
+    weights[np.diag_indices(n)] += floored - degrees
+    scale = 1 / np.sqrt(floored)
     weights *= scale[:, None]
     weights *= scale
     is_sparse = np.count_nonzero(weights) < 0.05 * weights.size
@@ -71,7 +110,12 @@ def _spectral_layout(flow: np.ndarray, dimensions: int, rng: np.random.Generator
         values, vectors = np.linalg.eigh(basis.T @ step(basis))
         basis, floor = basis @ vectors[:, ::-1], float(values[0])
     layout = _centred(basis * scale[:, None])
-    return layout / np.maximum(layout.std(axis=0), 1e-30)
+    layout /= np.maximum(layout.std(axis=0), 1e-30)
+    # The modes after the first may be overtones along the same long axis; those go last.
+    roughness = np.square(np.diff(layout[np.argsort(layout[:, 0])], axis=0)).mean(axis=0)
+    is_overtone = roughness < 0.02
+    is_overtone[0] = False
+    return layout[:, np.argsort(is_overtone, kind="stable")]
 
 
 _Plan = tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray]
@@ -103,8 +147,9 @@ def _cuts_between_rows(
 ) -> np.ndarray:
     """In each sorted group, a rank near the middle, where the values step up if they do."""
     off_centre = np.abs(np.arange(len(values)) - (starts + sizes / 2)[group]) / sizes[group]
-    steps_up = np.diff(values, prepend=values[0]) > 1e-6 * np.ptp(values)
-    badness = off_centre + 0.26 * ~steps_up
+    width = np.maximum(values[starts + sizes - 1] - values[starts], 1e-30)
+    gap = np.diff(values, prepend=values[0]) / width[group]
+    badness = off_centre - np.minimum(gap, 0.3)
     badness[starts] = np.inf
     return np.lexsort((badness, group))[starts]
 
