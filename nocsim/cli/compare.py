@@ -1,13 +1,17 @@
 """`nocsim compare`"""
 
 import dataclasses
+import os
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from nocsim.cli import options, studies
 from nocsim.cli.output import print_json
+
+_MOST_DEMO_JOBS = 4
 
 
 @click.command("compare", cls=studies.RecordedCommand)
@@ -61,6 +65,7 @@ def command(
     """Compare mappers by the time of a training step.
 
     With neither --graph nor --wafer, a generated graph goes on an 8x8 mesh and an 8x8 torus.
+    With no --mappers either, that uses up to four cores unless --jobs says otherwise.
     """
     from nocsim import compare, save_results
     from nocsim.report import REPORT_FILES, check_formats
@@ -69,6 +74,10 @@ def command(
 
     check_formats(formats)
     check_results_target(out, REPORT_FILES)
+    jobs_source = click.get_current_context().get_parameter_source("jobs")
+    if not (graphs or wafers or mappers) and jobs_source is ParameterSource.DEFAULT:
+        # Users' own inputs might need too much memory for this, or not be safe in threads.
+        choices["jobs"] = min(os.cpu_count() or 1, _MOST_DEMO_JOBS)
     names = [name for text in mappers for name in split_mappers(text)] if mappers else None
     with studies.keeping_stdout_clear():
         comparison = compare(graphs or None, wafers or None, names, keep_results=False, **choices)
