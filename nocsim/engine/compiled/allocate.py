@@ -46,12 +46,10 @@ def allocate_fabric(sizes: state.Sizes, channels: Channels) -> state.Fabric:
             credits=np.where(endless, state.ENDLESS_CREDITS, sizes.buffer_flits),
             place=channels.dst_port[channel] << 8 | vc,
         ),
-        lane_arbiters=_records(state.LANE_ARBITERS, n_lanes, bid=state.NO_BID),
+        lane_arbiters=_records(state.LANE_ARBITERS, n_lanes),
         next_parked=np.empty(n_lanes, np.uint32),
-        inputs=_records(
-            state.INPUT, len(channels), bid=state.NO_BID, router=np.maximum(channels.dst_router, 0)
-        ),
-        outputs=_records(state.OUTPUT, len(channels), bid=state.NO_BID),
+        inputs=_records(state.INPUT, len(channels), router=np.maximum(channels.dst_router, 0)),
+        outputs=_records(state.OUTPUT, len(channels)),
         vc_pools=_records(
             state.VC_POOL, len(channels), free_vcs=2**sizes.vcs - 1, parked=state.NONE
         ),
@@ -117,8 +115,12 @@ def allocate_links(channels: Channels) -> state.Links:
 def allocate_worklists(sizes: state.Sizes, channels: Channels) -> state.Worklists:
     # A conditional push writes one place past the end of its list.
     room = len(channels) * sizes.vcs + 1
-    lists = {name: np.empty(room, np.uint32) for name in state.Worklists._fields}
-    return state.Worklists(**lists | {"routing": np.empty(_power_of_two_above(room), state.DUE)})
+    lists = ("heads", "waiting", "sending", "requested", "picked", "granted")
+    return state.Worklists(
+        routing=np.empty(_power_of_two_above(room), state.DUE),
+        ready=state.LaneSet(np.zeros(room // 64 + 1, np.int64), np.zeros(room // 64**2 + 1, bool)),
+        **{name: np.empty(room, np.uint32) for name in lists},
+    )
 
 
 def allocate_traffic(sizes: state.Sizes, n_tiles: int) -> state.Traffic:

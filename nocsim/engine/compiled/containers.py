@@ -1,12 +1,12 @@
-"""Worklists, arbiters and heaps. Each lives in an array, and its caller keeps the length."""
+"""Lists, sets, arbiters and heaps, all in arrays. The caller keeps a list's or heap's length."""
 
 from typing import Any
 
 import numpy as np
 
 from nocsim.base.kernels import stage
-from nocsim.engine.compiled.casts import u64
-from nocsim.engine.compiled.state import NEVER, NO_BID
+from nocsim.engine.compiled.casts import i64, u32, u64
+from nocsim.engine.compiled.state import NEVER, NO_BID, LaneSet
 
 Record = Any
 """One element of a record array. Assigning to its fields changes the array."""
@@ -20,26 +20,38 @@ def push_if(wanted: bool, items: np.ndarray, length: int, item: int) -> int:
 
 
 @stage
-def turn_distance(place: int, pointer: int) -> int:
-    """Rank port << 8 | VC by how far each half is past that half of a round-robin pointer."""
-    return ((place | 0x4020) - pointer) & 0x3F1F
+def add_if(wanted: bool, lanes: LaneSet, lane: int) -> None:
+    lanes.words[u32(lane >> 6)] |= i64(wanted) << (lane & 63)
+    lanes.blocks[u32(lane >> 12)] = True
 
 
 @stage
-def place_bid(arbiter: Record, distance: int, lane: int) -> tuple[bool, int]:
-    """Let the nearer of a lane's bid and the standing one stand.
+def remove_if(wanted: bool, lanes: LaneSet, member: int) -> None:
+    lanes.words[u32(member >> 6)] ^= i64(wanted) << (member & 63)
 
-    Returns whether this was the arbiter's first bid and, if it was not, the lane that lost.
-    """
-    bid = distance << 32 | lane
+
+@stage
+def bid_of(distance: int, lane: int) -> int:
+    """The lowest bid wins: the one nearest past the arbiter's pointer. All are below NO_BID."""
+    return (distance - 0x4000) << 32 | lane
+
+
+@stage
+def bidder(bid: int) -> int:
+    return bid & 0xFFFFFFFF
+
+
+@stage
+def place_bid(arbiter: Record, bid: int) -> int:
+    """Let the lower of a bid and the standing one stand, and return the one that stood."""
     standing = arbiter.bid
     arbiter.bid = min(standing, bid)
-    return standing == NO_BID, max(standing, bid) & 0xFFFFFFFF
+    return standing
 
 
 @stage
 def take_winner(arbiter: Record) -> int:
-    lane = arbiter.bid & 0xFFFFFFFF
+    lane = bidder(arbiter.bid)
     arbiter.bid = NO_BID
     return lane
 

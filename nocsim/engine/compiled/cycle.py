@@ -5,7 +5,7 @@ import numpy as np
 from nocsim.base.kernels import lean_kernel
 from nocsim.engine.compiled.casts import i64
 from nocsim.engine.compiled.containers import heap_next_cycle
-from nocsim.engine.compiled.input_vcs import compute_routes
+from nocsim.engine.compiled.input_vcs import compute_routes, delay_heads
 from nocsim.engine.compiled.interfaces import inject_flits, receive_packet, release_messages
 from nocsim.engine.compiled.links import deliver_credits, deliver_flits, send_mixed, send_plain
 from nocsim.engine.compiled.state import Compute, Fabric, Links, Routes, Sizes, Traffic, Worklists
@@ -18,7 +18,7 @@ from nocsim.engine.compiled.tasks import run_tasks, schedule_messages
 from nocsim.engine.compiled.vc_allocation import grant_vcs, release_vcs, request_vcs
 
 # A call returns after about this many visits to lanes, well within a second, for Ctrl-C.
-_EFFORT_PER_CALL = 4_000_000
+_EFFORT_PER_CALL = 2_000_000
 
 
 @lean_kernel
@@ -44,8 +44,8 @@ def run_cycles(
         n_injected = inject_flits(fabric, sizes, links.flits, traffic, work.sending, counts)
 
         # Every router decides from the state at the start of the cycle,
-        compute_routes(fabric, routes, work, counts, sizes.routing_cycles)
-        effort += 4 + counts.sending + counts.waiting + counts.ready
+        compute_routes(fabric, routes, work, counts)
+        delay_heads(fabric, routes, work, counts, sizes.routing_cycles)
         n_vcs = request_vcs(fabric, routes, sizes, work, counts)
         n_inputs = arbitrate_inputs(fabric, sizes, work, counts)
         arbitrate_outputs(fabric, work, counts, n_inputs)
@@ -61,6 +61,7 @@ def run_cycles(
         for position in range(n_ejected):
             receive_packet(fabric, sizes, traffic, compute, counts, work.picked[position])
 
+        effort += 16 + n_injected + n_inputs + counts.waiting
         if n_injected | n_vcs | counts.granted:
             counts.quiet_from = counts.now + sizes.settle_cycles
         counts.now += 1

@@ -17,7 +17,7 @@ def enqueue_packet(fabric: Fabric, index: int, packet: int) -> None:
 
 
 @stage
-def look_up_rule(routes: Routes, dst: int, state: int, router: int) -> int:
+def _look_up_rule(routes: Routes, dst: int, state: int, router: int) -> int:
     entries = routes.rule_bytes[dst, state]
     if len(entries) == len(routes.leaving):
         return u32(entries[router])
@@ -25,27 +25,37 @@ def look_up_rule(routes: Routes, dst: int, state: int, router: int) -> int:
 
 
 @stage
-def compute_routes(
-    fabric: Fabric, routes: Routes, work: Worklists, counts: Record, delay: int
+def compute_routes(fabric: Fabric, routes: Routes, work: Worklists, counts: Record) -> None:
+    """Look up the rule of each head in `work.heads`.
+
+    A large wafer's table does not fit the cache. Doing nothing else here lets the processor wait
+    for many entries at once.
+    """
+    for position in range(counts.heads):
+        lane = fabric.lanes[work.heads[u64(position)]]
+        packet = fabric.packets[lane.front]
+        router = fabric.inputs[lane.channel].router
+        lane.rule = _look_up_rule(routes, packet.dst, packet.state, router)
+        lane.unsent = packet.flits
+
+
+@stage
+def delay_heads(
+    fabric: Fabric, routes: Routes, work: Worklists, counts: Record, routing_cycles: int
 ) -> None:
-    """Route the heads in `work.heads`, and pass on those whose routing delay is over."""
+    """Start the routing delay of `work.heads`, and pass on the heads whose delay is over."""
     now, ring = counts.now, len(work.routing) - 1
-    back = counts.routing_back
+    front, back, n_waiting = counts.routing_front, counts.routing_back, counts.waiting
     for position in range(counts.heads):
         index = work.heads[u64(position)]
         lane = fabric.lanes[index]
-        packet = fabric.packets[lane.front]
         router = fabric.inputs[lane.channel].router
-        rule = look_up_rule(routes, packet.dst, packet.state, router)
-        lane.rule = rule
-        lane.unsent = packet.flits
-        lane.out_channel = routes.leaving[router, routes.rules[rule].port]
+        lane.out_channel = routes.leaving[router, routes.rules[lane.rule].port]
         due = work.routing[u64(back & ring)]
-        due.cycle, due.lane = now + delay, index
+        due.cycle, due.lane = now + routing_cycles, index
         back += 1
-    counts.heads = 0
-    front, n_waiting = counts.routing_front, counts.waiting
     while front != back and work.routing[u64(front & ring)].cycle <= now:
         n_waiting = push_if(True, work.waiting, n_waiting, work.routing[u64(front & ring)].lane)
         front += 1
     counts.routing_front, counts.routing_back, counts.waiting = front, back, n_waiting
+    counts.heads = 0

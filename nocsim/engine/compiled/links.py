@@ -8,7 +8,7 @@ import numpy as np
 
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
-from nocsim.engine.compiled.containers import Record, push_if
+from nocsim.engine.compiled.containers import Record, add_if, push_if
 from nocsim.engine.compiled.state import NONE, Fabric, Links, Sizes, Wheel, Worklists
 
 PLAIN_FLIT_CYCLES, PLAIN_CREDIT_CYCLES = 3, 2
@@ -78,7 +78,7 @@ def deliver_flits(fabric: Fabric, wheel: Wheel, work: Worklists, counts: Record)
         flits = fabric.lanes[index].flits
         fabric.lanes[index].flits = flits + 1
         n_woken = push_if(flits == 0, work.picked, n_woken, index)
-    n_heads, n_ready = counts.heads, counts.ready
+    n_heads = counts.heads
     for position in range(n_woken):
         index = work.picked[u64(position)]
         lane = fabric.lanes[index]
@@ -87,10 +87,10 @@ def deliver_flits(fabric: Fabric, wheel: Wheel, work: Worklists, counts: Record)
         credits = fabric.lanes[u32(lane.out_lane * (not is_head))].credits + is_head
         n_heads = push_if(is_head, work.heads, n_heads, index)
         if credits:
-            n_ready = push_if(not is_head, work.ready, n_ready, index)
+            add_if(not is_head, work.ready, index)
         else:
             fabric.stall_cycles[lane.channel] -= counts.now
-    counts.heads, counts.ready = n_heads, n_ready
+    counts.heads = n_heads
 
 
 @stage
@@ -109,7 +109,7 @@ def deliver_credits(
         lane = fabric.lanes[work.picked[u64(position)]]
         if lane.owner != NONE:
             owner = fabric.lanes[lane.owner]
-            counts.ready = push_if(owner.flits != 0, work.ready, counts.ready, lane.owner)
+            add_if(owner.flits != 0, work.ready, lane.owner)
             fabric.stall_cycles[owner.channel] += counts.now * (owner.flits != 0)
         elif sizes.first_injection <= lane.channel < sizes.first_ejection:
             tile = u32(lane.channel - sizes.first_injection)

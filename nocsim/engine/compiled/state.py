@@ -10,7 +10,7 @@ import numpy as np
 
 NONE = 0xFFFFFFFF  # No message, task or lane.
 NO_PACKET = 0  # A spare record, so that writing to it needs no branch.
-NO_BID = 2**63 - 1
+NO_BID = 0
 NEVER = 2**62
 ENDLESS_CREDITS = 0xFFFF
 
@@ -40,7 +40,7 @@ LANE_ARBITERS = _record(
     pointer="u2",
     choice_pointer="u2",  # As an input VC, over output port << 8 | output VC.
 )
-INPUT = _record(bid="i8", router="u4", pointer="u2")
+INPUT = _record(router="u2", pointer="u2")
 OUTPUT = _record(bid="i8", flits="u4", pointer="u4")  # Python collects `flits` after every call.
 VC_POOL = _record(free_vcs="u4", parked="u4")  # The first of the heads that wait for a free VC.
 DELAYS = _record(flit_cycles="u4", credit_cycles="u4", cycles_per_flit="i8", free_from="i8")
@@ -76,7 +76,6 @@ COUNTS = _record(
     routing_front="i8",
     routing_back="i8",
     waiting="i8",
-    ready="i8",
     sending="i8",
     granted="i8",
     free_packets="i8",
@@ -134,11 +133,19 @@ class Links(NamedTuple):
     credits: Wheel
 
 
+class LaneSet(NamedTuple):
+    """A set that is read in order, so that the lanes of a port come together and memory is walked
+    from one end to the other."""
+
+    words: np.ndarray  # int64, a bit for each lane
+    blocks: np.ndarray  # bool; if false, the block's 64 words are all zero
+
+
 class Worklists(NamedTuple):
     heads: np.ndarray  # Lanes with a head to route.
     routing: np.ndarray  # DUE, a ring whose length is a power of two.
     waiting: np.ndarray  # Lanes in VC allocation.
-    ready: np.ndarray  # Lanes in switch allocation.
+    ready: LaneSet  # Lanes in switch allocation.
     sending: np.ndarray  # Tiles with a flit to inject.
     # Scratch, handed from one pass to the next:
     requested: np.ndarray

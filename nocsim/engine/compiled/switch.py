@@ -1,50 +1,68 @@
 """Switch allocation (separable, input first, flit by flit) and switch traversal."""
 
+from nocsim.base.bits import lowest_bit
 from nocsim.base.kernels import stage
-from nocsim.engine.compiled.casts import u64
+from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import (
     Record,
+    bid_of,
+    bidder,
     place_bid,
     push_if,
+    remove_if,
     take_winner,
-    turn_distance,
 )
-from nocsim.engine.compiled.state import Fabric, Sizes, Worklists
+from nocsim.engine.compiled.state import NO_BID, Fabric, Sizes, Worklists
+
+
+@stage
+def _turn_distance(request: int, pointer: int) -> int:
+    """Rank port << 8 | VC by how far each half is past that half of a round-robin pointer."""
+    return (request + 0x20 - pointer) & 0x3F1F
 
 
 @stage
 def arbitrate_inputs(fabric: Fabric, sizes: Sizes, work: Worklists, counts: Record) -> int:
-    """Have each input pick an output port, then a VC. Leaves those inputs in `work.picked`."""
-    n_picked = n_ready = 0
-    now = counts.now
-    for position in range(counts.ready):
-        index = work.ready[u64(position)]
-        lane = fabric.lanes[index]
-        if sizes.has_narrow_links and fabric.delays[lane.out_channel].free_from > now:
-            n_ready = push_if(True, work.ready, n_ready, index)
+    """Have each input pick an output port, then a VC. Leaves the picks in `work.picked`."""
+    words, blocks = work.ready
+    last, channel, best = -1, -1, NO_BID
+    for block in range(len(blocks)):
+        if not blocks[block]:
             continue
-        channel = lane.channel
-        arbiter = fabric.inputs[channel]
-        first, loser = place_bid(arbiter, turn_distance(lane.request, arbiter.pointer), index)
-        n_picked = push_if(first, work.picked, n_picked, channel)
-        n_ready = push_if(not first, work.ready, n_ready, loser)
-    counts.ready = n_ready
-    return n_picked
+        members = 0
+        for word in range(64 * block, min(64 * block + 64, len(words))):
+            rest = words[u64(word)]
+            members |= rest
+            while rest:
+                index = u32(64 * word + lowest_bit(rest))
+                rest &= rest - 1
+                lane = fabric.lanes[index]
+                if (
+                    sizes.has_narrow_links
+                    and fabric.delays[lane.out_channel].free_from > counts.now
+                ):
+                    continue
+                same_input, channel = lane.channel == channel, i64(lane.channel)
+                distance = _turn_distance(lane.request, fabric.inputs[lane.channel].pointer)
+                best = min(best * same_input, bid_of(distance, index))
+                last += not same_input
+                work.picked[u64(last)] = bidder(best)
+        blocks[block] = members != 0
+    return last + 1
 
 
 @stage
 def arbitrate_outputs(fabric: Fabric, work: Worklists, counts: Record, n_picked: int) -> None:
     """Have each output pick among the inputs that chose it. Leaves those in `work.granted`."""
-    n_granted, n_ready = 0, counts.ready
+    n_granted = 0
     for position in range(n_picked):
-        index = take_winner(fabric.inputs[work.picked[u64(position)]])
+        index = work.picked[u64(position)]
         lane = fabric.lanes[index]
         channel = lane.out_channel
         arbiter = fabric.outputs[channel]
-        first, loser = place_bid(arbiter, ((lane.place >> 8) - arbiter.pointer) & 63, index)
-        n_granted = push_if(first, work.granted, n_granted, channel)
-        n_ready = push_if(not first, work.ready, n_ready, loser)
-    counts.granted, counts.ready = n_granted, n_ready
+        rival = place_bid(arbiter, bid_of(((lane.place >> 8) - arbiter.pointer) & 63, index))
+        n_granted = push_if(rival == NO_BID, work.granted, n_granted, channel)
+    counts.granted = n_granted
 
 
 @stage
@@ -53,7 +71,7 @@ def traverse_switch(fabric: Fabric, work: Worklists, counts: Record) -> int:
 
     Leaves the winners in `work.granted`, and those that sent a tail in `work.picked`.
     """
-    n_tails, n_ready = 0, counts.ready
+    n_tails = 0
     for position in range(counts.granted):
         output = fabric.outputs[work.granted[u64(position)]]
         index = take_winner(output)
@@ -65,9 +83,8 @@ def traverse_switch(fabric: Fabric, work: Worklists, counts: Record) -> int:
         fabric.inputs[lane.channel].pointer = lane.request + 0x0101
         output.pointer = (lane.place >> 8) + 1
         output.flits += 1
-        n_ready = push_if(flits * credits * unsent != 0, work.ready, n_ready, index)
+        remove_if(flits * credits * unsent == 0, work.ready, index)
         n_tails = push_if(unsent == 0, work.picked, n_tails, index)
         if credits == 0:
             fabric.stall_cycles[lane.channel] -= (counts.now + 1) * (flits * unsent != 0)
-    counts.ready = n_ready
     return n_tails

@@ -3,9 +3,17 @@
 from nocsim.base.bits import lowest_bit
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
-from nocsim.engine.compiled.containers import Record, place_bid, push_if, take_winner
+from nocsim.engine.compiled.containers import (
+    Record,
+    add_if,
+    bid_of,
+    bidder,
+    place_bid,
+    push_if,
+    take_winner,
+)
 from nocsim.engine.compiled.input_vcs import enqueue_packet
-from nocsim.engine.compiled.state import NO_PACKET, NONE, Fabric, Routes, Sizes, Worklists
+from nocsim.engine.compiled.state import NO_BID, NO_PACKET, NONE, Fabric, Routes, Sizes, Worklists
 
 # VC allocation's pointers run over port << 8 | VC as one number.
 _PLACES = 0x3FFF
@@ -87,9 +95,10 @@ def request_vcs(
         lane.out_lane, lane.request = out_lane, choice
         arbiter = fabric.lane_arbiters[out_lane]
         distance = (i64(lane.place) - arbiter.pointer) & _PLACES
-        first, loser = place_bid(arbiter, distance, index)
-        n_requested = push_if(first, work.requested, n_requested, out_lane)
-        n_waiting = push_if(not first, work.waiting, n_waiting, loser)
+        bid = bid_of(distance, index)
+        rival = place_bid(arbiter, bid)
+        n_requested = push_if(rival == NO_BID, work.requested, n_requested, out_lane)
+        n_waiting = push_if(rival != NO_BID, work.waiting, n_waiting, bidder(max(bid, rival)))
     counts.waiting = n_waiting
     return n_requested
 
@@ -99,7 +108,6 @@ def grant_vcs(
     fabric: Fabric, routes: Routes, work: Worklists, counts: Record, n_requested: int
 ) -> None:
     """Give each requested VC to its best bidder, which may use it from the next cycle."""
-    n_ready = counts.ready
     for position in range(n_requested):
         out_lane = work.requested[u64(position)]
         arbiter = fabric.lane_arbiters[out_lane]
@@ -115,10 +123,9 @@ def grant_vcs(
         fabric.packets[packet].state = _state_after(routes, routes.rules[lane.rule], port, vc)
         enqueue_packet(fabric, out_lane, packet)
         if fabric.lanes[out_lane].credits:
-            n_ready = push_if(True, work.ready, n_ready, index)
+            add_if(True, work.ready, index)
         else:
             fabric.stall_cycles[lane.channel] -= counts.now + 1
-    counts.ready = n_ready
 
 
 @stage
