@@ -20,6 +20,8 @@ FILES = {
     "mtx": "%%MatrixMarket matrix coordinate pattern symmetric\n%\n5 5 4\n2 1\n3 1\n3 2\n4 3\n",
     "mtx with one percent sign": "%MatrixMarket matrix coordinate real symmetric\n5 5 4\n2 1 0\n"
     "3 1 1\n3 2 1\n4 3 1\n",
+    "mtx with its sizes in a comment": "%%MatrixMarket matrix coordinate pattern symmetric\n"
+    "%5 5 4\n2 1\n3 1\n3 2\n4 3\n",
     "metis": "% note\n5 4\n2 3\n1 3\n% here too\n1 2 4\n3\n\n",
     "metis without its last blank line": "5 4\n2 3\n1 3\n1 2 4\n3",
     "metis with edge weights": "5 4 001\n2 9 3 9\n1 9 3 9\n1 9 2 9 4 9\n3 9\n\n",

@@ -19,6 +19,7 @@ UNKNOWN = -1
 
 _INT64 = np.iinfo(np.int64)
 _SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
+_POWER = re.compile(r"[1-9][\d.]*([eE]\+?\d\d?)?")
 _ONLY_LOOKS_NUMERIC = re.compile(r"-?0\d.*|\+.*|-0|\d+[eE]\d+|[.,].*|\d+,\d+,\d{1,2}")
 """Ids such as 007, +4930 and 12e3, whose spelling is part of them."""
 
@@ -133,6 +134,8 @@ class Cells:
                 raise self._error_at(index, "is a spreadsheet error; correct the cell")
         values: list[int | str] = list(cells)
         places = [] if as_text else [place for place, cell in enumerate(cells) if _may_count(cell)]
+        if len(places) < len(cells) and not as_text and all(map(_POWER.fullmatch, cells)):
+            places = list(range(len(cells)))  # With no other text about, 1e3 is a thousand.
         wholes = self._read_wholes([used[place] for place in places])
         # Beside 1.5, 1.0 is an id of its own.
         if not any(w is None and is_number(cells[p]) for p, w in zip(places, wholes, strict=True)):

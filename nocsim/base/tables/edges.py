@@ -82,8 +82,8 @@ class _Reader:
 def _without_python_values(text: Text) -> Text:
     """NetworkX ends each line with a dictionary, and writes a grid's ids as tuples."""
     head = text.data[:HEAD_BYTES]
-    if re.search(rb"(?m)^[^#%\"\n]*[ \t,;|]\{('.*)?\}[ \t]*$", head):
-        text = text.substitute(rb"(?m)\{(?:'.*)?\}[ \t]*$", b"")
+    if re.search(rb"(?m)^[^#%\"{\n]*[ \t,;|]\{('.*)?\}[ \t]*$", head):
+        text = text.substitute(rb"(?m)\{(?:'.*|\}[ \t]*$)", b"")
         text = replace(text, notes=(*text.notes, "edge attributes in braces ignored"))
     pair = rb"(?m)^(\([^()\"\n]*\))([ \t,;|]+)(\([^()\"\n]*\))"
     return text.substitute(pair, rb'"\1"\2"\3"') if re.search(pair, head) else text

@@ -15,6 +15,7 @@ from nocsim.base.tables.names import (
     simplify,
 )
 from nocsim.base.tables.numbers import is_number
+from nocsim.base.tables.scan import BLANKS
 
 _NO_VALUE = ("NA", "NaN", "nan", "n/a")
 _LEAST_COUNTED_ROWS = 8
@@ -64,6 +65,8 @@ def find_layout(
         header = _unnamed_header(sample, len(required), options)
     body = _rows_below(sample, header, len(required))
     cells = _header_cells(header, body)
+    if sample.separator == BLANKS and not is_named and len(cells) > sample.width:
+        cells = []  # Names with spaces in them cannot be matched to the columns.
     filled = _filled_columns(cells, body)
     if names and not is_named:
         raise _missing_columns(sample, known, list(names.values()), options)
@@ -83,6 +86,7 @@ def find_layout(
     else:
         after_line = body[0].line - 1 if body else sample.text.data.count(b"\n")
     n_spare = len(set(filled) - set(positions.values()))
+    header = header._replace(cells=cells) if header and cells else header
     return Layout(header, is_named, positions, body, after_line, n_spare)
 
 
@@ -106,10 +110,11 @@ def _is_title(row: Row, below: list[Row], n_required: int) -> bool:
     if len(row.filled) < n_required:
         return not (is_number(row.filled[0]) and len(row.cells) > 1)
     last = below[-1]
+    stands_apart = row.is_detail or below[0].line > row.last_line + 1
     return (
         all(map(is_number, last.filled[:n_required]))
         and not is_number(row.filled[0])
-        and (len(row.filled) != len(last.filled) or row.is_detail)
+        and (len(row.filled) != len(last.filled) or stands_apart)
         and not any(row.filled[0] in other.cells for other in below)
     )
 
@@ -226,7 +231,10 @@ def _by_position(
     """Take the columns in their usual order, unless the header speaks against that."""
     if len(required) == 2 < len(filled) and header:
         described = {place for place, name in enumerate(header) if names_weight(name)}
-        filled = list(find_pair(header) or sorted(filled, key=described.__contains__))
+        # Further to the right, a pair is more likely the ends' coordinates than the ends.
+        pair = find_pair(header)
+        is_first = pair is not None and pair[0] <= filled[1]
+        filled = list(pair) if pair and is_first else sorted(filled, key=described.__contains__)
     positions = dict(zip(required if header else columns, filled, strict=False))
     found = find_columns(header, columns)
     positions |= {name: place for name, place in found.items() if name not in required}

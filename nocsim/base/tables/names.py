@@ -33,7 +33,7 @@ TARGET_NAMES = _names(
 _PAIRS = [
     set(pair.split("-"))
     for pair in (
-        *("u-v", "i-j", "row-col", "row-column", "head-tail", "parent-child", "citing-cited"),
+        *("u-v", "i-j", "a-b", "x-y", "row-col", "head-tail", "parent-child", "citing-cited"),
         *("follower-followee", "subject-object", "user-item", "left-right", "caller-callee"),
     )
 ]

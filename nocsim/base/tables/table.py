@@ -136,16 +136,19 @@ def _refuse_wide_rows(
 ) -> None:
     """A separator inside a value would shift the cells after it."""
     width = max(sample.width, len(layout.header.cells) if layout.header else 0)
+    has_words = sample.separator == BLANKS and not is_numeric and not options.columns
+    if has_words and layout.is_named and layout.header:
+        width = len(layout.header.cells)
     uneven = rows.widths > width
     last_read = max(layout.positions.values())
-    if sample.separator == BLANKS and not is_numeric and not options.columns:
+    if has_words:
         spare = [cell for row in layout.body for cell in row.cells[last_read + 1 :]]
         uneven |= (rows.widths < width) & (not all(map(is_number, spare)))
     for row in np.flatnonzero(uneven)[:1000]:
         cells = rows.cells(row)
         beyond = [cell for cell in cells[last_read + 1 :] if cell]
         is_remark = is_numeric and not is_number(cells[rows.widths[row] - 1])
-        has_weights = not layout.header and beyond and all(map(is_number, beyond))
+        has_weights = (has_words or not layout.header) and beyond and all(map(is_number, beyond))
         if not (is_remark or has_weights or len(cells) <= last_read):
             mend = options.mend("separator", "use another separator")
             raise rows.text.error(
@@ -178,7 +181,7 @@ def _refuse_cut_row(table: Table) -> None:
     if table.text.ends_mid_line and len(table) > 3 and widths[-1] < widths[:-1].min():
         last_line = table.text.data[table.text.data.rfind(b"\n", 0, -1) + 1 :].decode()
         if table.lines[-1] == table.text.data.count(b"\n") and not last_line.endswith(
-            (",\n", ";\n", '""\n')
+            (",\n", ";\n", "\t\n", '""\n')
         ):
             raise table.error(
                 -1,

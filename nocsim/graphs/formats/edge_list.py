@@ -78,8 +78,7 @@ def _refuse_adjacency_list(edges: EdgeTable) -> None:
         return
     if not all(cell.isdigit() for row in layout.body for cell in row.filled):
         return
-    n_widths = len(np.unique(widths))
-    if n_widths > 3 or (n_widths == 3 and np.bincount(edges.ends[:, 0]).max() == 1):
+    if len(np.unique(widths)) > 3 or np.bincount(edges.ends[:, 0]).max() == 1:
         raise edges.table.error(
             int(np.argmax(widths)),
             f"rows have from {widths.min()} to {widths.max()} cells, so this may list each "

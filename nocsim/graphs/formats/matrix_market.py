@@ -11,10 +11,12 @@ import numpy as np
 
 from nocsim.base.tables import Text
 from nocsim.base.tables.scan import Rows, scan
+from nocsim.base.tables.source import HEAD_BYTES
 from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
 
 _BANNER = re.compile(rb"(?im)^[ \t]*%+[ \t]*MatrixMarket\b(.*)")
+_SIZE_COMMENT = re.compile(rb"(?m)^% *(\d+) +\1 +(\d+) *$")
 
 
 def read_matrix_market(text: Text) -> Graph:
@@ -22,7 +24,7 @@ def read_matrix_market(text: Text) -> Graph:
     words = banner[1].decode("ascii", "replace").lower().split() if banner else []
     is_dense = "array" in words
     symmetry = next((w for w in words if w in ("symmetric", "skew-symmetric", "hermitian")), "")
-    line, cells = counted.first_row(text)
+    line, cells = _size_line(text)
     form = "ROWS COLUMNS" if is_dense else "ROWS COLUMNS ENTRIES"
     if len(cells) != len(form.split()):
         raise text.error(line, f"'{' '.join(cells):.80}' should be the counts {form}; correct it")
@@ -40,6 +42,16 @@ def read_matrix_market(text: Text) -> Graph:
         counted.check_count(text, line, n_entries[0], len(ends), "entries")
     notes = [f"Matrix Market, {symmetry or 'general'}", "row u, column v is an edge from u to v"]
     return counted.counted_from_one(text, ends, n_rows, notes, both_ways=bool(symmetry))
+
+
+def _size_line(text: Text) -> tuple[int, list[str]]:
+    """Some copies have their sizes in a comment, so that they pass as edge lists too."""
+    line, cells = counted.first_row(text)
+    comment = _SIZE_COMMENT.search(text.data[:HEAD_BYTES])
+    is_sizes = len(cells) == 3 and cells[0] == cells[1]
+    if comment and not is_sizes and text.line_at(comment.start()) == line - 1:
+        return line - 1, [comment[1].decode(), comment[1].decode(), comment[2].decode()]
+    return line, cells
 
 
 def _uncut(text: Text, after_line: int) -> Iterator[Rows]:
