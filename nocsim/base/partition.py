@@ -35,14 +35,18 @@ def partition(
 ) -> np.ndarray:
     """Return each vertex's part, as int32. No part is empty unless there are too few vertices.
 
-    `adjacency` is symmetric and has no self loops; its values, unless boolean, weigh the edges.
+    The values of `adjacency`, unless boolean, weigh the edges; directions and loops are ignored.
     `shares` gives the parts' relative sizes, which are even by default. `recursive` chooses
     recursive bisection, which numbers the parts so that each aligned half belongs together.
     """
-    adjacency = sparse.csr_array(adjacency)
+    if isinstance(parts, bool) or not isinstance(parts, int | np.integer) or parts < 1:
+        raise InputError(f"cannot split a graph into {parts!r} parts; give 1 or more")
+    if not 0 <= imbalance < np.inf:
+        raise InputError(f"imbalance must be 0 or more, not {imbalance!r}")
+    adjacency = _simple_undirected(adjacency)
     n_vertices = adjacency.shape[0]
-    if parts < 1:
-        raise InputError(f"cannot split a graph into {parts} parts; give 1 or more")
+    _check_amounts("vertex_weights", vertex_weights, n_vertices, may_be_zero=True)
+    _check_amounts("shares", shares, parts, may_be_zero=False)
     if parts == 1:
         return np.zeros(n_vertices, np.int32)
     if n_vertices <= parts:
@@ -66,7 +70,32 @@ def partition(
         part_of = _with_metis(weighted, weights, shares, imbalance, recursive, seed)
         if not recursive and np.bincount(part_of, minlength=parts).min() == 0:
             part_of = _with_metis(weighted, weights, shares, imbalance, True, seed)
-    return fill_empty_parts(part_of, parts, weights)
+    return _fill_empty_parts(part_of, parts, weights)
+
+
+def _simple_undirected(adjacency: sparse.sparray) -> sparse.csr_array:
+    """METIS crashes on any other kind of graph."""
+    given = sparse.csr_array(adjacency)
+    if given.ndim != 2 or given.shape[0] != given.shape[1]:
+        raise InputError(f"adjacency has shape {given.shape}; give a square matrix")
+    _check_amounts("adjacency", given.data, len(given.data), may_be_zero=True)
+    given = given if given.dtype == bool else given.astype(np.float64)
+    both_ways = sparse.csr_array(given + given.T)
+    both_ways.sum_duplicates()
+    if both_ways.diagonal().any():
+        both_ways.setdiag(0)
+    both_ways.eliminate_zeros()
+    return both_ways
+
+
+def _check_amounts(name: str, amounts: np.ndarray | None, length: int, may_be_zero: bool) -> None:
+    if amounts is None:
+        return
+    values = np.asarray(amounts)
+    if values.shape != (length,) or values.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be {length:,} numbers")
+    if not (np.isfinite(values) & (values >= 0 if may_be_zero else values > 0)).all():
+        raise InputError(f"{name} must be finite and {'0 or more' if may_be_zero else 'above 0'}")
 
 
 def whole_weights(weights: np.ndarray, total: float = _WEIGHT_TOTAL) -> np.ndarray:
@@ -87,7 +116,7 @@ def capped_weights(weights: np.ndarray, share: float) -> np.ndarray:
     return weights
 
 
-def fill_empty_parts(part_of: np.ndarray, parts: int, weights: np.ndarray) -> np.ndarray:
+def _fill_empty_parts(part_of: np.ndarray, parts: int, weights: np.ndarray) -> np.ndarray:
     """Give each empty part a vertex of the heaviest part that can spare one."""
     part_of = part_of.astype(np.int32)
     counts = np.bincount(part_of, minlength=parts)

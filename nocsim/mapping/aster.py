@@ -50,7 +50,7 @@ def map_aster(problem: MappingProblem) -> np.ndarray:
 def partition_and_assign(
     problem: MappingProblem, nets: Nets, capacity: Capacity, graph: WeightedGraph
 ) -> np.ndarray:
-    """Return each vertex's place among the live tiles: the best of a few tries, if they are cheap."""
+    """Return each vertex's place among the live tiles: the best of a few tries, if cheap."""
     distances, n_tiles = _distances(problem, nets), capacity.n_tiles
     cost = graph.edges.nnz + 4 * n_tiles**2
     tries = np.clip(min(_EDGES_FOR_ALL_TRIES // cost, nets.n_nodes // 500), 1, _MOST_TRIES)

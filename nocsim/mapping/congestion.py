@@ -32,8 +32,11 @@ _WORK_POWER = 8.0
 _PRICE_STEP = 0.3  # How far prices go towards their new values in a round.
 # Routers saturate when their links are about 70% busy. Ports get further, and tiles all the way.
 _PORT_WEIGHT = 0.8
-_WORK_WEIGHT = 0.7
+_WORK_WEIGHT = 0.6
 _IDLE_PRICE = 0.2  # Spread over all links, since even a quiet one delays and blocks.
+_ROUTER_CYCLES = 4
+_LATENCY_SOFTNESS = 0.12  # Of the longest route: one this much longer costs e times as much.
+_LATENCY_WEIGHT = 0.7
 _OWN_PHASE_FROM = 0.2  # A backward pass with less of the flits is priced with the forward one.
 
 
@@ -51,6 +54,7 @@ class _CongestionPrices:
 
     def __init__(self, problem: MappingProblem, backward_share: float) -> None:
         resources = _Resources(problem.wafer, problem.dataflow)
+        self._latency = _Latency(problem)
         self._phases = [(1.0, _Phase(resources, backward_share))]
         if backward_share >= _OWN_PHASE_FROM:
             forward, backward = _Phase(resources, 0.0), _Phase(resources, 1.0)
@@ -59,7 +63,7 @@ class _CongestionPrices:
     def __call__(self, layout: Layout, done: float) -> Prices:
         traffic, work = layout.traffic, layout.tiles.work
         power = _POWERS[0] + (_POWERS[1] - _POWERS[0]) * done
-        cost = np.zeros(traffic.shape, np.float32)
+        cost = self._latency.price(traffic)
         resource, slope = np.zeros((2, WORK + 1, len(work)), np.float32)
         for share, phase in self._phases:
             phase_cost, port_slope = phase.price(traffic, power)
@@ -69,6 +73,24 @@ class _CongestionPrices:
         resource[WORK] = _WORK_WEIGHT * weights
         slope[WORK] = _WORK_WEIGHT * _slopes(weights, work, _WORK_POWER, 1 / len(work))
         return Prices(route_prices(cost), resource, slope)
+
+
+class _Latency:
+    """Each pass of each layer waits for its longest routes, which matters when loads are light."""
+
+    def __init__(self, problem: MappingProblem) -> None:
+        wafer, live = problem.wafer, problem.wafer.live_tiles
+        hop_cycles = _ROUTER_CYCLES + wafer.network.link_latency_cycles
+        cycles = wafer.route_costs(hop_cycles)[np.ix_(live, live)]
+        softness = _LATENCY_SOFTNESS * max(float(cycles.max()), 1.0)
+        passes = sum(1 + (layer.backward_row_bytes > 0) for layer in problem.profile.layers)
+        self._scale = _LATENCY_WEIGHT * passes * softness
+        self._lateness = np.exp(cycles / softness)
+
+    def price(self, traffic: np.ndarray) -> np.ndarray:
+        """The gradient of softness * log(sum of flits * lateness), a smooth maximum."""
+        total = max(float((traffic * self._lateness).sum()), 1e-9)
+        return np.asarray(self._lateness * np.float32(self._scale / total))
 
 
 class _Resources:
@@ -137,7 +159,7 @@ def _slopes(weights: np.ndarray, loads: np.ndarray, power: float, floor: float) 
 
 
 def _corner_legs(wafer: Wafer) -> np.ndarray:
-    """For each pair of live tiles, the flat indices of the pairs that `row-column` splits it into."""
+    """For each pair of live tiles, the flat indices of its two legs under `row-column`."""
     live, n = wafer.live_tiles, len(wafer.live_tiles)
     src, dst = np.divmod(np.arange(n * n, dtype=np.int32), n)
     every_pair = Block(np.arange(n, dtype=np.int32), n, src, dst)

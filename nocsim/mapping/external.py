@@ -138,7 +138,7 @@ def _write_scotch_target(path: Path, wafer: Wafer, shares: np.ndarray) -> None:
 
 
 def _write_scotch_graph(path: Path, edges: sparse.csr_array, weights: np.ndarray) -> None:
-    """After the header, each vertex has its weight, its degree, and a weight and an end per edge."""
+    """After the header, each vertex has its weight, its degree, and (weight, end) per edge."""
     n, degrees = len(weights), np.diff(edges.indptr)
     pairs = np.column_stack([edges.data, edges.indices])
     numbers = np.insert(pairs, edges.indptr[:-1], np.column_stack([weights, degrees]), axis=0)

@@ -123,7 +123,7 @@ def _backward_share(problem: MappingProblem, sums: bool) -> float:
 
 
 def _merge_layers(problem: MappingProblem, centres: np.ndarray, kind: int) -> _Rows:
-    """A centre's edges are all absent when it is, so their chances are taken given that it is in."""
+    """A centre's edges are all absent when it is, so their chances are taken given it."""
     layers, flits = problem.profile.layers, _layer_flits(problem, kind == RECEIVES)
     edge = np.zeros(len(centres), np.float32)
     centre = np.zeros(problem.graph.n_vertices, np.float32)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from nocsim.base.errors import InputError
 from nocsim.base.parallel import map_jobs
 from nocsim.base.partition import partition
 
@@ -56,3 +57,19 @@ def test_threads_get_the_same_answer():
     graph = adjacency(nx.gnm_random_graph(300, 1200, seed=1))
     first, *others = map_jobs(lambda _: partition(graph, 12, seed=5), range(4), 4, "")
     assert all((other == first).all() for other in others)
+
+
+def test_directions_repeats_and_loops_are_ignored():
+    edges = sparse.coo_array((np.ones(5, np.int8), ([0, 0, 1, 1, 2], [1, 1, 1, 2, 3])), (4, 4))
+    a, b, c, d = partition(edges, 2)
+    assert a == b != c == d
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"parts": 0}, {"parts": 1.5}, {"vertex_weights": [1, 2]}, {"shares": [1, 0]},
+     {"adjacency": np.ones((2, 3))}, {"adjacency": -np.ones((3, 3))}, {"imbalance": -1}],
+)  # fmt: skip
+def test_bad_arguments_never_reach_the_library(wrong):
+    with pytest.raises(InputError, match=next(iter(wrong))):
+        partition(**{"adjacency": np.ones((3, 3)), "parts": 2, **wrong})
