@@ -1,16 +1,20 @@
 """GNN workloads: samplers, models, exchange plans, and the trace of a training step."""
 
 from nocsim.gnn.exchange import ExchangePlan, plan_exchange
-from nocsim.gnn.external import as_minibatch, minibatch_from_edges
+from nocsim.gnn.external import as_minibatch as as_minibatch
+from nocsim.gnn.external import minibatch_from_edges
 from nocsim.gnn.layers import LayerCost, layer_costs
 from nocsim.gnn.minibatch import Block, Minibatch
 from nocsim.gnn.placement import Placement
-from nocsim.gnn.placement_file import check_placement_target, read_placement, write_placement
+from nocsim.gnn.placement_file import check_placement_target as check_placement_target
+from nocsim.gnn.placement_file import read_placement, write_placement
 from nocsim.gnn.profile import LayerProfile, TrafficProfile, traffic_profile
 from nocsim.gnn.samplers import sample_batches
 from nocsim.gnn.step import Step, build_step
-from nocsim.gnn.workload import DATAFLOWS, Workload, load_workload, workload_file
+from nocsim.gnn.workload import DATAFLOWS, Workload, load_workload
+from nocsim.gnn.workload import workload_file as workload_file
 
+# Names imported `as` themselves are for the other layers, and are not public.
 __all__ = [
     "DATAFLOWS",
     "Block",
@@ -22,9 +26,7 @@ __all__ = [
     "Step",
     "TrafficProfile",
     "Workload",
-    "as_minibatch",
     "build_step",
-    "check_placement_target",
     "layer_costs",
     "load_workload",
     "minibatch_from_edges",
@@ -32,6 +34,5 @@ __all__ = [
     "read_placement",
     "sample_batches",
     "traffic_profile",
-    "workload_file",
     "write_placement",
 ]

@@ -1,6 +1,9 @@
 """Models of the wafer's rivals: CPUs, GPUs and HP-GNN's FPGA design, behind a host pipeline."""
 
-from nocsim.platforms.devices import device_presets, load_cpu, load_fpga, load_gpu
+from nocsim.platforms.devices import device_presets as device_presets
+from nocsim.platforms.devices import load_cpu as load_cpu
+from nocsim.platforms.devices import load_fpga as load_fpga
+from nocsim.platforms.devices import load_gpu as load_gpu
 from nocsim.platforms.hpgnn.explore import Exploration, explore
 from nocsim.platforms.hpgnn.layout import lay_out
 from nocsim.platforms.hpgnn.script import script_search
@@ -8,6 +11,7 @@ from nocsim.platforms.measured.calibration import Calibration, calibrate
 from nocsim.platforms.pipeline import Stage, run_pipeline
 from nocsim.platforms.results import Platform, PlatformComparison
 
+# Names imported `as` themselves are for the other layers, and are not public.
 __all__ = [
     "Calibration",
     "Exploration",
@@ -15,12 +19,8 @@ __all__ = [
     "PlatformComparison",
     "Stage",
     "calibrate",
-    "device_presets",
     "explore",
     "lay_out",
-    "load_cpu",
-    "load_fpga",
-    "load_gpu",
     "run_pipeline",
     "script_search",
 ]
