@@ -1,8 +1,9 @@
 """Graphs: read from files, fetched by name, generated, or taken from other libraries."""
 
-from nocsim.graphs.generators import DEFAULT_GRAPH
+from nocsim.graphs.generators import DEFAULT_GRAPH as DEFAULT_GRAPH
 from nocsim.graphs.graph import Graph
-from nocsim.graphs.load import input_files, load_graph
+from nocsim.graphs.load import input_files as input_files
+from nocsim.graphs.load import load_graph
 from nocsim.graphs.spec import GraphSpec
 
-__all__ = ["DEFAULT_GRAPH", "Graph", "GraphSpec", "input_files", "load_graph"]
+__all__ = ["Graph", "GraphSpec", "load_graph"]
