@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from nocsim.base.errors import InputError
 from nocsim.gnn.arrays import pair_keys
-from nocsim.gnn.external import as_minibatch
+from nocsim.gnn.external import as_minibatches
 from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost, layer_costs
 from nocsim.gnn.samplers import make_sampler
 from nocsim.gnn.samplers.base import Frequencies, edge_destinations
@@ -93,15 +92,12 @@ def traffic_profile(
 def _counted(
     batches: Sequence[Any], graph: Graph, workload: Workload
 ) -> tuple[list[Frequencies], np.ndarray]:
-    if len(batches) == 0:
-        raise InputError("there are no profiling batches; give at least one")
+    batches = as_minibatches(batches, graph, workload)
     edge_keys = pair_keys(edge_destinations(graph), graph.in_edges.indices, graph.n_vertices)
     sizes = graph.n_edges, graph.n_vertices, graph.n_vertices
     layers = [Frequencies(*map(np.zeros, sizes)) for _ in range(workload.n_layers)]
     targets, share = np.zeros(graph.n_vertices), 1 / len(batches)
-    for given in batches:
-        batch = as_minibatch(given, graph, workload)
-        batch.require_layers(workload.n_layers)
+    for batch in batches:
         targets[batch.targets] += share
         for layer, block in zip(layers, batch.blocks, strict=True):
             src, dst = block.sources[block.edge_src], block.sources[block.edge_dst]

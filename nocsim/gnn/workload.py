@@ -115,7 +115,7 @@ class ModelSpec(Spec):
         if self.kind == "gat" and any(width % self.heads for width in self.hidden):
             raise ValueError(
                 f"{self.heads} heads cannot share hidden = {list(self.hidden)} evenly; "
-                "give the width of all heads together"
+                "give the width of all heads together, or set model.heads"
             )
         if self.kind == "gat" and self.order == "aggregate-first":
             raise ValueError("GAT scores transformed rows, so it cannot aggregate first")
@@ -169,7 +169,17 @@ def load_workload(
         raise InputError(
             f"a workload is a file, a recipe's name or a Workload, not {type(source).__name__}"
         )
-    return parse_spec(Workload, read_toml(workload_file(source)), str(source), settings)
+    return parse_spec(Workload, _read_file(workload_file(source)), str(source), settings)
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    """A list of training vertices is looked for beside the file that names it."""
+    data = read_toml(path)
+    section = data.get("graph")
+    listing = section.get("train_vertices") if isinstance(section, dict) else None
+    if isinstance(listing, str) and listing not in ("", "all"):
+        data["graph"]["train_vertices"] = str(path.parent / listing)
+    return data
 
 
 def workload_file(source: str | Path) -> Path:

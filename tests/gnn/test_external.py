@@ -44,7 +44,6 @@ def pyg_batch(**changes):
         "n_id": Tensor([5, 4, 3]),
         "edge_index": Tensor([[1, 2], [0, 1]]),
         "batch_size": 1,
-        "num_sampled_edges": [1, 1],
     }
     return SimpleNamespace(**fields | changes)
 
@@ -91,6 +90,50 @@ def test_a_pyg_batch_whole_and_trimmed():
     assert edges_of(trimmed) == [[(3, 4), (4, 5)], [(4, 5)]]
     assert whole.targets.tolist() == trimmed.targets.tolist() == [5]
     assert as_minibatch(pyg_batch(batch_size=None), GRAPH).targets.tolist() == [5, 3]
+
+
+def test_graphbolt_names_only_the_first_blocks_sources():
+    def bare(sources, n_destinations, src, dst):
+        return SimpleNamespace(
+            srcdata={"_ID": Tensor(sources)} if sources else {},
+            dstdata={},
+            edges=lambda: (Tensor(src), Tensor(dst)),
+            num_dst_nodes=lambda: n_destinations,
+        )
+
+    blocks = [bare([5, 4, 3, 0], 2, [1, 2, 3], [0, 1, 0]), bare(None, 1, [1], [0])]
+    batch = as_minibatch(SimpleNamespace(sampled_subgraphs=[], blocks=blocks), GRAPH)
+    assert (edges_of(batch), batch.targets.tolist()) == (TWO_HOPS, [5])
+
+
+def test_dgl_loaders_for_links_and_for_shadow_subgraphs():
+    blocks = [dgl_block([5, 4, 3, 0], 2, [1, 2, 3], [0, 1, 0]), dgl_block([5, 4], 1, [1], [0])]
+    assert edges_of(as_minibatch(["inputs", "links", "negatives", blocks], GRAPH)) == TWO_HOPS
+    subgraph = SimpleNamespace(ndata={"_ID": Tensor([4, 3])}, edges=lambda: ([1], [0]))
+    assert as_minibatch((Tensor([4, 3]), Tensor([4]), subgraph), GRAPH).targets.tolist() == [4]
+
+
+def test_pyg_s_transposed_adjacency_and_its_older_sampler():
+    transposed = SimpleNamespace(coo=lambda: (Tensor([0, 1]), Tensor([1, 2]), None))
+    whole = as_minibatch(pyg_batch(edge_index=None, adj_t=transposed), GRAPH)
+    assert edges_of(whole) == [[(3, 4), (4, 5)]] * 2
+    hops = [SimpleNamespace(adj_t=transposed), SimpleNamespace(edge_index=Tensor([[1], [0]]))]
+    older = as_minibatch((1, Tensor([5, 4, 3]), hops), GRAPH)
+    assert edges_of(older) == [[(3, 4), (4, 5)], [(4, 5)]]
+
+
+def test_the_ends_of_pyg_s_links_to_predict_are_the_targets():
+    links = pyg_batch(batch_size=None, input_id=[0], edge_label_index=Tensor([[0], [1]]))
+    assert as_minibatch(links, GRAPH).targets.tolist() == [4, 5]
+
+
+def test_a_batch_deeper_than_the_model_is_refused_unless_the_depth_is_stated():
+    with pytest.raises(InputError, match="more hops than the model's 1 layers"):
+        as_minibatch(pyg_batch(), GRAPH, cases.workload(sampler__fanouts=[1]))
+    stated = cases.workload(sampler__convention="pyg", model__layers=1)
+    assert edges_of(as_minibatch(pyg_batch(), GRAPH, stated)) == [[(3, 4), (4, 5)]]
+    with pytest.raises(InputError, match="has 1 layers and the model 2"):
+        as_minibatch([dgl_block([5, 4], 1, [1], [0])], GRAPH, cases.workload())
 
 
 @pytest.mark.parametrize(

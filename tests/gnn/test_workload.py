@@ -61,6 +61,14 @@ def test_a_merged_subgraph_takes_a_model_of_any_depth():
     assert load_workload(None, {"sampler.convention": "pyg", "model.layers": 5}).n_layers == 5
 
 
+def test_a_file_s_training_vertices_lie_beside_it(tmp_path):
+    path = tmp_path / "recipe.toml"
+    for given, found in [("train.txt", str(tmp_path / "train.txt")), ("all", "all")]:
+        path.write_text(f'[graph]\ntrain_vertices = "{given}"')
+        assert load_workload(path).graph.train_vertices == found
+    assert load_workload(path, {"graph.train_vertices": "a.txt"}).graph.train_vertices == "a.txt"
+
+
 def test_an_unknown_source_is_named():
     with pytest.raises(InputError, match=r"gcn-ful: no such file or recipe.*'gcn-full'"):
         load_workload("gcn-ful")
