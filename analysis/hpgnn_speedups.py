@@ -6,16 +6,27 @@ Prints the tables of docs/hp-gnn.md, and writes docs/figures/hpgnn-speedups.csv 
 space's figure. The graphs are synthetic stand-ins. No model reads the published figures.
 """
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
 import pandas as pd
 
+from nocsim.base.specs import parse_spec, split_settings
 from nocsim.base.tables import write_csv
+from nocsim.gnn import Workload, load_workload
 from nocsim.graphs import load_graph
-from nocsim.platforms import explore
+from nocsim.platforms import Platform, explore, load_cpu, load_fpga, load_gpu
+from nocsim.platforms.cpu import model_cpu
+from nocsim.platforms.devices import CpuFile, FpgaFile
+from nocsim.platforms.gpu import model_gpu
+from nocsim.platforms.host import Host
+from nocsim.platforms.hpgnn.platform import model_fpga
+from nocsim.platforms.settings import SystemSpec
+from nocsim.platforms.work import Job
 from nocsim.report import plot_design_space, save_figure
-from nocsim.study.platforms import compare_platforms
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 GRAPHS = ("flickr", "reddit-sparse", "yelp")
@@ -24,9 +35,23 @@ SAMPLERS = {
     "subgraph": {"sampler.kind": "saint-node", "sampler.batch": 2750},
 }
 MODELS = ("gcn", "sage")
-COMMON = {"model.hidden": 256, "model.value_bytes": 4, "offload.gpus": 1}
+COMMON = {"model.hidden": 256, "model.value_bytes": 4}
 HOST = "threadripper-3990x"
-ROWS = {"cpu": f"cpu:{HOST}", "gpu": "gpu:a100", "fpga": "fpga:u250"}
+KINDS = ("cpu", "gpu", "fpga")
+
+
+_PEAK_GB_PER_SECOND = load_cpu(HOST).memory_gb_per_second
+AS_MODELLED = "none"
+CHANGES: dict[str, dict[str, Any]] = {
+    AS_MODELLED: {},
+    "the paper's design": {"design.m": 1024, "design.n": 16},
+    "all aggregate first": {"model.order": "aggregate-first"},
+    "the GPU keeps the features": {"offload.cache": "degree", "offload.cache_share": 1.0},
+    "four sampling workers": {"host.sampling_workers": 4},
+    # Quiver's introduction times a CPU that gathers Reddit's and ogbn-products' features.
+    "rows at 2.98 GB/s": {"cpu.gather_efficiency": 2.98 / _PEAK_GB_PER_SECOND},
+    "rows at 1.27 GB/s": {"cpu.gather_efficiency": 1.27 / _PEAK_GB_PER_SECOND},
+}
 
 PUBLISHED_OVER = {"cpu": 55.67, "gpu": 2.17}
 # Million vertices a second on the CPU, GPU and FPGA, for each of GRAPHS. These are recalled from
@@ -39,23 +64,61 @@ RECALLED = {
 }
 
 
+def model_three(job: Job, changes: dict[str, Any]) -> list[Platform]:
+    """Return the plain CPU, GPU and FPGA rows of `nocsim platforms`."""
+    for_workload, for_system, for_cpu, for_board = split_settings(
+        changes, Workload, SystemSpec, CpuFile, FpgaFile
+    )
+    if for_workload:
+        job = replace(job, workload=load_workload(job.workload, for_workload))
+    system, board = parse_spec(SystemSpec, {}, "changes", for_system), load_fpga("u250", for_board)
+    host = Host(load_cpu(HOST, for_cpu), job, system)
+    return [
+        model_cpu("cpu", host),
+        model_gpu("gpu", host, load_gpu("a100"), system.offload),
+        model_fpga("fpga", host, board.fpga, board.design),
+    ]
+
+
+def describe(job: Job) -> dict[str, float]:
+    """Return a mean batch's size, and the FLOPs of its step on a CPU or GPU."""
+    flops = [
+        sum(cost.flops(block)) + sum(cost.flops(block, backward=True))
+        for batch in job.batches
+        for block, cost in zip(batch.blocks, job.layers, strict=True)
+    ]
+    return {
+        "vertices_per_step": job.vertices_per_step,
+        "input_mb": fmean(len(batch.inputs) for batch in job.batches) * job.features * 4 / 1e6,
+        "gflop": sum(flops) / len(job.batches) / 1e9,
+    }
+
+
 def model_all() -> pd.DataFrame:
     rows = []
     for index, name in enumerate(GRAPHS):
         graph = load_graph(f"synthetic:{name}")
         for sampler, model in product(SAMPLERS, MODELS):
             settings = {**COMMON, **SAMPLERS[sampler], "model.kind": model}
-            comparison = compare_platforms(graph, cpu=HOST, only=list(ROWS), settings=settings)
-            row: dict[str, object] = {"graph": name, "sampler": sampler, "model": model}
-            row["vertices_per_step"] = comparison.vertices_per_step
-            for kind, recalled in zip(ROWS, RECALLED[sampler, model][index], strict=True):
-                platform = comparison[ROWS[kind]]
-                row[kind] = (platform.vertices_per_second or 0) / 1e6
-                row[f"{kind}_limit"] = platform.bottleneck
-                row[f"{kind}_recalled"] = recalled
-            design = comparison[ROWS["fpga"]].details
-            rows.append(row | {"m": design["m"], "n": design["n"]})
+            job = Job.load(graph, load_workload(None, settings))
+            for change, changes in CHANGES.items():
+                row = {"change": change, "graph": name, "sampler": sampler, "model": model}
+                figures: dict[str, Any] = describe(job)
+                platforms = model_three(job, changes)
+                for each, recalled in zip(platforms, RECALLED[sampler, model][index], strict=True):
+                    figures[each.kind] = (each.vertices_per_second or 0) / 1e6
+                    figures[f"{each.kind}_limit"] = each.bottleneck
+                    figures[f"{each.kind}_recalled"] = recalled
+                rows.append(row | figures | {size: platforms[-1].details[size] for size in "mn"})
     return pd.DataFrame(rows)
+
+
+def print_changes(table: pd.DataFrame) -> None:
+    print("| Change | Over CPU | Over CPU-GPU | CPU | CPU-GPU | CPU-FPGA |")
+    print("|---|---|---|---|---|---|")
+    for change, mean in table.groupby("change", sort=False).mean(numeric_only=True).iterrows():
+        cells = [f"{mean['fpga'] / mean[kind]:.2f}" for kind in PUBLISHED_OVER]
+        print(f"| {change} | {' | '.join(cells + [f'{mean[kind]:.3g}' for kind in KINDS])} |")
 
 
 def print_means(table: pd.DataFrame) -> None:
@@ -69,17 +132,19 @@ def print_means(table: pd.DataFrame) -> None:
             f"{mean['fpga'] / mean[k]:.2f} ({mean['fpga_recalled'] / mean[f'{k}_recalled']:.3g})"
             for k in PUBLISHED_OVER
         ]
-        cells += [f"{mean[kind]:.3g} ({mean[f'{kind}_recalled']:.3g})" for kind in ROWS]
+        cells += [f"{mean[kind]:.3g} ({mean[f'{kind}_recalled']:.3g})" for kind in KINDS]
         print(f"| {label} | {' | '.join(cells)} |")
     print(f"| published | {PUBLISHED_OVER['cpu']} | {PUBLISHED_OVER['gpu']} | | | |")
     print("\nModelled, with the recalled figure in brackets; throughput in M vertices a second.")
 
 
 def main() -> None:
-    table = model_all()
+    changed = model_all()
+    table = changed[changed["change"] == AS_MODELLED]
     print(table.to_string(float_format="{:.3g}".format), end="\n\n")
     print_means(table)
-    write_csv(table.round(3), FIGURES / "hpgnn-speedups.csv")
+    print_changes(changed)
+    write_csv(changed.round(3), FIGURES / "hpgnn-speedups.csv")
     space = explore("synthetic:flickr", settings={"model.hidden": 256, **SAMPLERS["neighbour"]})
     print(space.best, dict(space.accesses), sep="\n")
     write_csv(space.table.round(), FIGURES / "design-space.csv")

@@ -117,9 +117,21 @@ def _print(comparison: "PlatformComparison") -> None:
         elif shares := platform.details.get("load_shares"):
             listed = ", ".join(f"{share:.0%}" for share in shares)
             click.echo(f"{platform.name}: the GPUs' shares of the load are {listed}.")
+    _print_launches(comparison)
+
+
+def _print_launches(comparison: "PlatformComparison") -> None:
+    """On a small batch, an assumed figure can make most of the wafer's lead."""
+    for platform in comparison.platforms:
+        share = platform.details.get("launch_seconds", 0) / (platform.device_seconds or 1)
+        if share > 0.5:
+            click.echo(f"{platform.name}: {share:.0%} of its device time is gpu.launch_us.")
+            return
 
 
 def _row(platform: "Platform") -> list[Any]:
+    from nocsim.platforms.results import why_no_figures
+
     def scaled(value: float | None, factor: float) -> float | None:
         return None if value is None else value * factor
 
@@ -130,6 +142,6 @@ def _row(platform: "Platform") -> list[Any]:
         scaled(platform.vertices_per_second, 1e-6),
         platform.joules,
         platform.carbon_grams_per_epoch,
-        platform.bottleneck or "does not fit",
+        platform.bottleneck or why_no_figures(platform),
         platform.method,
     ]

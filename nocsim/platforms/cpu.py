@@ -1,10 +1,24 @@
 """A CPU that samples, gathers and trains by itself."""
 
+import math
+
 from nocsim.platforms.host import TRAIN, Host
 from nocsim.platforms.results import Platform
 
+# Of the sampling workers that the other platforms have. Never more, which would be unfair to those.
+_WORKER_SHARES_TRIED = (1, 3 / 4, 1 / 2, 3 / 8, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
+
 
 def model_cpu(name: str, host: Host) -> Platform:
+    """Unless the user has set their number, cores that need not sample train instead."""
+    if host.system.host.sampling_workers or host.job.is_full_batch:
+        return _platform(name, host)
+    counts = dict.fromkeys(math.ceil(share * host.workers) for share in _WORKER_SHARES_TRIED)
+    candidates = [_platform(name, host.with_workers(count)) for count in counts]
+    return min(candidates, key=lambda platform: platform.step_seconds or 0.0)
+
+
+def _platform(name: str, host: Host) -> Platform:
     job, roofline = host.job, host.roofline
     value_bytes = roofline.value_bytes
     working_bytes = max(job.working_bytes(work, value_bytes) for work in job.works)

@@ -80,6 +80,7 @@ class _Pair:
             "cached_vertices": int(cached.sum()),
             "cache_hit_rate": sum(hits) / max(1, sum(len(work.inputs) for work in self.works)),
             "kernel_seconds": roofline.seconds_by_kind(job, self.works),
+            "launch_seconds": roofline.launch_seconds(job, self.works[0]),
         }
         idle_watts = host.cpu.idle_watts + self.gpu.idle_watts
         return host.assemble(name, "gpu", activities, idle_watts, details)

@@ -1,7 +1,7 @@
 """The host that every platform sits behind, and how a platform's stages become its figures."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -68,6 +68,10 @@ class Host:
     @property
     def workers(self) -> int:
         return self.system.host.sampling_workers or max(1, self.cpu.cores // 2)
+
+    def with_workers(self, count: int) -> "Host":
+        host = self.system.host.model_copy(update={"sampling_workers": count})
+        return replace(self, system=self.system.model_copy(update={"host": host}))
 
     @property
     def roofline(self) -> Roofline:

@@ -1,7 +1,7 @@
 """Several GPUs that share each batch by a placement, as the tiles of a wafer do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -68,13 +68,13 @@ def model_gpus(
         sent = [[transfer_cost(gpu, work.structure_bytes) for work in s.works] for s in steps]
         activities[:0] = host.sampling(), Activity("transfer", list(map(_side_by_side, sent)))
 
-    busy_seconds = np.sum([step.busy_seconds for step in steps], axis=0)
+    load_seconds = np.sum([step.load_seconds for step in steps], axis=0)
     details = {
         "value_bytes": roofline.value_bytes,
         "working_bytes": needed,
         "dataflow": placement.dataflow,
         "peer_gb_per_second": link.link_gb_per_second,
-        "load_shares": (busy_seconds / busy_seconds.sum()).tolist(),
+        "load_shares": (load_seconds / (load_seconds.sum() or 1)).tolist(),
         "compute_seconds": fmean(step.compute.seconds for step in steps),
         "exchange_seconds": fmean(step.exchange.seconds for step in steps),
         "exchange_bytes": fmean(step.exchange_bytes for step in steps),
@@ -87,7 +87,8 @@ def model_gpus(
 @dataclass(frozen=True)
 class _SharedStep:
     works: Sequence[BatchWork]
-    busy_seconds: Sequence[float]
+    load_seconds: Sequence[float]
+    """By GPU, without launching kernels, which takes as long for no work as for much."""
     buffer_bytes: np.ndarray
     """By GPU, the most that it receives in one round."""
     compute: Cost
@@ -108,6 +109,7 @@ def _share_out(
     plans = {block: plan_exchange(block, placement, gpus) for block in set(batch.blocks)}
     works = [_part(batch, plans, placement, gpu) for gpu in range(n_gpus)]
     phases = [_phase_costs(job, work, roofline) for work in works]
+    unlaunched = replace(roofline, device=roofline.device.model_copy(update={"launch_us": 0}))
     sent = [
         bytes_between
         for block, cost in zip(batch.blocks, job.layers, strict=True)
@@ -116,7 +118,7 @@ def _share_out(
     ring_step = transfer_cost(link, job.trains * job.n_weights * roofline.value_bytes / n_gpus)
     return _SharedStep(
         works=works,
-        busy_seconds=[total(costs).seconds for costs in phases],
+        load_seconds=[total(_phase_costs(job, work, unlaunched)).seconds for work in works],
         buffer_bytes=np.sum(sent, axis=1).max(axis=0),
         compute=total(map(_side_by_side, zip(*phases, strict=True))),
         exchange=total(_exchange_cost(link, bytes_between) for bytes_between in sent),

@@ -48,6 +48,11 @@ class Platform:
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
+def why_no_figures(platform: Platform) -> str:
+    """Tell, in three words, a workload that is too large from a mapper that makes no sense."""
+    return "does not fit" if platform.note.startswith("does not fit") else "does not apply"
+
+
 COLUMNS = [column.name for column in fields(Platform) if column.repr]
 
 

@@ -100,6 +100,11 @@ class Roofline:
                     seconds[kernel.kind] += self.cost(kernel).seconds / len(works)
         return seconds
 
+    def launch_seconds(self, job: Job, work: BatchWork) -> float:
+        """The part of `train`'s time that does not depend on the batch's size."""
+        n_kernels = sum(map(len, step_phases(job, work, self.value_bytes)))
+        return 1e-6 * self.device.launch_us * n_kernels
+
     def arithmetic(self, kind: KernelKind) -> tuple[float, float]:
         """Return the FLOPs a second that a kind of kernel reaches, and the picojoules of each."""
         device = self.device

@@ -15,7 +15,7 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 
 class HostSpec(Spec):
     sampling_workers: Annotated[Whole, Field(ge=1, le=MAX_CORES)] | None = None
-    """One core each. By default half of the host's cores."""
+    """One core each. By default half of the host's cores, or fewer if that suits a CPU alone."""
     queue_batches: Annotated[Whole, Field(ge=1, le=MAX_QUEUE_BATCHES)] = 2
 
 

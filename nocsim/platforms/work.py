@@ -17,11 +17,11 @@ from nocsim.gnn import (
     Minibatch,
     TrafficProfile,
     Workload,
-    as_minibatch,
     layer_costs,
     sample_batches,
     traffic_profile,
 )
+from nocsim.gnn.external import as_minibatches
 from nocsim.graphs import Graph, load_graph
 from nocsim.platforms.reuse import cache_misses
 
@@ -135,12 +135,15 @@ class Job:
         """Load the graph, and sample it unless the user brings batches."""
         graph = load_graph(source, workload.graph, seed=seed)
         if batches is None:
-            return cls(graph, workload, sample_batches(graph, workload, seed), seed)
-        is_list = isinstance(batches, Iterable) and not isinstance(batches, str)
-        own = [as_minibatch(batch, graph, workload) for batch in batches] if is_list else []
-        if not own:
-            raise InputError("batches must be a list of one minibatch or more, or None")
-        return cls(graph, workload, own, seed)
+            timed = sample_batches(graph, workload, seed)
+        else:
+            timed = as_minibatches(batches, graph, workload)
+        if not any(len(batch.inputs) for batch in timed):
+            raise InputError(
+                f"{graph.name}: every batch is empty, so there is nothing to compare; raise "
+                "sampler.batch, or choose another sampler.kind"
+            )
+        return cls(graph, workload, timed, seed)
 
     @cached_property
     def layers(self) -> tuple[LayerCost, ...]:
@@ -208,7 +211,8 @@ class Job:
         """The steps that give as many losses as there are training vertices."""
         sampler, train = self.workload.sampler, self.graph.train_vertices
         if sampler.kind == "cluster":
-            return math.ceil(sampler.clusters / sampler.clusters_per_batch)
+            n_clusters = min(sampler.clusters, self.graph.n_vertices)
+            return math.ceil(n_clusters / sampler.clusters_per_batch)
         n_train = self.graph.n_vertices if train is None else len(train)
         targets = float(np.mean([len(batch.targets) for batch in self.batches]))
         return math.ceil(n_train / max(1.0, targets))

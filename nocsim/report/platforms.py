@@ -11,6 +11,7 @@ from matplotlib.ticker import EngFormatter, NullFormatter
 from nocsim.base.errors import InputError, suggest
 from nocsim.platforms import PlatformComparison
 from nocsim.platforms.hpgnn.search import DesignSpace
+from nocsim.platforms.results import why_no_figures
 from nocsim.report.style import COLOURS, FAINT, INK, drawing_on
 from nocsim.report.text import figure_text, shorten
 
@@ -33,7 +34,7 @@ _NAME_CHARACTERS = 30
 
 
 def plot_platforms(
-    comparison: PlatformComparison, measure: str = "step_seconds", ax: Axes | None = None
+    comparison: PlatformComparison, ax: Axes | None = None, *, measure: str = "step_seconds"
 ) -> Axes:
     """Draw one measure of every platform, marked as simulated or modelled."""
     if measure not in MEASURES:
@@ -45,7 +46,7 @@ def plot_platforms(
         for row, platform in enumerate(comparison.platforms):
             value, method = getattr(platform, measure), platform.method if is_time else "modelled"
             if not value:
-                _write_in_row(ax, row, "0" if platform.fits else "does not fit")
+                _write_in_row(ax, row, "0" if platform.fits else why_no_figures(platform))
                 continue
             if measure == "step_seconds" and platform.device_seconds:
                 ax.plot([platform.device_seconds, value], [row, row], color=INK, linewidth=0.6)
@@ -71,7 +72,7 @@ def plot_stages(comparison: PlatformComparison, ax: Axes | None = None) -> Axes:
     with drawing_on(ax, height_inches=_height_inches(comparison)) as ax:
         for row, platform in enumerate(platforms):
             if not platform.fits:
-                _write_in_row(ax, row, "does not fit")
+                _write_in_row(ax, row, why_no_figures(platform))
             for name, stage in platform.stages.items():
                 use[row, stages.index(name)] = stage.use
                 weight = "bold" if name == platform.bottleneck else "normal"
@@ -156,7 +157,8 @@ def _legend_above(ax: Axes, styles: dict[str, dict[str, Any]]) -> None:
 
 
 def _write_in_row(ax: Axes, row: int, text: str) -> None:
-    ax.text(0.02, row, text, transform=ax.get_yaxis_transform(), va="center", fontsize=6.5)
+    label = ax.text(0.02, row, text, transform=ax.get_yaxis_transform(), va="center", fontsize=6.5)
+    label.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 1})
 
 
 def _write_in_cell(ax: Axes, column: int, row: int, text: str, dark: bool, **style: Any) -> None:

@@ -66,7 +66,7 @@ def compare_platforms(
     wafer: Any = DEFAULT_WAFER,
     mapper: Any = DEFAULT_MAPPER,
     gpu_mapper: Any = DEFAULT_MAPPER,
-    only: str | Sequence[str] = KINDS,
+    only: str | Sequence[str] | None = None,
     settings: Settings | None = None,
     seed: int = 0,
     batches: Iterable[Any] | None = None,
@@ -125,10 +125,11 @@ def compare_platforms(
     )
 
 
-def _chosen_kinds(only: str | Sequence[str]) -> list[str]:
-    kinds = [
-        str(kind).strip().lower() for kind in (only.split(",") if isinstance(only, str) else only)
-    ]
+def _chosen_kinds(only: str | Sequence[str] | None) -> list[str]:
+    if only is None:
+        return list(KINDS)
+    given = only if isinstance(only, list | tuple | set) else str(only).split(",")
+    kinds = [str(kind).strip().lower() for kind in given]
     for kind in kinds or [""]:
         if kind not in KINDS:
             raise InputError(f"no kind of platform '{kind}'; {suggest(kind, KINDS)}")

@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
+from nocsim.base.errors import InputError
 from nocsim.gnn import load_workload
+from nocsim.graphs import Graph
 from nocsim.platforms import explore, load_gpu
 from nocsim.platforms.results import KINDS
 from nocsim.platforms.work import Job
@@ -68,6 +70,15 @@ def test_users_own_batches_go_to_every_platform():
         assert own[name].device_seconds == compare()[name].device_seconds
 
 
+@pytest.mark.parametrize("function", [compare_platforms, explore])
+def test_batches_that_are_empty_or_of_another_depth_are_refused(function):
+    with pytest.raises(InputError, match="every batch is empty"):
+        function(Graph.from_edges([], [], 5), settings={"sampler.kind": "saint-edge"})
+    one_hop = Job.load(SMALL_GRAPH, load_workload(None, {"sampler.fanouts": [2]})).batches
+    with pytest.raises(InputError, match="has 1 layers and the model 2"):
+        function(SMALL_GRAPH, batches=one_hop)
+
+
 def test_what_does_not_fit_says_so_and_the_rest_go_on(cli):
     tight = ["--set", "gpu.memory_gb=1e-5", "--set", "tile.memory_mib=0.01"]
     for row in cli.json("platforms", *SMALL, *QUICK, *tight)["platforms"]:
@@ -75,6 +86,24 @@ def test_what_does_not_fit_says_so_and_the_rest_go_on(cli):
         assert (row["fits"], row["step_seconds"] is not None) == (fits, fits)
         assert ("does not fit" in row["note"]) != fits
     assert "gpu:a100: does not fit" in cli("platforms", *SMALL, *QUICK, *tight)
+
+
+def test_a_dataflow_that_makes_no_sense_is_not_called_too_large(cli):
+    no_rows = ["--wafer", "round:5", "--set", "training.dataflow=row-column"]
+    printed = cli("platforms", *SMALL, *no_rows, "--only", "wafer", "--mapper", "chunk-v")
+    assert "does not apply" in printed
+    assert "does not fit" not in printed
+
+
+def test_a_gpu_that_mostly_launches_kernels_says_so(cli):
+    def gpu(launch_us):
+        return compare(settings={"gpu.launch_us": launch_us}, only="gpu")["gpu:a100"]
+
+    saved = gpu(7).device_seconds - gpu(0).device_seconds
+    assert gpu(7).details["launch_seconds"] == pytest.approx(saved)
+    arguments = ["platforms", *SMALL, *QUICK, "--only", "gpu", "--set"]
+    assert "100% of its device time is gpu.launch_us" in cli(*arguments, "gpu.launch_us=1e6")
+    assert "launch_us" not in cli(*arguments, "gpu.launch_us=0")
 
 
 def test_a_placement_that_overfills_one_tile_does_not_fit():
@@ -143,7 +172,7 @@ def test_bad_input_is_refused(cli, arguments, message):
 def test_figures_say_how_they_were_found_and_keep_names_as_text():
     odd = load_gpu(settings={"gpu.name": "$x_$", "gpu.memory_gb": 1e-6})
     comparison = compare(gpu=odd, settings={"offload.gpus": 1})
-    axes = [plot_platforms(comparison, measure, Figure().add_subplot()) for measure in MEASURES]
+    axes = [plot_platforms(comparison, Figure().add_subplot(), measure=m) for m in MEASURES]
     axes += [plot_stages(comparison), plot_design_space(explore(SMALL_GRAPH))]
     for ax in axes:
         legend = (

@@ -93,6 +93,20 @@ def test_sampling_workers_share_the_work_until_no_core_is_left_to_train():
     assert cpu(4).step_seconds == pytest.approx(100 + 0.64 + cpu(4).device_seconds)
 
 
+@pytest.mark.parametrize(("edges_per_second", "workers"), [(1e6, 1), (0.001, 8)])
+def test_a_cpu_trains_on_the_cores_that_need_not_sample(edges_per_second, workers):
+    device = toy_cpu(cores=16, memory_gb_per_second=1, sampled_edges_per_second=edges_per_second)
+    chosen = model_cpu("cpu", toy_host(cpu=device))
+    halved = model_cpu("cpu", toy_host(cpu=device, **{"host.sampling_workers": 8}))
+    assert chosen.stages["sample"].workers == workers
+    assert (chosen.step_seconds < halved.step_seconds) == (workers < 8)
+
+
+def test_an_epoch_of_clusters_counts_only_those_that_there_are():
+    clusters = {"sampler.kind": "cluster", "sampler.clusters": 100, "sampler.clusters_per_batch": 2}
+    assert toy_job(**clusters).steps_per_epoch == 5
+
+
 def test_a_full_batch_is_neither_sampled_nor_sent():
     host = toy_host(small_job(**{"sampler.kind": "full"}))
     assert list(on_gpu(host=host).stages) == ["train"]
@@ -134,6 +148,12 @@ def test_the_gpu_with_more_vertices_has_more_of_the_load():
     uneven = on_gpus(host, [0] * 540 + [1] * 60)
     assert uneven.details["load_shares"][0] > 0.7 > max(even.details["load_shares"])
     assert uneven.details["compute_seconds"] > even.details["compute_seconds"]
+
+
+def test_launch_times_do_not_hide_an_uneven_load():
+    host, tile_of = toy_host(small_job()), [0] * 540 + [1] * 60
+    slow_to_launch = on_gpus(host, tile_of, gpu=toy_gpu(launch_us=1e12))
+    assert slow_to_launch.details["load_shares"] == on_gpus(host, tile_of).details["load_shares"]
 
 
 @pytest.mark.parametrize("dataflow", ["pull", "push", "cover"])
