@@ -1,6 +1,6 @@
 """Running a trace to its end on either engine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from nocsim.trace import Messages, Trace, check_trace
 from nocsim.wafer import Wafer, build_wafer
 
 ENGINES: dict[str, Callable[[Trace, Wafer], Engine]] = {"compiled": CompiledEngine, "simpy": Model}
+UserProcess = Callable[[Model], ProcessGenerator]
 MAX_BINS = 64
 _NAMED_PACKETS = 6
 
@@ -36,7 +37,7 @@ def simulate(
     engine: str | None = None,
     *,
     model: type[Model] | None = None,
-    processes: Sequence[Callable[[Model], ProcessGenerator]] = (),
+    processes: Sequence[UserProcess] | UserProcess = (),
 ) -> Result:
     """Run a trace until every message is delivered and every task has ended.
 
@@ -44,8 +45,11 @@ def simulate(
     a subclass of `Model`, or `processes`, generator functions that take the model and run beside
     the hardware, selects "simpy".
     """
+    processes = [processes] if callable(processes) else processes
     if (model or processes) and engine not in (None, "simpy"):
         raise InputError(f"a custom model or process needs the simpy engine, not '{engine}'")
+    if model is not None and not (isinstance(model, type) and issubclass(model, Model)):
+        raise InputError(f"model is {model!r}; give a subclass of Model that names your parts")
     wafer = build_wafer(wafer)
     least = bound(trace, wafer)
     start_seconds = compile_free_seconds()
@@ -55,7 +59,7 @@ def simulate(
         running = custom = (model or Model)(trace, wafer)
         sent_by_processes = custom.sent_by_processes
         for process in processes:
-            custom.env.process(process(custom))
+            custom.attach(_started(process, custom))
     else:
         running = start_engine(engine, trace, wafer)
     channels = channels_of(wafer)
@@ -80,6 +84,13 @@ def simulate(
         _channel_flits=channel_flits,
         _stall_cycles=running.stall_cycles(),
     )
+
+
+def _started(process: UserProcess, model: Model) -> ProcessGenerator:
+    generator = process(model) if callable(process) else None
+    if not isinstance(generator, Generator):
+        raise InputError(f"process {process!r}: give a function that takes the model and yields")
+    return generator
 
 
 def start_engine(name: str | None, trace: Trace, wafer: Wafer) -> Engine:

@@ -6,6 +6,10 @@ from nocsim.engine import LoadCurve
 from nocsim.report.style import drawing_on, series_style
 from nocsim.report.text import figure_text
 
+# As a share of the height. Each curve's arrows have their own row, so that none hides another.
+_ARROW_LENGTH = 0.08
+_ARROW_ROWS = 6
+
 
 def plot_load_curve(curve: LoadCurve, ax: Axes | None = None, label: str | None = None) -> Axes:
     """Draw mean latency with its 95% interval. Call it again with the Axes to add a curve.
@@ -16,6 +20,7 @@ def plot_load_curve(curve: LoadCurve, ax: Axes | None = None, label: str | None 
     stable, saturated = table[table.latency_cycles.notna()], table[table.saturated]
     with drawing_on(ax) as ax:
         style = series_style(len(ax.containers))
+        top = 1 - _ARROW_LENGTH * (len(ax.containers) % _ARROW_ROWS)
         ax.errorbar(
             stable.offered,
             stable.latency_cycles.astype(float),
@@ -27,8 +32,8 @@ def plot_load_curve(curve: LoadCurve, ax: Axes | None = None, label: str | None 
         for load in saturated.offered:
             ax.annotate(
                 "",
-                (load, 1),
-                (load, 0.88),
+                (load, top),
+                (load, top - _ARROW_LENGTH),
                 xycoords=ax.get_xaxis_transform(),
                 arrowprops={"arrowstyle": "->", "color": style["color"], "linewidth": 0.8},
             )
@@ -40,6 +45,6 @@ def plot_load_curve(curve: LoadCurve, ax: Axes | None = None, label: str | None 
             ax.set_title("\N{UPWARDS ARROW} saturated", loc="right", fontsize="small")
         ax.set_xlabel("Offered load (flits per tile per cycle)")
         ax.set_ylabel("Simulated packet latency (cycles)")
-        ax.grid(axis="y")
+        ax.grid(True, axis="y")
         ax.legend(loc="best")
     return ax

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from nocsim.base.errors import InputError
-from nocsim.trace.tables import NO_TASK, Trace
+from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
 
 MAX_ROWS = 100_000_000  # Of each table. A run needs about 200 bytes a message.
 MAX_CYCLE = 2**53
@@ -17,6 +17,7 @@ _NAMED_TASKS = 12
 
 def check_trace(trace: Trace, tile_alive: np.ndarray, source: str = "trace") -> None:
     """Raise an InputError that names the first faulty row, counted from 0."""
+    _check_form(trace, source)
     messages, tasks = trace.messages, trace.tasks
     if max(len(messages), len(tasks)) > MAX_ROWS:
         raise InputError(f"{source}: more than {MAX_ROWS:,} messages or tasks; split the trace")
@@ -34,6 +35,29 @@ def check_trace(trace: Trace, tile_alive: np.ndarray, source: str = "trace") -> 
     _check_task_column(trace, message, "after", "src")
     _check_task_column(trace, message, "feeds", "dst")
     check_no_cycle(trace, source)
+
+
+def _check_form(trace: Trace, source: str) -> None:
+    """The kernels trust the columns' lengths, and tables can be made without `of`."""
+    if not isinstance(trace, Trace):
+        raise InputError(
+            f"{source}: a {type(trace).__name__} is not a trace; "
+            "give Trace(messages, tasks), or read_trace(path)"
+        )
+    for table, kind in (trace.messages, Messages), (trace.tasks, Tasks):
+        mend = f"make it with {kind.__name__}.of(...)"
+        if not isinstance(table, kind):
+            raise InputError(
+                f"{source}: {kind.__name__.lower()} is a {type(table).__name__}; {mend}"
+            )
+        for name, column in table.columns().items():
+            is_whole = isinstance(column, np.ndarray) and column.dtype == np.int64
+            if not is_whole or column.ndim != 1 or len(column) != len(table):
+                raise InputError(
+                    f"{source}: column {name} is not an int64 array as long as the others; {mend}"
+                )
+    if isinstance(trace.phases, str) or len(set(trace.phases)) < len(trace.phases):
+        raise InputError(f"{source}: phases is {trace.phases!r:.80}; list names that all differ")
 
 
 def _check_range(table: str, name: str, values: np.ndarray, low: int, high: int) -> None:

@@ -9,7 +9,13 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.base.specs import Settings, parse_spec
 from nocsim.wafer.faults import apply_faults
-from nocsim.wafer.hardware import assemble_network, check_network, link_values, tile_values
+from nocsim.wafer.hardware import (
+    assemble_network,
+    check_network,
+    link_values,
+    tile_values,
+    warn_of_credit_starvation,
+)
 from nocsim.wafer.routing.choose import proved_routes
 from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.rules import RoutingError
@@ -100,9 +106,10 @@ def _assemble(
         link_step=topology.lattice.link_step[alive.links],
     )
     try:
-        routing, routes = proved_routes(network, lattice, spec.router, function)
+        routing, routes, link_vcs = proved_routes(network, lattice, spec.router, function)
     except RoutingError as error:
         raise InputError(f"{name}: router.routing = '{spec.router.routing}': {error}") from None
+    warn_of_credit_starvation(network, spec.router, link_vcs, name)
     return Wafer(
         name=name,
         spec=spec,

@@ -90,7 +90,7 @@ def assemble_network(topology: Topology, alive: Alive, links: dict[str, np.ndarr
 
 
 def check_network(network: Network, router: RouterSpec, source: str) -> None:
-    """Refuse a network that is too large to simulate, and warn of one that starves on credits."""
+    """Refuse a network that is too large to simulate."""
     if network.n_ports > MAX_PORTS:
         raise InputError(
             f"{source}: a router has {network.n_ports} ports, and the limit is {MAX_PORTS}; "
@@ -102,17 +102,24 @@ def check_network(network: Network, router: RouterSpec, source: str) -> None:
             f"{source}: the routers' buffers hold {slots:,} flits, and the limit is "
             f"{MAX_BUFFER_SLOTS:,}; lower router.buffer_flits or router.vcs"
         )
+
+
+def warn_of_credit_starvation(
+    network: Network, router: RouterSpec, link_vcs: np.ndarray, source: str
+) -> None:
+    """`link_vcs` is how many VCs the routes use on each link: on a torus, often only half."""
     round_trip_cycles = 3 + 2 * network.link_latency_cycles + router.credit_cycles
     flits_needed = round_trip_cycles / network.link_cycles_per_flit
-    port_flits = router.vcs * router.buffer_flits
-    if flits_needed.max(initial=0) > port_flits:
-        worst = flits_needed.argmax()
+    buffer_needed = np.where(link_vcs > 0, np.ceil(flits_needed / link_vcs.clip(1)), 0)
+    if buffer_needed.max(initial=0) > router.buffer_flits:
+        worst = buffer_needed.argmax()
+        flits = link_vcs[worst] * router.buffer_flits
         warn(
-            f"{source}: buffers cover only part of the credit round trip: {port_flits} flits a "
-            f"port against {round_trip_cycles[worst]} cycles, so a link of "
+            f"{source}: buffers cover only part of the credit round trip: {flits} flits in the "
+            f"VCs that the routes use against {round_trip_cycles[worst]} cycles, so a link of "
             f"{network.link_latency_cycles[worst]}-cycle latency runs at "
-            f"{port_flits / flits_needed[worst]:.0%} of its rate at best; raise "
-            f"router.buffer_flits to {int(np.ceil(flits_needed[worst] / router.vcs))} or more"
+            f"{flits / flits_needed[worst]:.0%} of its rate at best; raise "
+            f"router.buffer_flits to {buffer_needed[worst]:.0f} or more"
         )
 
 

@@ -1,5 +1,6 @@
 """What a user may give as a wafer, and the settings that it stands for."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,8 @@ def _read_short_form(text: str) -> dict[str, Any]:
 def _unknown(text: str, kind: str, has_colon: bool) -> InputError:
     if has_colon and len(kind) > 1 and "/" not in kind:
         return InputError(f"wafer {text}: no topology '{kind}'; {suggest(kind, SHORT_FORMS)}")
+    if os.path.isdir(text):  # noqa: PTH112 (Path raises for a name that is too long)
+        return InputError(f"{text} is a folder; give the wafer's file")
     if any(mark in text for mark in "./\\"):
         return InputError(f"{text}: no such file; check the path")
     choices = [*preset_files("topologies"), "mesh:8x8", "torus:8x8"]

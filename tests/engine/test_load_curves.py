@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, NocsimWarning
 from nocsim.engine import sweep_load
 from nocsim.engine.load import point
 from nocsim.engine.load.statistics import LatencyStatistics
@@ -79,8 +80,9 @@ def test_a_few_saturated_flows_are_enough_and_the_search_finds_the_links_limit()
     assert curve.saturation_load == pytest.approx(1 / 7, rel=0.04)
 
 
-def test_a_window_shorter_than_a_trip_is_not_called_saturated():
-    (measured,) = sweep_load("mesh:16x16", 0.05, cycles=40).points
+def test_a_window_shorter_than_a_trip_gets_a_warning_and_is_not_called_saturated():
+    with pytest.warns(NocsimWarning, match="the warm-up only 10"):
+        (measured,) = sweep_load("mesh:16x16", 0.05, cycles=40).points
 
     assert measured.latency_cycles == pytest.approx(63, rel=0.1)
 
@@ -156,7 +158,10 @@ def test_percentiles_match_numpys(longest):
         ({"loads": 1.5}, "at most 1"),
         ({"loads": float("nan")}, "load nan"),
         ({"cycles": 0}, "cycles must be"),
-        ({"pattern": "neighbour"}, "did you mean 'neighbor'"),
+        ({"loads": 5e-324}, "at least 1e-12"),
+        ({"loads": "0.1"}, "load '0.1': give a number"),
+        ({"pattern": "bit-rotate"}, "unknown pattern 'bit-rotate'"),
+        ({"pattern": sparse.coo_array((10**6, 10**6))}, "needs 4 rows of 4"),
         ({"pattern": np.ones((3, 3))}, "needs 4 rows of 4"),
         ({"settings": {"traffic.burst_duty": 0.5}}, "set traffic.burst_cycles too"),
         ({"pattern": "hotspot", "settings": {"traffic.hotspots": [4]}}, "4 is not a live tile"),
@@ -165,3 +170,26 @@ def test_percentiles_match_numpys(longest):
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         sweep_load("mesh:2x2", **arguments)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "name"),
+    [("Uniform", "uniform"), ("neighbour", "neighbor"), ("bit-complement", "bitcomp")],
+)
+def test_patterns_have_other_spellings(spelling, name):
+    assert sweep_load("mesh:2x2", 0.1, spelling, cycles=400).pattern == name
+
+
+def test_a_matrix_file_needs_no_suffix(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "flows").write_text("src,dst,weight\n0,3,1\n")
+
+    assert sweep_load("mesh:2x2", 0.01, "flows").points[0].p50_cycles == 20
+
+
+def test_the_hot_tile_of_a_round_wafer_is_at_its_centre_and_not_half_way_through_the_ids():
+    # round:4 is a 4x4 mesh without corners. From a central tile the others are 20 hops in all.
+    settings = {"traffic.hotspot_share": 1}
+    (measured,) = sweep_load("round:4", 0.001, "hotspot", cycles=10**6, settings=settings).points
+
+    assert measured.latency_cycles == pytest.approx(5 * 20 / 12 + 10, abs=0.3)

@@ -136,3 +136,10 @@ def test_a_deadlock_stops_the_run_and_names_what_is_blocked(engine):
 def test_an_unknown_engine_is_refused():
     with pytest.raises(InputError, match="did you mean 'simpy'"):
         simulate(RELAY, "mesh:3x1", "simpi")
+
+
+def test_the_bound_counts_adaptive_flits_that_have_only_one_way():
+    wafer = build_wafer("mesh:4x2", {"router.routing": "adaptive"})
+
+    assert bound(Trace(Messages.of([0, 1], [2, 3], 3200)), wafer).link_cycles == 200
+    assert bound(Trace(Messages.of([0, 1], [6, 7], 3200)), wafer).link_cycles == 0

@@ -1,5 +1,7 @@
 """Traces that cannot run."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -14,6 +16,11 @@ FOUR_TASKS = Tasks.of([0, 0, 0, 0])
     ("trace", "message"),
     [
         (Trace(Messages.of(0, [1, 4], 8)), r"message 1: dst .* is 4; use 0 to 3"),
+        (Messages.of(0, 1, 8), "a Messages is not a trace"),
+        (Trace(FOUR_TASKS, Messages.of()), "messages is a Tasks"),
+        (Trace(Messages.of(), replace(FOUR_TASKS, cycles=np.ones(3, int))), "column cycles"),
+        (Trace(Messages.of(), replace(FOUR_TASKS, cycles=np.ones(4))), "column cycles"),
+        (Trace(Messages.of(), phases=("a", "a")), "names that all differ"),
         (Trace(Messages.of(2, 1, 8)), "message 0: src is 2, a dead tile"),
         (Trace(Messages.of(0, 1, -8)), "message 0: bytes is -8"),
         (Trace(Messages.of(0, 1, 2**41)), "bytes is 2199023255552; use 0 to"),

@@ -103,6 +103,10 @@ def test_bursts_and_pauses_have_their_mean_lengths():
         "0,1.5,0,4.5\n0,0,0,0\n0,0,0,0\n2,0,0,0\n",
         "\ufeff0;1,5;0;4,5\r\n0;0;0;0\r\n0;0;0;0\r\n2;0;0;0\r\n\r\n",
         "# flows\n0 1.5 0 4.5\n0 0 0 0\n0 0 0 0\n2e0 0 0 0",
+        ",0,1,2,3\n0,0.0,1.5,0.0,4.5\n1,0,0,0,0\n2,0,0,0,0\n3,2,0,0,0\n",
+        "0,1,2,3\n0,1.5,0,4.5\n0,0,0,0\n0,0,0,0\n2,0,0,0\n",
+        "My flows\n\nfrom,t1,t2,t0,t3\nt3,,,2,\nt0,1.5,,,4.5\nt1,,,,\nt2,,,,\n",
+        "# bytes; by source\n0,1.5,0,4.5\n0,0,0,0\n0,0,0,0\n2,0,0,0\n",
         "Weight,Source,Target\n1.5,0,1\n4,0,3\n2,3,0\n0.5,0,3\n",
     ],
 )
@@ -116,6 +120,9 @@ def test_matrix_files(tmp_path, text):
     ("text", "message"),
     [
         ("src,dst,weight\n0,1,1\n0,4,1\n", "line 3"),
+        ('src,dst,weight\n0,1,7\n1,0,"1,500"\n', "line 3.* could mean 1.500 or 1500"),
+        ("0,1,0,1\n1,0,0,1\n1,x,0,0\n1,0,0,0\n", "line 3.* not a number"),
+        ("0,1,0,1\n1,0,0,1\n1,0,0,0\n1,0,0,0\n1,1,1,1\n", "4 rows of 4"),
         ("src,dst,weight\n0,1,-1\n", "0 or more"),
         ("0,1,0,1,1\n1,0,0,0,1\n1,0,0,0,1\n1,0,0,0,1\n1,0,0,0,1\n", "4 rows of 4"),
     ],
@@ -134,3 +141,18 @@ def test_a_numpy_matrix_loads_and_a_pickled_one_does_not(tmp_path):
     np.testing.assert_array_equal(read_matrix(tmp_path / "m.npy", 4), MATRIX)
     with pytest.raises(InputError, match="not a NumPy array of numbers"):
         read_matrix(tmp_path / "pickled.npy", 4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0\t1,500\n0.25\t0\n",
+        "0;1.500\n0,25;0\n",
+        'src,dst,bytes\n0,1,"1,500"\n1,0,0.25\n',
+        "src;dst;bytes\n0;1;1\u00a0500\n1;0;0,250\n",
+    ],
+)
+def test_a_thousands_separator_is_not_taken_for_a_decimal_mark(tmp_path, text):
+    (tmp_path / "m.csv").write_bytes(text.encode())
+
+    assert read_matrix(tmp_path / "m.csv", 2).tolist() == [[0, 1500], [0.25, 0]]

@@ -125,3 +125,14 @@ def test_energy_of_tiles_is_the_sum_by_hand():
     assert picojoules == pytest.approx(expected)
     with pytest.raises(InputError, match="has 4 links"):
         price_energy(EventCounts(0, np.zeros(3)), wafer)
+
+
+def test_the_credit_warning_counts_only_the_vcs_that_a_torus_lets_a_route_use():
+    # The round trip is 31 cycles. Four VCs of 8 flits cover it, but one class of two does not.
+    settings = {"link.latency_cycles": 14}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        build_wafer("mesh:8", settings)
+        build_wafer("ring:8", settings | {"router.buffer_flits": 16})
+    with pytest.warns(NocsimWarning, match="16 flits .* 52% .*buffer_flits to 16"):
+        build_wafer("ring:8", settings)

@@ -200,3 +200,32 @@ def test_command_describes_and_draws(cli):
 def test_command_refuses_without_writing(cli):
     assert "no tile 99" in cli.error("wafer", "--set", "faults.tiles=[99]", "--out", "wafer.png")
     assert list(Path().iterdir()) == []
+
+
+def test_link_attributes_are_read_in_any_case_and_as_delay():
+    graph = nx.Graph([(0, 1, {"delay": 5}), (1, 2, {"Latency": 7})])
+
+    assert build_wafer(graph).network.link_latency_cycles.tolist() == [5, 5, 7, 7]
+
+
+@pytest.mark.parametrize(
+    ("on_link", "on_router"), [({"latency_cycle": 5}, {}), ({"weight": 5}, {}), ({}, {"tile": 2})]
+)
+def test_an_attribute_that_seems_meant_but_is_not_read_gets_a_warning(on_link, on_router):
+    graph = nx.Graph([(0, 1, on_link | {"colour": "red"})])
+    graph.add_node(0, label="first", **on_router)
+
+    with pytest.warns(NocsimWarning) as caught:
+        build_wafer(graph)
+
+    (key,) = on_link | on_router
+    assert [f"'{key}' is ignored" in str(warning.message) for warning in caught] == [True]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [("round:100000", "7,853,981,633 tiles"), ("hypercube:20000", "far too many"), (".", "folder")],
+)
+def test_a_refusal_says_what_was_really_asked_for(source, message):
+    with pytest.raises(InputError, match=message):
+        build_wafer(source)

@@ -87,7 +87,10 @@ def _forced_link_flits(
 ) -> np.ndarray:
     table = wafer.routes
     first_option = np.minimum(table.rule_start[:-1], len(table.option_port) - 1)
-    only_port = np.where(np.diff(table.rule_start) == 1, table.option_port[first_option], -1)
+    # A rule may offer one way in several options, as an escape and an adaptive VC do.
+    ways = table.option_port.astype(np.int64) << 32 | table.option_state
+    one_way = np.minimum.reduceat(ways, first_option) == np.maximum.reduceat(ways, first_option)
+    only_port = np.where(one_way, table.option_port[first_option], np.int32(-1))
     link_flits = np.zeros(channels.n_links, np.int64)
     for start in range(0, len(flits), _ROWS_PER_CALL):
         rows = slice(start, start + _ROWS_PER_CALL)

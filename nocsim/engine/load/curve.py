@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, warn
 from nocsim.base.parallel import map_jobs
 from nocsim.base.seeds import rng_for
 from nocsim.base.specs import Settings, parse_spec, split_settings
@@ -22,6 +23,8 @@ from nocsim.trace.synthetic import (
     TrafficSpec,
     matrix_pattern,
     named_pattern,
+    names_a_file,
+    pattern_name,
     read_matrix,
 )
 from nocsim.wafer import Wafer, WaferSpec, build_wafer
@@ -33,6 +36,7 @@ DEFAULT_CYCLES = 10_000
 MAX_CYCLES = 10**12
 
 _SATURATION_TOLERANCE = 0.02
+_LEAST_LOAD = 1e-12
 _LEAST_SEARCHED_LOAD = 1e-5
 _SHARES_OF_SATURATION = (0.05, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95)
 
@@ -96,10 +100,12 @@ def sweep_load(
         wanted = _loads_up_to(saturation_load or 0.0, measured)
     fresh = [load for load in dict.fromkeys(wanted) if load not in measured]
     measured |= zip(fresh, map_jobs(measure, fresh, jobs, "loads"), strict=True)
+    points = tuple(measured[load] for load in wanted)
+    _warn_of_short_warm_up(points, int(cycles))
     return LoadCurve(
         wafer=built.name,
         pattern=flows.name,
-        points=tuple(measured[load] for load in wanted),
+        points=points,
         saturation_load=saturation_load,
         flit_traversals=sum(point.flit_traversals for point in measured.values()),
         engine_seconds=sum(point.engine_seconds for point in measured.values()),
@@ -110,20 +116,37 @@ def _make_pattern(pattern: Any, wafer: Wafer, spec: TrafficSpec, seed: int) -> P
     alive = wafer.network.tile_alive
     if not isinstance(pattern, str | Path):
         return matrix_pattern("matrix", pattern, alive)
-    if isinstance(pattern, Path) or not pattern.isalpha():
+    if isinstance(pattern, Path) or names_a_file(pattern):
         return matrix_pattern(str(pattern), read_matrix(pattern, wafer.n_tiles), alive)
+    name = pattern_name(pattern)
+    if name == "hotspot" and wafer.grid is None and not spec.hotspots:
+        middle = wafer.live_tiles[wafer.hops.sum(axis=0)[wafer.live_tiles].argmin()]
+        spec = spec.model_copy(update={"hotspots": (int(middle),)})
     shape = wafer.grid.shape if wafer.grid else (wafer.n_tiles,)
-    return named_pattern(pattern, shape, alive, spec, rng_for(seed, "pattern"))
+    return named_pattern(name, shape, alive, spec, rng_for(seed, "pattern"))
+
+
+def _warn_of_short_warm_up(points: Iterable[LoadPoint], cycles: int) -> None:
+    """Until the network has filled, less is accepted than offered, and an overload can hide."""
+    trips = [point.network_latency_cycles or 0 for point in points]
+    if 2 * max(trips, default=0) > cycles // 4:
+        warn(
+            f"a packet's trip takes {max(trips):,.0f} cycles and the warm-up only {cycles // 4:,}, "
+            f"so the network may not have settled; measure {8 * math.ceil(max(trips)):,} cycles "
+            "or more"
+        )
 
 
 def _check_loads(loads: Iterable[float] | float, highest_load: float) -> list[float]:
-    given = list(loads) if isinstance(loads, Iterable) else [loads]
+    given = list(loads) if isinstance(loads, Iterable) and not isinstance(loads, str) else [loads]
     if not given:
         raise InputError("no loads given; give one or more, such as 0.1")
     for load in given:
-        if not isinstance(load, numbers.Real) or not 0 < float(load) <= highest_load:
+        if isinstance(load, bool) or not isinstance(load, numbers.Real):
+            raise InputError(f"load {load!r}: give a number or a list of them, such as [0.1, 0.2]")
+        if not _LEAST_LOAD <= float(load) <= highest_load:
             raise InputError(
-                f"load {load}: give flits per tile per cycle, above 0 and at most "
+                f"load {load}: give flits per tile per cycle, at least {_LEAST_LOAD:g} and at most "
                 f"{highest_load:.4g}, the most that this traffic can offer"
             )
     return [float(load) for load in given]

@@ -6,6 +6,7 @@ come after SimPy's own two, so a user's process sees the state as it was when th
 """
 
 import math
+from weakref import WeakSet
 
 import simpy
 from simpy.events import EventPriority, ProcessGenerator
@@ -19,23 +20,31 @@ class Clock(simpy.Environment):
     def __init__(self) -> None:
         super().__init__()
         self.cycle = 0
-        """`now` as a whole number, up to date whenever the hardware acts."""
+        """`now` as a whole number, rounded up if a user's process is acting between two cycles."""
         self.calendars = {part: _Calendar(self, part) for part in PARTS}
+        self._hardware: WeakSet[simpy.Process] = WeakSet()
+
+    def process(self, generator: ProcessGenerator) -> simpy.Process:  # type: ignore[override]
+        """Start a process that is part of the hardware."""
+        started = simpy.Process(self, generator)
+        self._hardware.add(started)
+        return started
 
     @property
-    def any_alarm_set(self) -> bool:
-        """If not, the hardware will never move again by itself."""
-        return any(self.calendars.values())
+    def hardware_can_move(self) -> bool:
+        """An alarm is set, or a user's part waits for an event that anything queued may cause."""
+        if any(self.calendars.values()):
+            return True
+        return self.peek() < math.inf and any(
+            part.is_alive and not isinstance(part.target, Alarm) for part in self._hardware
+        )
 
     def advance_to(self, cycle: int) -> None:
         """Run every event before a cycle. Unlike `run`, this leaves none of its own queued."""
-        while self.peek() < cycle:
+        while (time := self.peek()) < cycle:
+            self.cycle = math.ceil(time)
             self.step()
-        self._now = max(self._now, cycle)
-
-    def next_whole_cycle(self) -> int:
-        """Return `now`, rounded up if a user's process is acting between two cycles."""
-        return math.ceil(self.now)
+        self._now = self.cycle = max(self.cycle, cycle)
 
 
 class Alarm(simpy.Event):
@@ -72,7 +81,6 @@ class _Calendar(dict[int, dict[Alarm, None]]):
         return self.setdefault(cycle, {})
 
     def _ring(self, bell: simpy.Event) -> None:
-        self._clock.cycle = bell._value
         for alarm in self.pop(bell._value):
             if alarm.callbacks:  # Its process may be waiting for something else.
                 alarm.callbacks.pop()(bell)

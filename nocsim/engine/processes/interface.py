@@ -44,7 +44,7 @@ class NetworkInterface:
         """Queue a message, to be sent from its release cycle on."""
         heapq.heappush(self.queue, (message.released, message.id, message))
         if self.queue[0][2] is message:
-            self._alarm.set(max(message.released, self.clock.next_whole_cycle()))
+            self._alarm.set(max(message.released, self.clock.cycle))
 
     def receive_credit(self, vc: int) -> None:
         self._credits[vc] += 1

@@ -7,6 +7,7 @@ import numpy as np
 import simpy
 from simpy.events import ProcessGenerator
 
+from nocsim.base.errors import InputError
 from nocsim.engine.channels import NO_ROUTER, channels_of, count_flits
 from nocsim.engine.dependencies import index_dependencies
 from nocsim.engine.processes.clock import DELIVERIES, Alarm, Clock
@@ -43,9 +44,15 @@ class Model:
         self.env.process(self._deliver_dependencies())
         self._load(trace)
 
+    def attach(self, process: ProcessGenerator) -> None:
+        """Run a user's process beside the hardware. Its timeouts do not hide a deadlock."""
+        simpy.Process(self.env, process)
+
     def send(self, src: int, dst: int, bytes: int) -> simpy.Event:
         """Release a message now, from a user's process. The event's value is its delivery cycle."""
-        row = Messages.of(src, dst, bytes, cycle=self.env.next_whole_cycle())
+        row = Messages.of(src, dst, bytes, cycle=self.env.cycle)
+        if len(row) != 1:
+            raise InputError("Model.send takes one message; call it once for each")
         check_trace(Trace(row), self.wafer.network.tile_alive, "Model.send")
         self.sent_by_processes.append(row)
         (message,) = self._make_messages(row)
@@ -73,7 +80,7 @@ class Model:
     @property
     def stuck(self) -> bool:
         if self._unfinished:
-            return not self.env.any_alarm_set
+            return not self.env.hardware_can_move
         return self._holds > 0 and self.env.peek() == simpy.core.Infinity
 
     def add(self, messages: Messages) -> None:

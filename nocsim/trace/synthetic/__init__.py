@@ -2,7 +2,14 @@
 
 from nocsim.trace.synthetic.injection import PacketSource
 from nocsim.trace.synthetic.matrix_file import read_matrix
-from nocsim.trace.synthetic.patterns import PATTERNS, Pattern, matrix_pattern, named_pattern
+from nocsim.trace.synthetic.patterns import (
+    PATTERNS,
+    Pattern,
+    matrix_pattern,
+    named_pattern,
+    names_a_file,
+    pattern_name,
+)
 from nocsim.trace.synthetic.spec import TrafficSettings, TrafficSpec
 
 __all__ = [
@@ -13,5 +20,7 @@ __all__ = [
     "TrafficSpec",
     "matrix_pattern",
     "named_pattern",
+    "names_a_file",
+    "pattern_name",
     "read_matrix",
 ]

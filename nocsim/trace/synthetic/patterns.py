@@ -1,8 +1,11 @@
 """Where each tile's packets go."""
 
 import math
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -71,6 +74,25 @@ PERMUTATIONS: dict[str, Callable[[Shape], np.ndarray]] = {
     "neighbor": lambda shape: _shift(shape, [1] * len(shape)),
 }
 PATTERNS = ("uniform", *PERMUTATIONS, "hotspot", "randperm")
+_LONG_NAMES = {
+    "bitcomplement": "bitcomp",
+    "bitreversal": "bitrev",
+    "bitreverse": "bitrev",
+    "neighbour": "neighbor",
+    "randompermutation": "randperm",
+}
+
+
+def pattern_name(text: str) -> str:
+    """Return the name in PATTERNS for a spelling such as Bit-Complement; else the text itself."""
+    folded = re.sub(r"[-_ ]", "", text.lower())
+    return _LONG_NAMES.get(folded, folded if folded in PATTERNS else text)
+
+
+def names_a_file(text: str) -> bool:
+    # os.path, unlike Path, takes a name that is too long for a file.
+    looks_like_one = any(mark in text for mark in "./\\") or os.path.exists(text)  # noqa: PTH110
+    return looks_like_one and pattern_name(text) not in PATTERNS
 
 
 def named_pattern(
@@ -105,14 +127,7 @@ def named_pattern(
 def matrix_pattern(name: str, matrix: object, tile_alive: np.ndarray) -> Pattern:
     """Make a pattern whose traffic is in proportion to matrix[src, dst]."""
     n_tiles = len(tile_alive)
-    try:
-        weights = np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix, float)
-    except (TypeError, ValueError):
-        raise InputError(f"{name}: a traffic matrix holds numbers only") from None
-    if weights.shape != (n_tiles, n_tiles):
-        raise InputError(
-            f"{name}: has shape {weights.shape}; this wafer needs {n_tiles} rows of {n_tiles}"
-        )
+    weights = _square_of_numbers(name, matrix, n_tiles)
     src, dst = np.nonzero(weights)
     amounts = weights[src, dst]
     for wrong, fault in [
@@ -133,6 +148,19 @@ def matrix_pattern(name: str, matrix: object, tile_alive: np.ndarray) -> Pattern
         return dst[np.clip(entry, first[sources], stop[sources] - 1)]
 
     return _pattern(name, totals, draw)
+
+
+def _square_of_numbers(name: str, matrix: Any, n_tiles: int) -> np.ndarray:
+    """The shape is checked first, as a sparse or mapped matrix may be too large to fill in."""
+    needs = f"this wafer needs {n_tiles} rows of {n_tiles} numbers"
+    try:
+        shape = np.shape(matrix)
+        if shape == (n_tiles, n_tiles) and not np.iscomplexobj(matrix):
+            return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix, float)
+    except (TypeError, ValueError):
+        shape = ()
+    fault = f"has shape {shape}" if shape not in ((), (n_tiles, n_tiles)) else "is not a matrix"
+    raise InputError(f"{name}: {fault}; {needs}")
 
 
 def _hotspots(spec: TrafficSpec, shape: Shape, tile_alive: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,18 +21,21 @@ from nocsim.wafer.table import RouteTable
 from nocsim.wafer.topology import Lattice
 
 
+class ProvedRoutes(NamedTuple):
+    name: str  # what `router.routing` stands for here
+    table: RouteTable
+    link_vcs: np.ndarray  # how many VCs the routes use on each link
+
+
 def proved_routes(
     network: Network,
     lattice: Lattice | None,
     router: RouterSpec,
     function: RoutingFunction | None = None,
-) -> tuple[str, RouteTable]:
-    """Return the routing that `router.routing` stands for here, and its table."""
-
-    def proved(name: str) -> tuple[str, RouteTable]:
+) -> ProvedRoutes:
+    def proved(name: str) -> ProvedRoutes:
         table = compile_routing(name, network, lattice, router, function)
-        prove(network, table, router.vcs)
-        return name, table
+        return ProvedRoutes(name, table, prove(network, table, router.vcs))
 
     if router.routing != "auto":
         return proved(router.routing)

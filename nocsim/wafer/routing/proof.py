@@ -23,19 +23,21 @@ from nocsim.wafer.table import RouteTable
 _CHANNELS_NAMED = 40
 
 
-def prove(network: Network, table: RouteTable, vcs: int) -> None:
-    """Return if the table is safe, or raise `RoutingError` with what can go wrong."""
+def prove(network: Network, table: RouteTable, vcs: int) -> np.ndarray:
+    """Return how many VCs the routes use on each link, or raise `RoutingError` if unsafe."""
     walk = Walk(network, table)
     classes = _vc_classes(table, vcs)
     in_class = table.option_vcs[:, None] & np.array(classes) != 0
     option_classes = (in_class @ (1 << np.arange(len(classes)))).astype(np.uint32)
-    graph = _direct_dependencies(walk, option_classes, len(classes))
+    waits_for = _record_waits(walk, option_classes, len(classes))
+    graph = _direct_dependencies(walk, waits_for)
     cycle = _find_cycle(graph)
     if cycle and table.atomic_vcs and _always_offers_escape(table):
         is_escape = np.array(classes) & table.atomic_vcs == 0
         cycle = _find_escape_cycle(walk, graph, option_classes, is_escape)
     if cycle:
         raise RoutingError(_describe_cycle(network, classes, cycle))
+    return waits_for.any(axis=2) @ np.array([mask.bit_count() for mask in classes])
 
 
 def _always_offers_escape(table: RouteTable) -> bool:
@@ -92,8 +94,8 @@ def _vc_classes(table: RouteTable, vcs: int) -> list[int]:
     return sorted(classes)
 
 
-def _direct_dependencies(walk: Walk, option_classes: np.ndarray, n_classes: int) -> csr_array:
-    """Return the graph of which channel may wait for which, numbered link * classes + class."""
+def _record_waits(walk: Walk, option_classes: np.ndarray, n_classes: int) -> np.ndarray:
+    """Return, by [link, class held, next port], the mask of classes that a packet may want."""
     network, wiring = walk.network, walk.wiring
     waits_for = np.zeros((network.n_links, n_classes, wiring.link_at.shape[1]), np.uint32)
     with progress("proving the routes", len(wiring.sources)) as advance:
@@ -101,6 +103,12 @@ def _direct_dependencies(walk: Walk, option_classes: np.ndarray, n_classes: int)
             rules = walk.rules_towards(steps.tiles)
             record_dependencies(wiring, rules, steps, option_classes, waits_for)
             advance(len(steps.tiles))
+    return waits_for
+
+
+def _direct_dependencies(walk: Walk, waits_for: np.ndarray) -> csr_array:
+    """Return the graph of which channel may wait for which, numbered link * classes + class."""
+    network, wiring, n_classes = walk.network, walk.wiring, waits_for.shape[1]
     link, held, port = np.nonzero(waits_for)
     next_link = wiring.link_at[network.link_dst[link], port]
     wanted = waits_for[link, held, port][:, None] >> np.arange(n_classes, dtype=np.uint32) & 1

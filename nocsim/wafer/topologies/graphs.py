@@ -1,5 +1,6 @@
 """A user's topology, as a NetworkX graph whose nodes are routers."""
 
+import difflib
 import math
 import numbers
 import re
@@ -21,7 +22,8 @@ from nocsim.wafer.topologies.layout import lay_out
 from nocsim.wafer.topology import Topology, ports_by_neighbour
 
 # What people call these attributes besides.
-_LINK_ALIASES = {"latency": "latency_cycles", "class": "link_class"}
+_LINK_ALIASES = {"latency": "latency_cycles", "delay": "latency_cycles", "class": "link_class"}
+_SPEED_NAMES = ("weight", "bandwidth", "width", "capacity", "memory", "speed")
 
 
 class _Router(Spec):
@@ -72,6 +74,7 @@ def graph_topology(graph: Any, source: str) -> Topology:
     check_counts(len(labels), int(tiles.sum()), source)
     tile_router = np.repeat(np.arange(len(labels)), tiles)
     src, dst, links = _read_links(graph, labels, source)
+    _warn_of_unread_attributes(graph, source)
     ports = ports_by_neighbour(len(labels), src, dst, tile_router)
     names = np.array([link.link_class or "" for link in links], object)
     return Topology(
@@ -89,8 +92,27 @@ def graph_topology(graph: Any, source: str) -> Topology:
 
 
 def checked_link(attributes: Mapping[str, Any], where: str) -> _Link:
-    named = {_LINK_ALIASES.get(key, key): value for key, value in attributes.items()}
-    return parse_spec(_Link, _known(named, _Link), where)
+    return parse_spec(_Link, _known(attributes, _Link), where)
+
+
+def _field_name(key: Any) -> str:
+    name = str(key).strip().lower().replace(" ", "_")
+    return _LINK_ALIASES.get(name, name)
+
+
+def _warn_of_unread_attributes(graph: Any, source: str) -> None:
+    """A misspelt one, or a weight meant as a latency, would leave the defaults, unnoticed."""
+    edges = (attributes for *_, attributes in graph.edges(data=True))
+    for noun, spec, items in ("router", _Router, graph.nodes.values()), ("link", _Link, edges):
+        fields = list(spec.model_fields)
+        for key in dict.fromkeys(key for attributes in items for key in attributes):
+            name = _field_name(key)
+            seems_meant = name in _SPEED_NAMES or difflib.get_close_matches(name, fields, 1, 0.7)
+            if name not in fields and seems_meant:
+                warn(
+                    f"{source}: attribute '{key}' is ignored; "
+                    f"a {noun}'s attributes are {', '.join(fields)}"
+                )
 
 
 def _in_id_order(labels: list[Any]) -> list[Any]:
@@ -139,9 +161,10 @@ def _read_links(
 def _known(attributes: Mapping[Any, Any], spec: type[Spec]) -> dict[str, Any]:
     """Keep the attributes that nocsim reads. Those that pandas left empty are NaN."""
     return {
-        key: value.item() if isinstance(value, np.generic) else value
+        name: value.item() if isinstance(value, np.generic) else value
         for key, value in attributes.items()
-        if key in spec.model_fields and not (isinstance(value, float) and math.isnan(value))
+        if (name := _field_name(key)) in spec.model_fields
+        and not (isinstance(value, float) and math.isnan(value))
     }
 
 

@@ -28,7 +28,8 @@ def built_in_topology(spec: TopologySpec, source: str) -> Topology:
             f"{source}: topology.size has {len(size)} numbers; write it like {spec.kind}:{example}"
         )
     concentration = spec.concentration or (DEFAULT_CONCENTRATION if spec.kind == "cmesh" else 1)
-    check_counts(math.prod(size), math.prod(size) * concentration, source)
+    if spec.kind not in ("hypercube", "round"):  # Their sizes are not counts of routers.
+        check_counts(math.prod(size), math.prod(size) * concentration, source)
     match spec.kind:
         case "mesh" | "cmesh":
             return lattice_topology("line", size, concentration=concentration)
@@ -43,7 +44,8 @@ def built_in_topology(spec: TopologySpec, source: str) -> Topology:
         case "flatfly":
             return _flattened_butterfly(size, concentration, source)
         case "hypercube":
-            check_counts(2 ** size[0], 2 ** size[0], source)
+            routers = 2 ** min(size[0], 64)
+            check_counts(routers, routers, source)
             return _hypercube(size[0])
         case "hex":
             return _hexagonal(size)
