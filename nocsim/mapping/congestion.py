@@ -33,7 +33,10 @@ _PRICE_STEP = 0.3  # How far prices go towards their new values in a round.
 # Routers saturate when their links are about 70% busy. Ports get further, and tiles all the way.
 _PORT_WEIGHT = 0.8
 _WORK_WEIGHT = 0.6
-_IDLE_PRICE = 0.2  # Spread over all links, since even a quiet one delays and blocks.
+# Spread over all links, since even a quiet one delays and blocks. It grows with a power of how far
+# the tiles can overfill the links: senders on a long, full line then finish one after another.
+_IDLE_PRICE = 0.2
+_CROWDING_POWER = 1.3
 _ROUTER_CYCLES = 4
 _LATENCY_SOFTNESS = 0.12  # Of the longest route: one this much longer costs e times as much.
 _LATENCY_WEIGHT = 0.7
@@ -101,6 +104,9 @@ class _Resources:
         self._cycles_per_flit = wafer.network.link_cycles_per_flit.astype(float)
         all_live = self._n == wafer.n_tiles
         self._live = np.s_[:, :] if all_live else np.ix_(wafer.live_tiles, wafer.live_tiles)
+        n_links = max(wafer.network.n_links, 1)
+        crowding = max(float(wafer.hops[self._live].mean()) * self._n / n_links, 1.0)
+        self._idle_price = _IDLE_PRICE * crowding**_CROWDING_POWER / n_links
         self._legs = _corner_legs(wafer) if dataflow == "row-column" else None
 
     def loads(self, traffic: np.ndarray) -> np.ndarray:
@@ -116,7 +122,7 @@ class _Resources:
     def costs(self, weights: np.ndarray) -> np.ndarray:
         """Return the price of a flit from tile to tile."""
         n = self._n
-        links = weights[2 * n :] + _IDLE_PRICE / max(len(self._cycles_per_flit), 1)
+        links = weights[2 * n :] + self._idle_price
         ports = (_PORT_WEIGHT * weights[: 2 * n]).astype(np.float32)
         cost = self._wafer.route_costs(links * self._cycles_per_flit)[self._live]
         cost += ports[:n, None] + ports[n:]
