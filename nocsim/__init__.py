@@ -8,7 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nocsim.base.errors import InputError, NocsimError
+from nocsim.base.errors import (
+    DeadlockError,
+    InputError,
+    NocsimError,
+    NocsimWarning,
+    NotApplicableError,
+)
 from nocsim.base.version import __version__
 
 if TYPE_CHECKING:
@@ -23,9 +29,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Comparison",
+    "DeadlockError",
     "InputError",
     "Messages",
     "NocsimError",
+    "NocsimWarning",
+    "NotApplicableError",
     "Run",
     "Tasks",
     "Trace",
@@ -69,11 +78,11 @@ def save_results(
     `formats` are those of the figures: any of "png" (the default), "pdf" and "svg".
     """
     from nocsim.report import check_formats, write_report
-    from nocsim.study import Comparison, Run
+    from nocsim.report.scenarios import as_comparison
     from nocsim.study.stored import write_results
 
     checked = check_formats(formats)
-    comparison = Comparison((results,)) if isinstance(results, Run) else results
+    comparison = as_comparison(results)
     write_results(comparison, folder, lambda scratch: write_report(comparison, scratch, checked))
 
 

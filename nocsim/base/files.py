@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import os
 import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,14 @@ from nocsim.base.interrupts import defer_interrupt, tidy_on_interrupt
 
 MANIFEST = "nocsim.json"
 _SIGNATURE_SPAN_BYTES = 4096
+_FILE_SUFFIXES = (".csv", ".html", ".json", ".md", ".pdf", ".png", ".svg", ".tex")
 
 
 def check_file_target(path: str | Path, signature: bytes) -> None:
     """Refuse a path that cannot be written, or holds a file that is not an earlier output.
 
-    `signature` is what every such output has near its start or end: a header line or a creator
-    tag. Call this before long work, so that the refusal is quick.
+    `signature` is what every such output has: its whole first line, or a creator tag near its
+    start or end. Call this before long work, so that the refusal is quick.
     """
     path = Path(path)
     with _reporting(path):
@@ -37,8 +39,20 @@ def check_file_target(path: str | Path, signature: bytes) -> None:
             ends = file.read(_SIGNATURE_SPAN_BYTES)
             file.seek(max(0, size - _SIGNATURE_SPAN_BYTES))
             ends += file.read()
-        if size and signature not in ends:
+        is_ours = ends.startswith(signature) if signature.endswith(b"\n") else signature in ends
+        if size and not is_ours:
             raise _not_ours(path)
+
+
+def check_not_an_input(path: str | Path, *inputs: str | Path | None) -> None:
+    """Refuse to write over an input, even one that looks like an earlier output."""
+    for source in filter(None, inputs):
+        try:
+            is_input = Path(path).samefile(source)
+        except (OSError, ValueError):  # One of the two is no file.
+            continue
+        if is_input:
+            raise InputError(f"{path} is also an input of this command; choose another path")
 
 
 @contextmanager
@@ -61,17 +75,25 @@ def check_folder_target(path: str | Path, kind: str, names: Iterable[str] = ()) 
 
     Returns the digests of the files that an earlier output left there, by name.
     """
+    if path == "":  # As an unset shell variable gives. It would mean the working folder.
+        raise InputError("the output folder's name is empty; give one, or . for the working folder")
     path = Path(path)
     with _reporting(path):
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file; give a folder name")
+        if not path.exists() and path.suffix.lower() in _FILE_SUFFIXES:
+            raise InputError(
+                f"{path}: this output is a folder of several files; give a folder name, such as "
+                f"{path.with_suffix('')}"
+            )
         _check_writable(path)
         written: dict[str, str] = {}
         if (path / MANIFEST).exists():
             written = _load_manifest(path, kind).get("files", {})
+        written |= _moved_before_a_kill(path, kind)
         for name in names:
             if (path / name).exists() and written.get(name) != _digest(path / name):
-                raise _not_ours(path / name)
+                raise _not_ours(path / name, was_ours=name in written)
         return written
 
 
@@ -111,7 +133,7 @@ def writing_folder(
 def read_manifest(path: str | Path, kind: str, newest_version: int) -> dict[str, Any]:
     """Return a stored folder's manifest, refusing another kind or a newer format."""
     path = Path(path)
-    if not (path / MANIFEST).is_file():
+    if not os.path.isfile(path / MANIFEST):  # noqa: PTH113 (pathlib raises on a long name)
         raise InputError(f"{path}: not a folder with a {MANIFEST}; give a stored {kind}")
     manifest = _load_manifest(path, kind)
     if manifest["format_version"] > newest_version:
@@ -120,6 +142,23 @@ def read_manifest(path: str | Path, kind: str, newest_version: int) -> dict[str,
             f"nocsim reads up to version {newest_version}; upgrade nocsim"
         )
     return manifest
+
+
+def check_as_written(folder: str | Path, manifest: Mapping[str, Any], name: str) -> None:
+    """Refuse a file that is not the one that the manifest describes."""
+    path = Path(folder, name)
+    if manifest.get("files", {}).get(name) != _digest(path):
+        raise InputError(f"{path}: changed since {MANIFEST} was written; run it again")
+
+
+def _moved_before_a_kill(folder: Path, kind: str) -> dict[str, str]:
+    """A writer that was killed while it moved its files in left their digests in its scratch."""
+    moved: dict[str, str] = {}
+    for manifest in folder.glob(f".*.partial/{MANIFEST}"):
+        with suppress(InputError):
+            digests = _load_manifest(manifest.parent, kind).get("files", {})
+            moved |= {name: d for name, d in digests.items() if _digest(folder / name) == d}
+    return moved
 
 
 def _load_manifest(folder: Path, kind: str) -> dict[str, Any]:
@@ -166,11 +205,9 @@ def _check_writable(path: Path) -> None:
     tempfile.TemporaryFile(dir=path if path.is_dir() else nearest).close()
 
 
-def _not_ours(path: Path) -> InputError:
-    return InputError(
-        f"{path} exists and is not an earlier output of this command; "
-        "move it, or choose another path"
-    )
+def _not_ours(path: Path, was_ours: bool = False) -> InputError:
+    why = "has been edited" if was_ours else "is not an earlier output of this command"
+    return InputError(f"{path} exists and {why}; move it, or choose another path")
 
 
 @contextmanager

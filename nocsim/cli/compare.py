@@ -1,15 +1,13 @@
 """`nocsim compare`"""
 
 import dataclasses
-import os
-from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from nocsim.cli import options, studies
-from nocsim.cli.output import print_json
+from nocsim.cli.output import keeping_stdout_clear, print_json
 
 _MOST_DEMO_JOBS = 4
 
@@ -67,25 +65,24 @@ def command(
     With neither --graph nor --wafer, a generated graph goes on an 8x8 mesh and an 8x8 torus.
     With no --mappers either, that uses up to four cores unless --jobs says otherwise.
     """
-    from nocsim import compare, save_results
-    from nocsim.report import REPORT_FILES, check_formats
+    from nocsim import compare
+    from nocsim.base.parallel import usable_cores
     from nocsim.study.comparing import split_mappers
-    from nocsim.study.stored import check_results_target
+    from nocsim.study.stored import check_results_target, write_results
 
-    check_formats(formats)
-    check_results_target(out, REPORT_FILES)
+    check_results_target(out, studies.check_report_target(out, formats))
     jobs_source = click.get_current_context().get_parameter_source("jobs")
     if not (graphs or wafers or mappers) and jobs_source is ParameterSource.DEFAULT:
         # Users' own inputs might need too much memory for this, or not be safe in threads.
-        choices["jobs"] = min(os.cpu_count() or 1, _MOST_DEMO_JOBS)
+        choices["jobs"] = min(usable_cores(), _MOST_DEMO_JOBS)
     names = [name for text in mappers for name in split_mappers(text)] if mappers else None
-    with studies.keeping_stdout_clear():
+    with keeping_stdout_clear():
         comparison = compare(graphs or None, wafers or None, names, keep_results=False, **choices)
     comparison = dataclasses.replace(comparison, command=studies.typed_command())
     studies.print_skipped(comparison.skipped)
-    save_results(comparison, out, formats)
+    write_results(comparison, out, studies.drawing(comparison, formats, choices["jobs"]))
     if as_json:
         print_json({**comparison.to_dict(), "out": out})
     else:
         studies.print_comparison(comparison)
-        click.echo(f"Open {Path(out, 'report.html')}; the figures and tables are beside it.")
+        studies.print_report_path(out)

@@ -5,16 +5,11 @@ from typing import Any
 import click
 
 from nocsim.cli import options, studies
-from nocsim.cli.output import print_fields, print_json
+from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json
 
 
 @click.command("map")
-@studies.graph_option
-@options.wafer_option
-@studies.mapper_option
-@options.workload_option
-@options.settings_option
-@options.seed_option
+@studies.run_options
 @click.option("--out", metavar="FILE", help="Write a CSV file with the columns vertex and tile.")
 @options.json_option
 def command(out: str | None, as_json: bool, **choices: Any) -> None:
@@ -24,13 +19,16 @@ def command(out: str | None, as_json: bool, **choices: Any) -> None:
     """
     import numpy as np
 
+    from nocsim.base.files import check_not_an_input
     from nocsim.base.progress import note
     from nocsim.gnn import check_placement_target, write_placement
     from nocsim.study import load_job
+    from nocsim.study.inputs import note_one_way_graphs
 
     if out is not None:
+        check_not_an_input(out, choices["graph"], choices["mapper"])
         check_placement_target(out)
-    with studies.keeping_stdout_clear():
+    with keeping_stdout_clear():
         job = load_job(**choices)
         mapped = job.place()
     placement = mapped.placement
@@ -41,6 +39,7 @@ def command(out: str | None, as_json: bool, **choices: Any) -> None:
                 f"{out} does not record the dataflow; to repeat this mapper's run from it, add "
                 f"--set training.dataflow={placement.dataflow}"
             )
+    note_one_way_graphs([job.training.graph])
     fields = {
         **job.case.names(),
         "dataflow": placement.dataflow,

@@ -2,11 +2,33 @@
 
 import json
 import math
+import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any
 
 import click
+
+_STDOUT, _STDERR = 1, 2
+
+
+@contextmanager
+def keeping_stdout_clear() -> Iterator[None]:
+    """Send to standard error what a user's code prints, or a program that it starts."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # One of the two is closed.
+            saved = os.dup(_STDOUT)
+            stack.callback(os.close, saved)
+            stack.callback(os.dup2, saved, _STDOUT)
+            os.dup2(_STDERR, _STDOUT)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield
+
+
+def print_line(text: str) -> None:
+    """Print text that holds users' names, which the output's encoding may not have."""
+    click.echo(_encodable(text))
 
 
 def print_json(document: Mapping[str, Any]) -> None:
@@ -18,7 +40,7 @@ def print_fields(fields: Mapping[str, Any]) -> None:
     """Print one named value a line."""
     width = max(map(len, fields))
     for name, value in fields.items():
-        click.echo(f"{name:<{width}}  {format_value(value)}")
+        print_line(f"{name:<{width}}  {format_value(value)}")
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
@@ -28,14 +50,15 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], title: st
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
     for index, header in enumerate(headers):
         table.add_column(Text(header), justify="right" if index else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(format_value(value)) for value in row))
+        table.add_row(*(Text(_encodable(format_value(value))) for value in row))
     if title:
-        click.echo(title)
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+        print_line(title)
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    Console(width=None if is_terminal else 1000).print(table)
 
 
 def format_value(value: Any) -> str:
@@ -49,6 +72,11 @@ def format_value(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     return str(value)
+
+
+def _encodable(text: str) -> str:
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from nocsim.cli import options, studies
-from nocsim.cli.output import print_fields, print_json
+from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json
 
 _COLUMNS = ["cycle", "src", "dst", "bytes", "phase", "released", "injected", "delivered"]
 
@@ -37,13 +37,14 @@ def command(
     bytes.
     """
     import nocsim
+    from nocsim.base.files import check_not_an_input
     from nocsim.base.tables import check_csv_target, write_csv
 
     if out is not None:
+        check_not_an_input(out, source)
         check_csv_target(out, _COLUMNS)
-    if perfetto is not None:
-        nocsim.report.check_perfetto_target(perfetto)
-    with studies.keeping_stdout_clear():
+    studies.check_perfetto(perfetto, out)
+    with keeping_stdout_clear():
         built = nocsim.build_wafer(wafer, settings, seed=seed)
     trace = nocsim.read_trace(source, built.network.tile_alive)
     result = nocsim.simulate(trace, built, engine)

@@ -22,15 +22,14 @@ def command(
     FOLDER is the output of `compare` (by default nocsim-out) or `run`, or a sweep's store.
     """
     from nocsim import load_results
-    from nocsim.report import check_formats, write_report
     from nocsim.study.stored import replace_report, write_results
 
-    checked_formats = check_formats(formats)
     results = load_results(folder, baseline=baseline)
-    target = Path(folder if out is None else out)
-    write = replace_report if target.resolve() == Path(folder).resolve() else write_results
-    write(results, target, lambda scratch: write_report(results, scratch, checked_formats))
+    target = folder if out is None else out
+    studies.check_report_target(target, formats)
+    write = replace_report if Path(target).resolve() == Path(folder).resolve() else write_results
+    write(results, target, studies.drawing(results, formats, jobs=1))
     if as_json:
-        print_json({**results.to_dict(), "out": str(target)})
+        print_json({**results.to_dict(), "out": target})
     else:
-        click.echo(f"Open {target / 'report.html'}; the figures and tables are beside it.")
+        studies.print_report_path(target)

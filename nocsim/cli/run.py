@@ -5,19 +5,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nocsim.cli import options, studies
-from nocsim.cli.output import print_fields, print_json
+from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json
 
 if TYPE_CHECKING:
     from nocsim.study import Run
 
 
 @click.command("run", cls=studies.RecordedCommand)
-@studies.graph_option
-@options.wafer_option
-@studies.mapper_option
-@options.workload_option
-@options.settings_option
-@options.seed_option
+@studies.run_options
 @options.engine_option
 @options.jobs_option
 @click.option("--out", metavar="DIR", help="Write the result, its figures and a report here.")
@@ -32,13 +27,11 @@ def command(
     from nocsim.study.stored import check_results_target
 
     if out is not None:
-        nocsim.report.check_formats(formats)
-        check_results_target(out, nocsim.report.REPORT_FILES)
+        check_results_target(out, studies.check_report_target(out, formats))
     elif formats is not None:
         raise nocsim.InputError("--formats is for the figures that --out writes; add --out DIR")
-    if perfetto is not None:
-        nocsim.report.check_perfetto_target(perfetto)
-    with studies.keeping_stdout_clear():
+    studies.check_perfetto(perfetto, out)
+    with keeping_stdout_clear():
         run = nocsim.run(**choices)
     if out is not None:
         nocsim.save_results(

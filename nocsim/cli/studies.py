@@ -1,14 +1,17 @@
 """What the commands that place and time a graph share: options, and the table of mappers."""
 
 import math
+import os
 import shlex
-import sys
-from contextlib import AbstractContextManager, redirect_stdout
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from nocsim.cli.output import format_value, print_table
+from nocsim.base.errors import InputError
+from nocsim.cli import options
+from nocsim.cli.output import format_value, print_line, print_table
 
 if TYPE_CHECKING:
     from nocsim.study import Comparison, Skipped
@@ -21,12 +24,13 @@ MAPPER_HELP = (
 
 _NAME_COLUMNS = 24
 _SKIPPED_SHOWN = 10
+_MOST_DRAWING_JOBS = 8
 _HEADERS = (
     "mapper", "step", "speed-up", "bound", "exchange", "speed-up", "byte-hops", "mapping",
 )  # fmt: skip
 
-graph_option = click.option("--graph", help=f"{GRAPH_HELP}  [default: a generated graph]")
-mapper_option = click.option(
+_graph_option = click.option("--graph", help=f"{GRAPH_HELP}  [default: a generated graph]")
+_mapper_option = click.option(
     "--mapper", default="aster", show_default=True, help=f"One of {MAPPER_HELP}."
 )
 formats_option = click.option(
@@ -42,6 +46,14 @@ perfetto_option = click.option(
 )
 
 
+def run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say what one run is of."""
+    inputs = _graph_option, options.wafer_option, _mapper_option, options.workload_option
+    for option in reversed([*inputs, options.settings_option, options.seed_option]):
+        command = option(command)
+    return command
+
+
 class RecordedCommand(click.Command):
     """A command that remembers how it was typed, for the report to show."""
 
@@ -54,9 +66,40 @@ def typed_command() -> str:
     return str(click.get_current_context().meta["typed"])
 
 
-def keeping_stdout_clear() -> AbstractContextManager[Any]:
-    """What a user's mapper or topology prints must not land in the JSON."""
-    return redirect_stdout(sys.stderr)
+def check_report_target(folder: str | Path, formats: str | None) -> list[str]:
+    """Refuse a figure's name as a report's folder. Return the files that the report may need."""
+    from nocsim.report import report_files
+    from nocsim.report.saving import FIGURE_FORMATS
+
+    path = Path(folder)
+    suffix = path.suffix.lower().removeprefix(".")
+    if suffix in FIGURE_FORMATS and not os.path.isdir(path):  # noqa: PTH112
+        raise InputError(
+            f"--out {folder}: this output is a folder of several figures; "
+            f"write --out {path.with_suffix('')} --formats {suffix}"
+        )
+    return report_files(formats)
+
+
+def check_perfetto(perfetto: str | None, out: str | None) -> None:
+    if perfetto is None:
+        return
+    from nocsim.report import check_perfetto_target
+
+    if out is not None and os.path.realpath(out) == os.path.realpath(perfetto):
+        raise InputError(f"--out and --perfetto both name {out}; give each its own path")
+    check_perfetto_target(perfetto)
+
+
+def drawing(comparison: "Comparison", formats: str | None, jobs: int) -> Callable[[Path], None]:
+    """Return a function that draws the report in a folder."""
+    from nocsim.report import write_report
+
+    return lambda folder: write_report(comparison, folder, formats, min(jobs, _MOST_DRAWING_JOBS))
+
+
+def print_report_path(folder: str | Path) -> None:
+    print_line(f"Open {Path(folder, 'report.html')}; the figures and tables are beside it.")
 
 
 def print_comparison(comparison: "Comparison") -> None:
@@ -72,7 +115,7 @@ def print_comparison(comparison: "Comparison") -> None:
         n_seeds = comparison.summary["seeds"].max()
         over = f"batches and {n_seeds} seeds" if n_seeds > 1 else "batches"
         click.echo(f"Simulated cycles, as means over {over}. No step can beat its bound.")
-        click.echo(f"Speed-ups are over {comparison.baseline}.")
+        print_line(f"Speed-ups are over {comparison.baseline}.")
 
 
 def print_skipped(skipped: "tuple[Skipped, ...]") -> None:

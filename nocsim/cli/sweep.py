@@ -7,7 +7,7 @@ import click
 
 from nocsim.base.errors import NocsimError
 from nocsim.cli import options, studies
-from nocsim.cli.output import print_json
+from nocsim.cli.output import keeping_stdout_clear, print_json
 
 _MOST_ROWS_PRINTED = 48
 
@@ -46,18 +46,17 @@ def command(file: str, out: str | None, formats: str | None, as_json: bool, **ch
       "router.vcs" = [2, 4]
     """
     from nocsim import sweep
-    from nocsim.report import REPORT_FILES, check_formats, write_report
+    from nocsim.base.parallel import usable_cores
     from nocsim.study.stored import replace_report
     from nocsim.study.sweeps.store import Store
     from nocsim.study.sweeps.sweeping import default_store
 
-    checked_formats = check_formats(formats)
     store = default_store(file) if out is None else out
-    Store(store).check(REPORT_FILES)
-    with studies.keeping_stdout_clear():
+    Store(store).check(studies.check_report_target(store, formats))
+    with keeping_stdout_clear():
         swept = dataclasses.replace(sweep(file, store, **choices), command=studies.typed_command())
     studies.print_skipped(swept.skipped)
-    replace_report(swept, store, lambda scratch: write_report(swept, scratch, checked_formats))
+    replace_report(swept, store, studies.drawing(swept, formats, choices["jobs"] or usable_cores()))
     counts = {"done": swept.done, "reused": swept.reused, "failed": swept.failed}
     if as_json:
         skipped = [case.to_dict() for case in swept.skipped]
@@ -66,6 +65,6 @@ def command(file: str, out: str | None, formats: str | None, as_json: bool, **ch
         if len(swept.summary) <= _MOST_ROWS_PRINTED:
             studies.print_comparison(swept)
         click.echo(f"Points: {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")
-        click.echo(f"Open {swept.store / 'report.html'}; the figures and tables are beside it.")
+        studies.print_report_path(store)
     if not swept.runs:
         raise NocsimError("no point gave a result")

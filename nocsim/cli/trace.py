@@ -6,16 +6,11 @@ import click
 
 from nocsim.base.errors import InputError
 from nocsim.cli import options, studies
-from nocsim.cli.output import print_fields, print_json
+from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json
 
 
 @click.command("trace")
-@studies.graph_option
-@options.wafer_option
-@studies.mapper_option
-@options.workload_option
-@options.settings_option
-@options.seed_option
+@studies.run_options
 @click.option(
     "--batch",
     type=click.IntRange(min=0),
@@ -33,11 +28,12 @@ def command(batch: int, exchange: bool, out: str | None, as_json: bool, **choice
     `nocsim replay` runs the folder that it writes.
     """
     from nocsim.study import load_job
+    from nocsim.study.inputs import note_one_way_graphs
     from nocsim.trace import check_trace_target, write_trace
 
     if out is not None:
         check_trace_target(out)
-    with studies.keeping_stdout_clear():
+    with keeping_stdout_clear():
         job = load_job(**choices)
         n_batches = len(job.training.batches)
         if batch >= n_batches:
@@ -50,6 +46,7 @@ def command(batch: int, exchange: bool, out: str | None, as_json: bool, **choice
     trace = step.exchange_trace if exchange else step.trace
     if out is not None:
         write_trace(trace, out)
+    note_one_way_graphs([job.training.graph])
     fields = {
         **job.case.names(),
         "dataflow": placement.dataflow,

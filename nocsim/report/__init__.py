@@ -1,13 +1,21 @@
-"""Figures, tables, the HTML report and timelines for Perfetto."""
+"""Figures, tables, the HTML report and timelines for Perfetto.
+
+The names imported with `as` are for the other layers, and are not public.
+"""
 
 from nocsim.report.breakdown import plot_energy, plot_step_time
-from nocsim.report.folder import REPORT_FILES, check_formats, write_report
+from nocsim.report.folder import check_formats as check_formats
+from nocsim.report.folder import report_files as report_files
+from nocsim.report.folder import write_report as write_report
 from nocsim.report.heat import plot_link_load, plot_links
 from nocsim.report.latency import plot_latency
-from nocsim.report.perfetto import check_perfetto_target, write_perfetto
+from nocsim.report.perfetto import check_perfetto_target as check_perfetto_target
+from nocsim.report.perfetto import write_perfetto
 from nocsim.report.platforms import plot_design_space, plot_platforms, plot_stages
-from nocsim.report.platforms_files import write_exploration, write_platforms
-from nocsim.report.saving import check_figure_target, save_figure
+from nocsim.report.platforms_files import write_exploration as write_exploration
+from nocsim.report.platforms_files import write_platforms as write_platforms
+from nocsim.report.saving import check_figure_target as check_figure_target
+from nocsim.report.saving import save_figure
 from nocsim.report.speedup import plot_speedup
 from nocsim.report.tables import format_table
 from nocsim.report.timeline import plot_timeline
@@ -16,10 +24,6 @@ from nocsim.report.trends import plot_sweep
 from nocsim.report.wafer import plot_wafer
 
 __all__ = [
-    "REPORT_FILES",
-    "check_figure_target",
-    "check_formats",
-    "check_perfetto_target",
     "format_table",
     "plot_design_space",
     "plot_energy",
@@ -35,8 +39,5 @@ __all__ = [
     "plot_timeline",
     "plot_wafer",
     "save_figure",
-    "write_exploration",
     "write_perfetto",
-    "write_platforms",
-    "write_report",
 ]

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.base.files import check_file_target, writing_file
-from nocsim.base.progress import progress
+from nocsim.base.parallel import write_side_by_side
 from nocsim.base.tables import write_csv
 from nocsim.report import breakdown, heat, latency, trends
 from nocsim.report.saving import FIGURE_FORMATS, save_figure
@@ -33,18 +33,7 @@ _SPEEDUP_COLUMNS = (
     "step_cycles", "exchange_cycles",
 )  # fmt: skip
 _TREND_COLUMNS = [name + end for name in trends.FIGURE_MEASURES for end in ("", "_std")]
-
-REPORT_FILES = (
-    _PAGE,
-    *_TABLES,
-    "skipped.csv",
-    *(
-        f"{name}.{suffix}"
-        for name in ("speedup", "latency", "link_load", "step_time", "energy")
-        for suffix in ("csv", *FIGURE_FORMATS)
-    ),
-)
-"""The names that a report may have, whatever it is of. A large one has further figures."""
+_FIGURES = ("speedup", "latency", "link_load", "step_time", "energy")
 
 
 @dataclass(frozen=True)
@@ -56,8 +45,18 @@ class _Sheet:
     numbers: Callable[[], pd.DataFrame]
 
 
+def report_files(formats: Iterable[str] | str | None = None) -> list[str]:
+    """Return the names that a report may have, whatever it is of. A large one has further ones."""
+    suffixes = "csv", *check_formats(formats)
+    figures = (f"{name}.{suffix}" for name in _FIGURES for suffix in suffixes)
+    return [_PAGE, *_TABLES, "skipped.csv", *figures]
+
+
 def write_report(
-    comparison: Comparison | Run, folder: str | Path, formats: Iterable[str] | str | None = None
+    comparison: Comparison | Run,
+    folder: str | Path,
+    formats: Iterable[str] | str | None = None,
+    jobs: int = 1,
 ) -> None:
     """Write report.html, the tables, and each figure with its numbers as CSV.
 
@@ -66,17 +65,14 @@ def write_report(
     comparison, folder = as_comparison(comparison), Path(folder)
     formats = check_formats(formats)
     scenarios = scenarios_of(comparison)
-    sheets = list(_sheets(comparison, scenarios))
     check_file_target(folder / _PAGE, _SIGNATURE.encode())
-    with progress("Drawing the report", len(sheets) + 1) as advance:
+
+    def write_page() -> None:
         _write_tables(comparison, folder)
         _write_text(folder / _PAGE, render_page(comparison, scenarios), "<!-- {} -->")
-        advance(1)
-        for sheet in sheets:
-            write_csv(sheet.numbers(), folder / f"{sheet.name}.csv")
-            if formats:
-                _write_figure(sheet, [folder / f"{sheet.name}.{suffix}" for suffix in formats])
-            advance(1)
+
+    sheets = [partial(_write_sheet, s, folder, formats) for s in _sheets(comparison, scenarios)]
+    write_side_by_side([write_page, *sheets], jobs, "drawing the report")
 
 
 def check_formats(formats: Iterable[str] | str | None) -> tuple[str, ...]:
@@ -109,7 +105,10 @@ def _write_text(path: Path, text: str, comment: str) -> None:
         scratch.write_bytes(signed.encode("utf-8", "replace"))
 
 
-def _write_figure(sheet: _Sheet, paths: list[Path]) -> None:
+def _write_sheet(sheet: _Sheet, folder: Path, formats: Sequence[str]) -> None:
+    write_csv(sheet.numbers(), folder / f"{sheet.name}.csv")
+    if not formats:
+        return
     with print_style():
         figure = sheet.figure()
         if engine := figure.get_layout_engine():
@@ -117,8 +116,8 @@ def _write_figure(sheet: _Sheet, paths: list[Path]) -> None:
             figure.set_dpi(PNG_DPI)
             engine.execute(figure)
             figure.set_layout_engine(None)
-        for path in paths:
-            save_figure(figure, path)
+        for suffix in formats:
+            save_figure(figure, folder / f"{sheet.name}.{suffix}")
 
 
 def _sheets(comparison: Comparison, scenarios: list[Scenario]) -> Iterator[_Sheet]:

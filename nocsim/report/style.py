@@ -3,12 +3,14 @@
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.text import Text
 
 COLUMN_INCHES = 3.4
 PAGE_INCHES = 7.0
@@ -88,18 +90,32 @@ def new_figure(width_inches: float = COLUMN_INCHES, height_inches: float = 2.3) 
     return Figure(figsize=(width_inches, height_inches), layout="constrained")
 
 
+class _PrintAxes(Axes):
+    """Axes that nocsim made. What is added to them later keeps to the print style."""
+
+    def set_title(self, *arguments: Any, **options: Any) -> Text:
+        with print_style():
+            return super().set_title(*arguments, **options)
+
+    def legend(self, *arguments: Any, **options: Any) -> Legend:
+        with print_style():
+            legend: Legend = super().legend(*arguments, **options)
+        return legend
+
+
 @contextmanager
 def drawing_on(
     ax: Axes | None, width_inches: float = COLUMN_INCHES, height_inches: float = 2.3
 ) -> Iterator[Axes]:
     """Give the user's Axes in the user's style, or else a new one in the print style."""
     if ax is not None:
-        yield ax
+        with print_style() if isinstance(ax, _PrintAxes) else nullcontext():
+            yield ax
         return
     # Outside the style: pyplot's first figure starts the backend, whose settings must last.
     shown = _pyplot_figure(width_inches, height_inches)
     with print_style():
-        ax = (shown or new_figure(width_inches, height_inches)).add_subplot()
+        ax = (shown or new_figure(width_inches, height_inches)).add_subplot(axes_class=_PrintAxes)
         # Ticks are made when the figure is drawn, which may be after the style is gone.
         ax.tick_params(which="both", labelsize=_SETTINGS["xtick.labelsize"])
         yield ax

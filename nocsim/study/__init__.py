@@ -1,22 +1,16 @@
-"""Whole studies: one run, a comparison of mappers, a sweep, and their stored results."""
+"""Whole studies: one run, a comparison of mappers, a sweep, and their stored results.
 
-from nocsim.study.comparing import compare, load_job, run
-from nocsim.study.detail import LATENCY_LEVELS, Detail, Traffic
-from nocsim.study.results import Comparison, Run, Skipped
+The names imported with `as` are for the other layers, and are not public.
+"""
+
+from nocsim.study.comparing import compare, run
+from nocsim.study.comparing import load_job as load_job
+from nocsim.study.detail import LATENCY_LEVELS as LATENCY_LEVELS
+from nocsim.study.detail import Detail as Detail
+from nocsim.study.detail import Traffic as Traffic
+from nocsim.study.results import Comparison, Run
+from nocsim.study.results import Skipped as Skipped
 from nocsim.study.stored import load_results
 from nocsim.study.sweeps.sweeping import Sweep, sweep
 
-__all__ = [
-    "LATENCY_LEVELS",
-    "Comparison",
-    "Detail",
-    "Run",
-    "Skipped",
-    "Sweep",
-    "Traffic",
-    "compare",
-    "load_job",
-    "load_results",
-    "run",
-    "sweep",
-]
+__all__ = ["Comparison", "Run", "Sweep", "compare", "load_results", "run", "sweep"]

@@ -9,7 +9,7 @@ from numbers import Integral
 from typing import Any
 
 from nocsim.base.errors import InputError, NotApplicableError, suggest
-from nocsim.base.parallel import map_jobs
+from nocsim.base.parallel import check_jobs, map_jobs
 from nocsim.base.seeds import rng_for
 from nocsim.base.specs import Settings
 from nocsim.engine.simulation import ENGINES
@@ -22,6 +22,7 @@ from nocsim.study.inputs import (
     by_name,
     graphs_by_name,
     name_of,
+    note_one_way_graphs,
     split_workload,
 )
 from nocsim.study.measuring import Measured, gather_run, measure
@@ -77,6 +78,7 @@ def compare(
     named_mappers = _mappers_by_name(DEFAULT_MAPPERS if mappers is None else mappers)
     check_baseline(baseline, named_mappers)
     check_engine(engine)
+    check_jobs(jobs)
     todo = _load_jobs(
         graphs_by_name(DEFAULT_GRAPH if graph is None else graph),
         by_name(wafer, "wafer", lambda source: name_of(source, "wafer")),
@@ -114,6 +116,7 @@ def run(
     traffic of the workload's sampler or, if given, of `profile_batches`, which should be others.
     """
     check_engine(engine)
+    check_jobs(jobs)
     job = load_job(graph, wafer, mapper, workload, settings, seed, batches, profile_batches)
     runs, _ = _do_jobs([job], engine, jobs, keep_results=True)
     return runs[0]
@@ -249,6 +252,7 @@ def _do_jobs(
         raise NotApplicableError("\n".join(dict.fromkeys(reasons[job] for job in todo)))
     steps = [(job, batch) for job in placed for batch in range(n_batches[job])]
     map_jobs(measure_one, steps, jobs, "timing steps")
+    note_one_way_graphs(job.training.graph for job in placed)
 
     def gathered(job: Job) -> Run:
         batches = [measured[job, batch] for batch in range(n_batches[job])]

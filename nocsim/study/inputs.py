@@ -1,13 +1,15 @@
 """What users give to a study: lists of named inputs, and settings."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Number
 from typing import Any
 
 from nocsim.base.errors import InputError
+from nocsim.base.progress import note
 from nocsim.base.specs import Settings, Spec, split_settings
 from nocsim.gnn import Workload, load_workload
+from nocsim.graphs import Graph
 from nocsim.wafer import WaferSpec
 
 DEFAULT_WAFER = "mesh:8x8"
@@ -48,6 +50,17 @@ def graphs_by_name(given: Any) -> dict[str, Any]:
     return by_name([given] if is_edges else given, "graph", lambda graph: name_of(graph, "graph"))
 
 
+def note_one_way_graphs(graphs: Iterable[Graph]) -> None:
+    """A file in which no edge has its reverse is most often an undirected graph.
+
+    Call it once nothing can be refused any more, so that a refusal stays one message.
+    """
+    for name, graph in {graph.name: graph for graph in graphs}.items():
+        is_file = os.path.isfile(name)  # noqa: PTH113 (pathlib raises on a long name)
+        if is_file and 0 < graph.undirected.nnz == 2 * graph.n_edges:
+            note(f"{name} is read as directed; --set graph.undirected=true adds the reverse edges")
+
+
 def _holds_inputs(given: Any) -> bool:
     """A list or dict may instead be one input, such as a list of tiles or OGB's graph."""
     if isinstance(given, Mapping):
@@ -67,10 +80,14 @@ def _is_vector(value: Any) -> bool:
 
 def split_workload(workload: Any, settings: Settings | None) -> tuple[Workload, dict[str, Any]]:
     """Return the workload under its share of the settings, and the wafer's share."""
+    for_wafer, for_workload = split_settings(dotted_settings(settings), WaferSpec, Workload)
+    return load_workload(workload, for_workload), for_wafer
+
+
+def dotted_settings(settings: Settings | None) -> dict[str, Any]:
     if not isinstance(settings, Mapping | None):
         raise InputError("settings must be a dict, such as {'router.vcs': 2}")
-    for_wafer, for_workload = split_settings(dict(dotted(settings or {})), WaferSpec, Workload)
-    return load_workload(workload, for_workload), for_wafer
+    return dict(dotted(settings or {}))
 
 
 def dotted(sections: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -2,13 +2,21 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from nocsim.base.errors import InputError
-from nocsim.base.files import MANIFEST, check_folder_target, read_manifest, writing_folder
-from nocsim.study.results import Comparison, Skipped
+from nocsim.base.files import (
+    MANIFEST,
+    check_as_written,
+    check_folder_target,
+    read_manifest,
+    writing_folder,
+)
+from nocsim.study.results import Comparison, Run, Skipped
 from nocsim.study.run_file import read_run, write_run
 from nocsim.study.sweeps.store import STORE_KIND, STORE_VERSION, Store
 
@@ -21,7 +29,11 @@ Draw = Callable[[Path], object]
 
 def check_results_target(folder: str | Path, report_files: Iterable[str] = ()) -> None:
     """Refuse now, before long work, a folder that `write_results` would refuse."""
-    check_folder_target(folder, RESULT_KIND, report_files)
+    names = [_run_name(0), *report_files]
+    earlier = check_folder_target(folder, RESULT_KIND, names)
+    # The other names depend on the results, but are likely to be those of the last time.
+    suffixes = tuple(Path(name).suffix for name in names)
+    check_folder_target(folder, RESULT_KIND, [name for name in earlier if name.endswith(suffixes)])
     if (Path(folder) / MANIFEST).exists():
         read_manifest(folder, RESULT_KIND, RESULT_VERSION)
 
@@ -37,7 +49,7 @@ def write_results(comparison: Comparison, folder: str | Path, draw: Draw) -> Non
     }
     with writing_folder(folder, RESULT_KIND, RESULT_VERSION, details) as scratch:
         for index, run in enumerate(comparison.runs):
-            write_run(_run_path(scratch, index), run)
+            write_run(scratch / _run_name(index), run)
         draw(scratch)
 
 
@@ -55,25 +67,37 @@ def load_results(folder: str | Path, *, baseline: str | None = None) -> Comparis
 
     `baseline` names another mapper for the speed-ups to be over.
     """
+    if not os.path.isdir(folder):  # noqa: PTH112 (pathlib raises on a long name)
+        raise InputError(
+            f"{folder}: no such folder; give one that `nocsim compare` or `nocsim sweep` wrote"
+        )
     if _is_store(folder):
         manifest = read_manifest(folder, STORE_KIND, STORE_VERSION)
         stored = Store(folder).load()
     else:
         manifest = read_manifest(folder, RESULT_KIND, RESULT_VERSION)
         try:
-            runs = (read_run(_run_path(Path(folder), index)) for index in range(manifest["runs"]))
+            runs = (_read_run(folder, manifest, index) for index in range(manifest["runs"]))
             stored = Comparison(tuple(runs), tuple(Skipped(**case) for case in manifest["skipped"]))
         except (KeyError, TypeError):
             raise InputError(f"{Path(folder, MANIFEST)}: damaged; run it again") from None
-    if baseline is None and any(run.mapper == manifest.get("baseline") for run in stored.runs):
+    cases = [*stored.runs, *stored.skipped]
+    if baseline is None and any(case.mapper == manifest.get("baseline") for case in cases):
         baseline = manifest["baseline"]
     return dataclasses.replace(
         stored, baseline=baseline or "", command=str(manifest.get("command", ""))
     )
 
 
-def _run_path(folder: Path, index: int) -> Path:
-    return folder / "runs" / f"{index}.npz"
+def _run_name(index: int) -> str:
+    return f"runs/{index}.npz"
+
+
+def _read_run(folder: str | Path, manifest: Mapping[str, Any], index: int) -> Run:
+    run = read_run(Path(folder, _run_name(index)))
+    # A writer that was killed, or two at once, may have left runs of different comparisons.
+    check_as_written(folder, manifest, _run_name(index))
+    return run
 
 
 def _is_store(folder: str | Path) -> bool:

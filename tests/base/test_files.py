@@ -1,11 +1,18 @@
 """Nothing is lost, and nothing is left half written."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from nocsim.base.errors import InputError
-from nocsim.base.files import MANIFEST, read_manifest, writing_file, writing_folder
+from nocsim.base.files import (
+    MANIFEST,
+    check_file_target,
+    read_manifest,
+    writing_file,
+    writing_folder,
+)
 
 
 def contents(folder):
@@ -65,3 +72,38 @@ def test_another_kind_or_a_newer_format_is_refused(tmp_path):
     (tmp_path / MANIFEST).write_text(json.dumps({"kind": "trace", "format_version": 2}))
     with pytest.raises(InputError, match=r"format version 2.*upgrade nocsim"):
         read_manifest(tmp_path, "trace", 1)
+
+
+@pytest.mark.parametrize("text", ["name,a,b\nx,1,2\n", "# Mine. The columns:\na,b\n1,2\n"])
+def test_a_header_counts_only_as_the_whole_first_line(tmp_path, text):
+    (tmp_path / "mine.csv").write_text(text)
+    with pytest.raises(InputError, match="not an earlier output"):
+        check_file_target(tmp_path / "mine.csv", b"a,b\n")
+
+
+@pytest.mark.parametrize("name", ["", "table.csv", "FIGURE.PDF"])
+def test_a_new_folder_needs_the_name_of_a_folder(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="give"):
+        write_folder(name, table="1")
+    write_folder("run-1.5", table="1")
+    assert contents(tmp_path) == {"run-1.5/table": "1"}
+
+
+def test_a_writer_killed_while_moving_its_files_in_does_not_block_the_next(tmp_path, monkeypatch):
+    write_folder(tmp_path, a="1", b="1")
+    replace = Path.replace
+
+    def die_at_b(path, target):
+        if path.name == "b":
+            raise SystemExit
+        replace(path, target)
+
+    with monkeypatch.context() as killed, pytest.raises(SystemExit):
+        killed.setattr(Path, "replace", die_at_b)
+        killed.setattr("shutil.rmtree", lambda *_, **__: None)
+        write_folder(tmp_path, a="2", b="2")
+    assert [(tmp_path / name).read_text() for name in "ab"] == ["2", "1"]
+
+    write_folder(tmp_path, a="3", b="3")
+    assert [(tmp_path / name).read_text() for name in "ab"] == ["3", "3"]

@@ -34,8 +34,12 @@ except KeyboardInterrupt:
 """
 
 
-@pytest.mark.parametrize("program", [ENDLESS_RUN, SLOW_WRITE], ids=["running", "writing"])
-def test_ctrl_c_ends_the_process_and_leaves_no_file(tmp_path, program):
+@pytest.mark.parametrize(
+    ("program", "number"),
+    [(ENDLESS_RUN, signal.SIGINT), (SLOW_WRITE, signal.SIGINT), (SLOW_WRITE, signal.SIGTERM)],
+    ids=["running", "writing", "terminated"],
+)
+def test_a_signal_ends_the_process_and_leaves_no_file(tmp_path, program, number):
     with subprocess.Popen(
         [sys.executable, "-c", program],
         cwd=tmp_path,
@@ -47,12 +51,12 @@ def test_ctrl_c_ends_the_process_and_leaves_no_file(tmp_path, program):
     ) as process:
         try:
             assert process.stdout.readline().startswith("running")
-            process.send_signal(signal.SIGINT)
+            process.send_signal(number)
             _, errors = process.communicate(timeout=60)
         finally:
             process.kill()
 
-    assert process.returncode in (130, -signal.SIGINT)
+    assert process.returncode in (128 + number, -number)
     assert "Traceback" not in errors
     assert not list(tmp_path.iterdir())
 

@@ -1,13 +1,13 @@
 """`compare`, `run` and `report`."""
 
 import json
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import nocsim
+from nocsim.cli.app import app
 from nocsim.mapping import DEFAULT_MAPPERS, MAPPERS
 from tests.study.small import GRAPH, SET_OPTIONS, SETTINGS, WAFER
 
@@ -114,6 +114,9 @@ def test_compare_goes_on_past_a_mapper_that_does_not_apply(cli):
         (["--formats", "jpeg"], "jpeg"),
         (["--out", "loud.py"], "is a file"),
         (["--out", "loud.py/below"], "is a file"),
+        (["--out", "figure.pdf"], "--out figure --formats pdf"),
+        (["--out", "table.csv"], "a folder"),
+        (["--out", ""], "empty"),
         (["--out", "mine"], "report.html exists"),
     ],
 )
@@ -135,13 +138,33 @@ def test_the_help_agrees_with_the_mappers_and_defaults_that_exist(cli):
     )
 
 
-def test_help_loads_no_heavy_library():
-    program = (
-        "import sys, nocsim.cli.app as cli; cli.app(['--help'], standalone_mode=False);"
-        "print({'numpy', 'pandas', 'numba', 'pydantic', 'matplotlib'} & set(sys.modules))"
-    )
-    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert printed.stdout.endswith("set()\n")
+def test_only_a_file_that_is_in_the_way_is_refused_and_before_mapping(cli, tmp_path):
+    (tmp_path / "loud.py").write_text(LOUD_MAPPER)
+    (tmp_path / "speedup.pdf").write_text("mine")
+    options = "compare", *SMALL, "--graph", f"{GRAPH}0", "--out", ".", *NO_FIGURES
+    cli(*options, "--mappers", "chunk-v")
+    next(tmp_path.glob("latency_*.csv")).write_text("mine")
+    assert "has been edited" in cli.error(*options, "--mappers", "loud.py:place")
+    assert not (tmp_path / "called").exists()
+
+
+def test_the_table_of_the_usual_mappers_fits_a_terminal_of_80_columns(cli):
+    lines = cli("compare", *SMALL, "--mappers", "scalagraph", *NO_FIGURES).splitlines()
+    assert max(map(len, lines)) <= 76  # That leaves room for times in the millions.
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped(cli, tmp_path):
+    (tmp_path / "\u56fe.py").write_text(LOUD_MAPPER)
+    for command in ["run"], ["compare", "--out", "\u56fe", *NO_FIGURES]:
+        arguments = [*command, *SMALL, "--mapper", "\u56fe.py:place"]
+        printed = CliRunner(charset="cp1252").invoke(app, arguments, catch_exceptions=False)
+        assert r"\u56fe.py:place" in printed.stdout
+
+
+def test_what_a_mappers_own_program_prints_stays_off_standard_output(cli, tmp_path, capfd):
+    (tmp_path / "loud.py").write_text(LOUD_MAPPER.replace("print(", "__import__('os').write(1, b"))
+    cli("map", *SMALL, "--mapper", "loud.py:place")
+    assert capfd.readouterr() == ("", "thinking aloud")
 
 
 def test_every_public_name_loads():

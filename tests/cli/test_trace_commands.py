@@ -69,3 +69,27 @@ def test_a_users_file_is_never_overwritten(cli, tmp_path, command):
 
 def test_trace_refuses_a_batch_that_is_not_timed(cli):
     assert "training.batches" in cli.error("trace", *SMALL, "--batch", 2)
+
+
+def test_an_earlier_output_is_not_overwritten_while_it_is_the_input(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("cycle,src,dst,bytes\n0,0,1,8\n")
+    cli("replay", "t.csv", "--out", "o.csv")
+    cli("map", *SMALL, "--mapper", "chunk-v", "--out", "p.csv")
+    assert "also an input" in cli.error("replay", "o.csv", "--out", "./o.csv")
+    assert "also an input" in cli.error("map", *SMALL, "--mapper", "p.csv", "--out", "p.csv")
+
+
+def test_two_outputs_cannot_share_a_path(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("cycle,src,dst,bytes\n0,0,1,8\n")
+    for command in ["replay", "t.csv"], ["run", *SMALL]:
+        assert "both name" in cli.error(*command, "--out", "same", "--perfetto", "./same")
+    assert not (tmp_path / "same").exists()
+
+
+@pytest.mark.parametrize("command", ["run", "compare", "map", "trace"])
+def test_a_file_with_each_edge_one_way_gets_one_note(cli, tmp_path, command):
+    (tmp_path / "once.txt").write_text("0 1\n1 2\n")
+    arguments = [command, "--graph", "once.txt", "--wafer", WAFER, "--mapper", "chunk-v"]
+    arguments += ["--formats", ""] * (command == "compare")
+    assert CliRunner().invoke(app, arguments).stderr.count("graph.undirected=true") == 1
+    assert not CliRunner().invoke(app, [*arguments, "--set", "graph.undirected=true"]).stderr

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from nocsim.base.errors import InputError
-from nocsim.report import REPORT_FILES, folder, plot_link_load, write_report
+from nocsim.report import folder, plot_link_load, report_files, write_report
 from nocsim.report.findings import findings, headline
 from nocsim.report.scenarios import scenarios_of
 from nocsim.study import Comparison, Skipped
@@ -27,7 +27,7 @@ def names_in(path):
 def test_each_figure_has_its_numbers_beside_it(tmp_path):
     write_report(two_wafers(), tmp_path)
     expected = TABLES | {f"{name}.{suffix}" for name in FIGURES for suffix in ("png", "csv")}
-    assert names_in(tmp_path) == expected <= set(REPORT_FILES)
+    assert names_in(tmp_path) == expected <= set(report_files("png,pdf,svg"))
 
     def aster(name):
         return pd.read_csv(tmp_path / name).query("mapper == 'aster' and wafer == 'mesh:2x2'")
@@ -178,3 +178,19 @@ def test_a_lead_that_seeds_do_not_agree_on_is_said_to_be_doubtful(cycles, doubtf
     runs += [run("aster", step, seed=seed) for seed, step in enumerate(cycles)]
     (finding,) = findings(scenarios_of(Comparison(tuple(runs))))
     assert ("within one standard deviation" in finding.step) == doubtful
+
+
+def test_drawing_side_by_side_gives_the_same_bytes(tmp_path):
+    for jobs in (1, 3):
+        write_report(run(), tmp_path / str(jobs), jobs=jobs)
+    alone, together = ({f.name: f.read_bytes() for f in (tmp_path / j).iterdir()} for j in "13")
+    assert alone == together
+
+
+def test_the_report_names_the_version_that_gave_the_results(tmp_path):
+    write_report(replace(run(), nocsim_version="0.0.7", model_version=0), tmp_path, "")
+    assert "nocsim 0.0.7, model version 0." in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_title_added_later_keeps_the_print_size():
+    assert plot_link_load(run()).set_title("Mine").get_fontsize() == 8

@@ -83,3 +83,17 @@ def test_a_damaged_run_is_refused_by_name(folder, damage):
 def test_a_folder_without_results_is_refused(tmp_path):
     with pytest.raises(InputError, match="give a stored result"):
         nocsim.load_results(tmp_path)
+    with pytest.raises(InputError, match=r"no such folder.*nocsim compare"):
+        nocsim.load_results(tmp_path / "absent")
+
+
+def test_runs_of_two_comparisons_are_not_mixed(folder):
+    (folder / "runs" / "1.npz").write_bytes((folder / "runs" / "0.npz").read_bytes())
+    with pytest.raises(InputError, match=r"1\.npz: changed"):
+        nocsim.load_results(folder)
+
+
+def test_a_baseline_that_was_skipped_stays_the_baseline(comparison, tmp_path):
+    runs = tuple(run for run in comparison.runs if run.mapper != "scalagraph")
+    write_results(nocsim.Comparison(runs, comparison.skipped, "scalagraph"), tmp_path, draw_nothing)
+    assert nocsim.load_results(tmp_path).table.step_speedup.isna().all()

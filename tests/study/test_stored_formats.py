@@ -4,10 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import nocsim
+from nocsim.study.sweeps.store import Store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "version-1"
 
@@ -42,6 +44,31 @@ def test_stored_results_give_the_table_that_they_gave_then(kept, cli, folder):
     pd.testing.assert_frame_equal(pd.read_csv(f"{folder}/results.csv")[then.columns], then)
     (skipped,) = nocsim.load_results(folder).skipped
     assert skipped.reason
+
+
+def layout_of(folder):
+    """The format version, and the names and kinds of all that a stored result holds."""
+    manifest = json.loads(Path(folder, "nocsim.json").read_text())
+    with np.load(Path(folder, "runs", "0.npz")) as archive:
+        arrays = {name: (array.dtype.kind, array.ndim) for name, array in archive.items()}
+        record = json.loads(archive["record"].tobytes())
+        quantiles = len(archive["step.latency_cycles"])
+    return manifest["format_version"], (set(manifest), set(record), arrays, quantiles)
+
+
+def test_a_change_to_what_is_stored_raises_the_format_version(kept, cli):
+    """Runs are stored field by field, so editing a dataclass is enough to change the format."""
+    options = "--graph", "graph.txt", "--wafer", "mesh:2x1", "--mapper", "placement.csv"
+    cli("run", *options, "--out", "today", "--formats", "")
+    (version, today), (_, then) = layout_of("today"), layout_of("result")
+    assert version > 1 or today == then
+
+
+def test_the_stored_placements_of_a_sweep_open(kept):
+    store = Store("sweep")
+    found = [store.find_placement(path.stem) for path in Path("sweep", "placements").iterdir()]
+    tiles = sorted(mapped.placement.tile_of.tolist() for mapped in found)
+    assert tiles == [[0, 0, 0, 0], [0, 0, 1, 1]]
 
 
 @pytest.mark.parametrize(

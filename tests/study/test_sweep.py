@@ -405,3 +405,14 @@ def test_without_dask_the_message_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"nocsim\[sweep\]"):
         nocsim.sweep({"graphs": GRAPH, "wafers": WAFER}, tmp_path / "store")
+
+
+def test_a_callers_file_is_in_the_working_folder_and_a_sweeps_is_beside_it(client, cli, tmp_path):
+    (tmp_path / "study").mkdir()
+    keys = {"graphs": GRAPH, "wafers": WAFER, "mappers": "chunk-v", "workload": "w.toml"}
+    (tmp_path / "study" / "s.toml").write_text(tomli_w.dumps(keys))
+    (tmp_path / "study" / "w.toml").write_text("sampler.batch = 4")
+    (tmp_path / "w.toml").write_text("sampler.batch = 5")
+    for workload, batch in (None, 4), ("w.toml", 5):
+        (run,) = nocsim.sweep("study/s.toml", workload=workload, scheduler=client).runs
+        assert run.settings["sampler.batch"] == batch

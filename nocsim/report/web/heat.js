@@ -17,6 +17,7 @@ function drawHeat(network, heat, describeLink, describeTile) {
   const context = freshContext(canvas, Math.ceil(pitch * size[1]));
   context.transform(pitch, 0, 0, -pitch, ...origin);
   drawLinks(context, network, heat);
+  drawDeadLinks(context, network, pitch);
   if (pitch >= LEAST_PIXELS_FOR_NODES) drawNodes(context, network, pitch);
   drawDamage(context, network, pitch);
   numberTiles(context, network, pitch);
@@ -70,9 +71,20 @@ function drawNodes(context, network, pitch) {
   context.stroke();
 }
 
-function drawDamage(context, network, pitch) {
+function useDamagePen(context, pitch) {
   context.strokeStyle = data.damageColour;
   context.lineWidth = Math.max(0.05, 1.5 / pitch);
+}
+
+function drawDeadLinks(context, network, pitch) {
+  useDamagePen(context, pitch);
+  context.setLineDash([context.lineWidth, context.lineWidth]);
+  for (const points of network.deadLinks.points) strokeLine(context, points);
+  context.setLineDash([]);
+}
+
+function drawDamage(context, network, pitch) {
+  useDamagePen(context, pitch);
   const boost = Math.min(2, Math.max(1, 32 / pitch)); // On a large wafer, marks would be lost.
   const cross = (x, y, side) => {
     for (const slope of [1, -1]) {
@@ -89,8 +101,6 @@ function drawDamage(context, network, pitch) {
     addCircle(context, at, 0.34 * boost);
     context.stroke();
   });
-  context.setLineDash([context.lineWidth, context.lineWidth]);
-  for (const points of network.deadLinks.points) strokeLine(context, points);
 }
 
 function numberTiles(context, network, pitch) {

@@ -53,7 +53,7 @@ def render_page(comparison: Comparison, scenarios: Sequence[Scenario]) -> str:
         n_scenarios=len(scenarios),
         table=_table(scenarios) if scenarios else None,
         data=payload(scenarios) if scenarios else None,
-        version=f"nocsim {__version__}, model version {MODEL_VERSION}",
+        version=_versions(comparison),
         style=Markup(_asset("report.css")),
         script=Markup("\n".join(map(_asset, _SCRIPTS))),
     )
@@ -61,6 +61,13 @@ def render_page(comparison: Comparison, scenarios: Sequence[Scenario]) -> str:
 
 def _asset(name: str) -> str:
     return files("nocsim.report.web").joinpath(name).read_text("utf-8")
+
+
+def _versions(comparison: Comparison) -> str:
+    """Those that gave the results, which may be older than the one that draws them."""
+    used = {(run.nocsim_version, run.model_version) for run in comparison.runs}
+    pairs = sorted(used or {(__version__, MODEL_VERSION)})
+    return "; ".join(f"nocsim {release}, model version {model}" for release, model in pairs)
 
 
 def _means(scenarios: Sequence[Scenario]) -> list[dict[str, Any]]:

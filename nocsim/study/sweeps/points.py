@@ -15,11 +15,12 @@ import numpy as np
 
 from nocsim import graphs, mapping, wafer
 from nocsim.base.errors import InputError
+from nocsim.base.files import MANIFEST
 from nocsim.base.plugins import split_reference
 from nocsim.base.specs import Settings
 from nocsim.base.version import MODEL_VERSION
 from nocsim.gnn import Workload
-from nocsim.study.inputs import settings_of, split_workload
+from nocsim.study.inputs import dotted_settings, settings_of, split_workload
 from nocsim.study.sweeps.spec import SweepSpec
 from nocsim.study.sweeps.store import Entry
 from nocsim.wafer import Wafer
@@ -119,6 +120,14 @@ def list_points(spec: SweepSpec, fixed: Settings, folder: Path) -> list[Point]:
     return list(points.values())
 
 
+def anchored(workload: Any, settings: Settings | None) -> tuple[Any, dict[str, Any]]:
+    """Make absolute the files that the caller names: those are in the working folder first."""
+    here = _Sources(Path())
+    if isinstance(workload, str | Path):
+        workload = here.locate(str(workload))
+    return workload, {k: here.setting(k, v) for k, v in dotted_settings(settings).items()}
+
+
 class _Sources:
     """Finds files, first beside the sweep file, and reads each only once."""
 
@@ -126,11 +135,14 @@ class _Sources:
         self._folder = folder
         self._file_digest = functools.cache(_file_digest)
 
-    def locate(self, name: str) -> str:
+    def locate(self, name: str, may_be_folder: bool = False) -> str:
+        """A folder named like a preset or a recipe must not hide it, nor a store a data set."""
         reference = split_reference(name)
         file, function = (reference[0], f":{reference[1]}") if reference else (Path(name), "")
         for path in (self._folder / file, file):
-            if name and os.path.exists(path):  # noqa: PTH110 (pathlib raises on a long name)
+            if not name or not os.path.exists(path):  # noqa: PTH110 (pathlib raises on a long name)
+                continue
+            if not path.is_dir() or (may_be_folder and not (path / MANIFEST).exists()):
                 return f"{path.resolve()}{function}"
         return name
 
@@ -138,22 +150,17 @@ class _Sources:
         return self.locate(value) if key in _FILE_SETTINGS and isinstance(value, str) else value
 
     def graph(self, name: str, workload: Workload) -> Source:
-        located = self.locate(name)
+        located = self.locate(name, may_be_folder=True)
         return self._source(located, graphs.input_files(located, workload.graph))
 
     def wafer(self, name: str, settings: Settings) -> Source:
-        located = self._locate_file(name)
+        located = self.locate(name)
         return self._source(located, wafer.input_files(located, settings))
 
     def mapper(self, name: str) -> Source:
-        located = name if name in mapping.MAPPERS else self._locate_file(name)
+        located = name if name in mapping.MAPPERS else self.locate(name)
         mapping.check_mapper(located)
         return self._source(located, mapping.input_files(located))
-
-    def _locate_file(self, name: str) -> str:
-        """Only a graph can be a folder. One named like a preset or a mapper must not hide it."""
-        located = self.locate(name)
-        return name if os.path.isdir(located) else located  # noqa: PTH112
 
     def _source(self, located: str, files: Iterable[Path]) -> Source:
         files = tuple(files)

@@ -1,5 +1,6 @@
 """A sweep file."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -56,6 +57,8 @@ def read_sweep(
     source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any], settings: Settings
 ) -> tuple[SweepSpec, dict[str, Any]]:
     """Return a sweep, and the settings of all its points: its own sections, then `settings`."""
+    if not isinstance(source, str | os.PathLike | Mapping):
+        raise InputError(f"a sweep is a TOML file or a dict of its keys, not {source!r:.80}")
     data = dict(source) if isinstance(source, Mapping) else read_toml(source)
     where = source_name(source)
     sections = {key: data.pop(key) for key in _SECTIONS if isinstance(data.get(key), Mapping)}
@@ -64,7 +67,7 @@ def read_sweep(
             known = [*SweepSpec.model_fields, *(name for name in _SECTIONS if name != key)]
             raise InputError(f"{where}: {key}: unknown key; {suggest(str(key), known)}")
     spec = parse_spec(SweepSpec, {**data, **overrides}, where)
-    fixed = dict(dotted(sections)) | dict(dotted(settings))
+    fixed = dict(dotted(sections)) | dict(settings)
     for key in spec.vary.keys() & fixed.keys():
         raise InputError(f"{where}: {key} is both varied and set; remove one of the two")
     return spec, fixed

@@ -129,10 +129,10 @@ class Store:
 
     def write_report(self, draw: Callable[[Path], object], details: Mapping[str, Any]) -> None:
         with self._locked():
-            for left_by_a_killed_sweep in self.folder.glob(".*.partial"):
-                shutil.rmtree(left_by_a_killed_sweep, ignore_errors=True)
             with writing_folder(self.folder, STORE_KIND, STORE_VERSION, details) as scratch:
                 draw(scratch)
+            for left_by_a_killed_sweep in self.folder.glob(".*.partial"):
+                shutil.rmtree(left_by_a_killed_sweep, ignore_errors=True)
 
     def _point(self, key: str) -> Path:
         return self.folder / "points" / f"{key}.npz"

@@ -5,19 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nocsim.base.errors import InputError, NocsimError, NotApplicableError
+from nocsim.base.parallel import check_jobs
 from nocsim.base.progress import progress
 from nocsim.base.specs import Settings
 from nocsim.graphs import Graph, load_graph
 from nocsim.study.comparing import check_baseline, check_engine
+from nocsim.study.inputs import note_one_way_graphs
 from nocsim.study.results import Comparison, Run, Skipped
 from nocsim.study.sweeps.cluster import connect, require_dask
 from nocsim.study.sweeps.dispatch import Loaded, Outcome, dispatch
-from nocsim.study.sweeps.points import Point, list_points
+from nocsim.study.sweeps.points import Point, anchored, list_points
 from nocsim.study.sweeps.spec import read_sweep, source_name
 from nocsim.study.sweeps.store import Store
 from nocsim.wafer import Wafer, build_wafer
@@ -64,10 +65,11 @@ def sweep(
     start, by default one for each core. `workload`, `settings` and `seed` override the file.
     """
     check_engine(engine)
-    if jobs is not None and (not isinstance(jobs, Integral) or jobs < 1):
-        raise InputError(f"jobs must be a whole number, 1 or more, not {jobs!r}")
+    if jobs is not None:
+        check_jobs(jobs)
+    workload, settings = anchored(workload, settings)
     overrides = {k: v for k, v in {"seeds": seed, "workload": workload}.items() if v is not None}
-    spec, fixed = read_sweep(source, overrides, settings or {})
+    spec, fixed = read_sweep(source, overrides, settings)
     with _naming(source):
         check_baseline(spec.baseline, spec.mappers)
         points = list_points(spec, fixed, Path(source_name(source)).parent)
@@ -83,6 +85,10 @@ def sweep(
     # Nothing is written until the graphs have loaded and the cluster has answered.
     with connect(scheduler, jobs, len(loaded)) if loaded else nullcontext() as client:
         store.register([point.entry for point in points])
+        note_one_way_graphs(
+            dataclasses.replace(graph, name=point.graph.located)
+            for graph, point in {each.graph: each.point for each in loaded}.items()
+        )
         finishing = dispatch(client, loaded, store, engine) if loaded else ()
         with progress("sweeping", len(todo)) as advance:
             for point, outcome in chain(unbuilt, finishing):
