@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nocsim.cli import options
-from nocsim.cli.output import print_json, print_table
+from nocsim.cli.output import keeping_stdout_clear, print_json, print_table
 
 if TYPE_CHECKING:
     from nocsim.engine import LoadCurve
@@ -62,7 +62,8 @@ def command(out: Path | None, as_json: bool, **arguments: Any) -> None:
 
     if out:
         _check_out(out)
-    curve = sweep_load(**arguments)
+    with keeping_stdout_clear():
+        curve = sweep_load(**arguments)
     if out:
         _write(curve, out)
     if as_json:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from nocsim.cli.options import DEFAULT_WAFER, json_option, seed_option, settings_option
-from nocsim.cli.output import format_value, print_fields, print_json
+from nocsim.cli.output import format_value, keeping_stdout_clear, print_fields, print_json
 
 _IDS_SHOWN = 12
 
@@ -29,16 +29,13 @@ def command(
       mesh:4x4x4   cmesh:4x4     express:8x8   flatfly:8x8
       hex:8x8      hypercube:6   round:9       chiplets:2x2,chiplet=4x4
     """
-    import contextlib
-    import sys
-
     from nocsim.wafer import build_wafer, describe_wafer
 
     if out is not None:
         from nocsim.report import check_figure_target, plot_wafer, save_figure
 
         check_figure_target(out)
-    with contextlib.redirect_stdout(sys.stderr):  # A user's function may print.
+    with keeping_stdout_clear():
         wafer = build_wafer(source, settings, seed=seed)
     facts = describe_wafer(wafer)
     if out is not None:

@@ -93,11 +93,14 @@ def _started(process: UserProcess, model: Model) -> ProcessGenerator:
     return generator
 
 
-def start_engine(name: str | None, trace: Trace, wafer: Wafer) -> Engine:
-    name = name or "compiled"
-    if name not in ENGINES:
+def check_engine(name: str | None) -> None:
+    if name is not None and str(name) not in ENGINES:
         raise InputError(f"unknown engine '{name}'; {suggest(str(name), ENGINES)}")
-    return ENGINES[name](trace, wafer)
+
+
+def start_engine(name: str | None, trace: Trace, wafer: Wafer) -> Engine:
+    check_engine(name)
+    return ENGINES[name or "compiled"](trace, wafer)
 
 
 def _run_in_bins(engine: Engine, channels: Channels, least_cycles: int) -> tuple[int, np.ndarray]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.specs import Settings, parse_spec
+from nocsim.base.specs import Settings, parse_spec, split_settings
 from nocsim.wafer.faults import apply_faults
 from nocsim.wafer.hardware import (
     assemble_network,
@@ -55,6 +55,7 @@ def build_wafer(
 
 def read_wafer_spec(source: Any = "mesh:8x8", settings: Settings | None = None) -> WaferSpec:
     """Return the checked settings of a wafer, without building it."""
+    (settings,) = split_settings(settings, WaferSpec)
     if isinstance(source, Wafer):
         sections = source.spec.model_dump()
     elif isinstance(source, str | Path):

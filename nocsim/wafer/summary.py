@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
+from nocsim.wafer.build import build_wafer
 from nocsim.wafer.routing.links import hop_graph
 from nocsim.wafer.wafer import Wafer
 
 _SOURCES_A_BLOCK = 256
 
 
-def describe_wafer(wafer: Wafer) -> dict[str, Any]:
+def describe_wafer(wafer: Wafer | str) -> dict[str, Any]:
     """Return what `nocsim wafer --json` prints. Means are over pairs of different live tiles."""
+    wafer = build_wafer(wafer)
     network, n_live = wafer.network, len(wafer.live_tiles)
     pairs = max(1, n_live * (n_live - 1))
     diameter, shortest_hops = _shortest_hops(wafer)

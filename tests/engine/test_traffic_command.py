@@ -47,3 +47,11 @@ def test_a_users_file_beside_the_figure_is_left_alone(cli, tmp_path):
 
 def test_a_load_that_is_no_number_is_refused(cli):
     assert "such as 0.1,0.2" in cli.error(*SMALL, "--load", "low")
+
+
+def test_a_users_function_that_prints_does_not_spoil_the_json(cli, tmp_path):
+    (tmp_path / "pair.py").write_text(
+        "import networkx\ndef make():\n    print('made')\n    return networkx.path_graph(2)\n"
+    )
+
+    assert len(cli.json("traffic", "--wafer", "pair.py:make", "--load", 0.1)["points"]) == 1

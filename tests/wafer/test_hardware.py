@@ -134,5 +134,5 @@ def test_the_credit_warning_counts_only_the_vcs_that_a_torus_lets_a_route_use():
         warnings.simplefilter("error")
         build_wafer("mesh:8", settings)
         build_wafer("ring:8", settings | {"router.buffer_flits": 16})
-    with pytest.warns(NocsimWarning, match="16 flits .* 52% .*buffer_flits to 16"):
+    with pytest.warns(NocsimWarning, match=r"16 flits .* 52% .*buffer_flits to 16"):
         build_wafer("ring:8", settings)

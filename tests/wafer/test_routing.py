@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nocsim.base.errors import InputError
-from nocsim.engine import simulate
+from nocsim.engine import simulate, sweep_load
 from nocsim.trace import Messages, Trace
 from nocsim.wafer import Move, build_wafer, describe_wafer
 from nocsim.wafer.routing import walk
@@ -111,6 +111,8 @@ def test_auto_keeps_a_damaged_mesh_short_and_balanced(seed):
     facts = describe_wafer(wafer)
     assert facts["mean_hops"] <= 1.03 * nx.average_shortest_path_length(router_graph(wafer))
     assert facts["throughput_bound"] >= 0.7 * 4 / 16
+    # No routing carries more than 4 / 16 across a healthy mesh's bisection.
+    assert not sweep_load(wafer, 0.6 * 4 / 16, cycles=4000).points[0].saturated
 
 
 def test_lone_stream_runs_at_full_rate_on_balanced_routes():

@@ -7,7 +7,7 @@ import pytest
 
 from nocsim.base.errors import InputError, NocsimWarning
 from nocsim.base.presets import preset_files
-from nocsim.wafer import build_wafer, input_files, read_wafer_spec
+from nocsim.wafer import build_wafer, describe_wafer, input_files, read_wafer_spec
 from tests.wafer.routes import latencies
 
 TOPOLOGIES = Path(__file__).parents[2] / "topologies"
@@ -229,3 +229,12 @@ def test_an_attribute_that_seems_meant_but_is_not_read_gets_a_warning(on_link, o
 def test_a_refusal_says_what_was_really_asked_for(source, message):
     with pytest.raises(InputError, match=message):
         build_wafer(source)
+
+
+def test_a_setting_of_another_section_is_not_blamed_on_the_wafer():
+    with pytest.raises(InputError, match=r"^setting sampler\.batch: no section 'sampler' here"):
+        build_wafer("mesh:2x2", {"sampler.batch": 3})
+
+
+def test_a_short_form_can_be_described_without_building_it_first():
+    assert describe_wafer("mesh:2x2")["links"] == 8

@@ -24,7 +24,7 @@ class Clock(simpy.Environment):
         self.calendars = {part: _Calendar(self, part) for part in PARTS}
         self._hardware: WeakSet[simpy.Process] = WeakSet()
 
-    def process(self, generator: ProcessGenerator) -> simpy.Process:  # type: ignore[override]
+    def process(self, generator: ProcessGenerator) -> simpy.Process:
         """Start a process that is part of the hardware."""
         started = simpy.Process(self, generator)
         self._hardware.add(started)
