@@ -13,6 +13,7 @@ from nocsim.mapping.layout import Capacity, Layout
 from nocsim.mapping.levels import Level, coarsen
 from nocsim.mapping.nets import Nets
 
+_MOST_LEVELS = 8
 _COARSE_SHARE = 0.55  # Of the effort.
 _QUENCH_SHARE = 0.08  # The end of the finest level, in which the noise falls to nothing.
 _EFFORT_PER_CALL = 2e6  # Keeps a kernel call to a fraction of a second.
@@ -33,6 +34,8 @@ class Schedule:
     least_sweeps: int
     """Over the vertices, however large the graph."""
     most_sweeps: int
+    coarsen_up_to: float
+    """The effort of one sweep beyond which only single vertices move."""
     coarsest_heat: tuple[float, float]
     """First and last temperature, relative to the mean price of a node's traffic."""
     coarse_heat: tuple[float, float]
@@ -52,7 +55,8 @@ def anneal(
     if nets.pins.nnz == 0 or not 1 < n_tiles < nets.n_nodes:
         return tile_of
     with progress(schedule.description, 1.0) as advance:
-        levels, tile_of = coarsen(nets, capacity, tile_of, rng)
+        most_levels = _MOST_LEVELS if _sweep_effort(nets, n_tiles) <= schedule.coarsen_up_to else 1
+        levels, tile_of = coarsen(nets, capacity, tile_of, most_levels, rng)
         sweeps = _plan_sweeps(levels, n_tiles, schedule)
         for index, level in enumerate(levels):
             heat = schedule.coarse_heat if index else schedule.coarsest_heat
@@ -80,12 +84,13 @@ def _plan_sweeps(levels: list[Level], n_tiles: int, schedule: Schedule) -> list[
     efforts = [
         _sweep_effort(level.nets, n_tiles) + 2 * _pricing_effort(n_tiles) for level in levels
     ]
+    fine_share = 1 - _COARSE_SHARE if len(levels) > 1 else 1
     effort = max(
-        schedule.effort * math.sqrt(max(n_tiles / 64, 1)) ** 1.5,
-        schedule.least_sweeps * efforts[-1] / (1 - _COARSE_SHARE),
+        schedule.effort * max(n_tiles / 64, 1) ** 0.75,
+        schedule.least_sweeps * efforts[-1] / fine_share,
     )
     coarse = effort * _COARSE_SHARE / max(len(levels) - 1, 1)
-    shares = [coarse] * (len(levels) - 1) + [effort * (1 - _COARSE_SHARE * (len(levels) > 1))]
+    shares = [coarse] * (len(levels) - 1) + [effort * fine_share]
     # A small graph soon has nothing left to gain.
     most = min(schedule.most_sweeps, schedule.least_sweeps + levels[-1].nets.n_nodes // 16)
     return [

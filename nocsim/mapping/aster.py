@@ -19,6 +19,7 @@ _SCHEDULE = Schedule(
     effort=8e6,
     least_sweeps=3,
     most_sweeps=40,
+    coarsen_up_to=2.5e7,
     coarsest_heat=(0.12, 0.05),
     coarse_heat=(0.08, 0.04),
     finest_heat=(0.05, 0.02),

@@ -23,6 +23,7 @@ _SCHEDULE = Schedule(
     effort=2.4e7,
     least_sweeps=10,
     most_sweeps=150,
+    coarsen_up_to=4e8,
     coarsest_heat=(0.25, 0.05),
     coarse_heat=(0.1, 0.05),
     finest_heat=(0.06, 0.015),

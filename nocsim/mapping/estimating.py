@@ -42,10 +42,8 @@ def estimate(placement: Any, problem: MappingProblem) -> Estimate:
     wafer, network, batches = problem.wafer, problem.wafer.network, problem.profiling_batches
     layers = layer_costs(problem.graph, problem.workload)
     steps = (build_step(batch, placement, wafer, layers, problem.workload) for batch in batches)
-    byte_hops, size, flits, work = (
-        sum(amounts) / len(batches)
-        for amounts in zip(*(_count(s, wafer) for s in steps), strict=True)
-    )
+    counts = zip(*(_count(step, wafer) for step in steps), strict=True)
+    byte_hops, size, flits, work = (np.mean(amounts, axis=0) for amounts in counts)
     links = wafer.link_loads(flits) * network.link_cycles_per_flit
     ports = np.array([flits.sum(axis=1), flits.sum(axis=0)])
     side, port_tile = divmod(int(ports.argmax()), wafer.n_tiles)

@@ -10,7 +10,6 @@ from nocsim.mapping.layout import Capacity
 from nocsim.mapping.nets import Nets, contract
 
 _CLUSTERS_PER_TILE = 8  # No cluster outweighs a tile's due divided by this.
-_MOST_LEVELS = 8
 _WORTHWHILE_SHRINK = 0.7
 _OWN_NOISE = 0.25  # At 0 all nodes have one temperature; at 1 each has its own in proportion.
 
@@ -25,12 +24,12 @@ class Level:
 
 
 def coarsen(
-    nets: Nets, capacity: Capacity, tile_of: np.ndarray, rng: np.random.Generator
+    nets: Nets, capacity: Capacity, tile_of: np.ndarray, most_levels: int, rng: np.random.Generator
 ) -> tuple[list[Level], np.ndarray]:
     """Return the levels, coarsest first, and the coarsest nodes' tiles. No cluster spans two."""
     affinity = nets.affinity
     levels = [Level(nets, _noise_flits(affinity), None)]
-    while len(levels) < _MOST_LEVELS:
+    while len(levels) < most_levels:
         cluster_of = _cluster(nets, affinity, capacity, tile_of, rng)
         n_clusters = int(cluster_of.max()) + 1
         if n_clusters > _WORTHWHILE_SHRINK * nets.n_nodes:

@@ -7,7 +7,7 @@ its pins' hazards, -log(1 - chance), which are rounded so that the sum stays exa
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -204,6 +204,7 @@ def _draw_tile(
 def _move(
     nodes: Nodes, slots: Slots, tiles: Tiles, prices: Prices, scratch: Scratch, node: int, to: int
 ) -> None:
+    tile: Any
     for tile, sign in ((np.int64(tiles.of_node[node]), -1), (np.int64(to), 1)):
         for pin in range(nodes.pin_start[node], nodes.pin_start[node + 1]):
             _add_hazard(nodes, slots, tiles, nodes.pin_net[pin], tile, sign * nodes.pin_hazard[pin])

@@ -133,7 +133,7 @@ class Search:
             return 0.0
         candidates = np.geomspace(rises.min() / 8, rises.max(), 48)
         made = np.exp(-rises / candidates[:, None]).mean(axis=1)
-        return float(candidates[min(np.searchsorted(made, heat), len(made) - 1)])
+        return float(candidates[min(int(np.searchsorted(made, heat)), len(made) - 1)])
 
     def _try(self, slack: np.ndarray, place_of: np.ndarray, item_at: np.ndarray) -> np.ndarray:
         """Make trial swaps in place, and return the rise in cost that each would bring."""

@@ -126,7 +126,7 @@ def _exact_cost(flow: np.ndarray, distance: np.ndarray, permutation: np.ndarray)
 
 def _check_matrix(given: Any, name: str) -> np.ndarray:
     try:
-        matrix = given if sparse.issparse(given) else np.asarray(given)
+        matrix: Any = given if sparse.issparse(given) else np.asarray(given)
     except ValueError:
         raise InputError(f"{name}: its rows differ in length; give a square matrix") from None
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:

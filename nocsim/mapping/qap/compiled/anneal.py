@@ -1,6 +1,6 @@
 """Trial swaps, each priced in time proportional to the two items' flows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def try_swaps(
     made = 0
     for trial in range(len(trials.item)):
         r = trials.item[trial]
-        s = np.int64(item_at[_propose(costs, r, trials.pick[trial], local_in_16, place_of)])
+        s: Any = np.int64(item_at[_propose(costs, r, trials.pick[trial], local_in_16, place_of)])
         rise = _swap_rise(costs, r, s, place_of) if r != s else 0.0
         if rise <= trials.slack[trial]:
             place_of[r], place_of[s] = place_of[s], place_of[r]
@@ -65,7 +65,7 @@ def _propose(costs: Costs, item: int, pick: int, local_in_16: int, place_of: np.
 @stage
 def _swap_rise(costs: Costs, r: int, s: int, place_of: np.ndarray) -> float:
     at_r, at_s = place_of[r], place_of[s]
-    rise = 0
+    rise: Any = 0
     for side in range(len(costs.flow)):
         from_r, from_s = costs.distance[side, at_r], costs.distance[side, at_s]
         flow_r, flow_s = costs.flow[side, r], costs.flow[side, s]
