@@ -83,6 +83,12 @@ def test_a_dgl_subgraph_serves_every_layer():
     assert (edges_of(batch), batch.targets.tolist()) == ([[(3, 4)]] * 3, [3])
 
 
+def test_a_dgl_subgraph_that_is_held_in_compressed_form_alone():
+    as_pairs = {"coo": SimpleNamespace(edges=lambda: ([1], [0]))}
+    subgraph = SimpleNamespace(ndata={"_ID": Tensor([4, 3])}, formats=as_pairs.get)
+    assert edges_of(as_minibatch(subgraph, GRAPH)) == [[(3, 4)]] * 2
+
+
 def test_a_pyg_batch_whole_and_trimmed():
     whole = as_minibatch(pyg_batch(), GRAPH)
     trimmed = as_minibatch(pyg_batch(), GRAPH, cases.workload(sampler__trim=True))

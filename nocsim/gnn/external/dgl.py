@@ -7,6 +7,7 @@ import numpy as np
 
 from nocsim.base.errors import InputError
 from nocsim.gnn.external.blocks import (
+    Edges,
     look_up,
     nested,
     on_every_layer,
@@ -32,14 +33,19 @@ def from_dgl_blocks(blocks: Sequence[Any], graph: Graph) -> Minibatch:
             destinations = _dgl_vertices(graph, block.dstdata)
         else:
             destinations = sources[: block.num_dst_nodes()]
-        edges.append(look_up(two_rows(block.edges()), sources, destinations))
+        edges.append(look_up(_edges(block), sources, destinations))
     return nested(graph, destinations, edges)
 
 
 def from_dgl_subgraph(subgraph: Any, targets: Any, graph: Graph, workload: Workload) -> Minibatch:
     vertices = _dgl_vertices(graph, subgraph.ndata)
     targets = trained_among(graph, vertices) if targets is None else vertex_numbers(graph, targets)
-    return on_every_layer(subgraph_block(vertices, two_rows(subgraph.edges())), targets, workload)
+    return on_every_layer(subgraph_block(vertices, _edges(subgraph)), targets, workload)
+
+
+def _edges(holder: Any) -> Edges:
+    """A graph that is restricted to compressed formats cannot list its edges as it is."""
+    return two_rows((holder.formats("coo") if hasattr(holder, "formats") else holder).edges())
 
 
 def _dgl_vertices(graph: Graph, data: Any) -> np.ndarray:
