@@ -2,6 +2,7 @@
 
 from matplotlib.axes import Axes
 
+from nocsim.base.errors import InputError
 from nocsim.engine import LoadCurve
 from nocsim.report.style import drawing_on, series_style
 from nocsim.report.text import figure_text
@@ -16,6 +17,10 @@ def plot_load_curve(curve: LoadCurve, ax: Axes | None = None, label: str | None 
 
     A saturated load has no latency, and is marked by an arrow at the top.
     """
+    if not isinstance(curve, LoadCurve):
+        raise InputError(
+            f"a {type(curve).__name__} has no load curve; give what sweep_load returns"
+        )
     table = curve.table.sort_values("offered").astype({"latency_ci95_cycles": float})
     stable, saturated = table[table.latency_cycles.notna()], table[table.saturated]
     with drawing_on(ax) as ax:

@@ -3,6 +3,10 @@
 import pandas as pd
 import pytest
 
+from nocsim.base.errors import InputError
+from nocsim.engine import sweep_load
+from nocsim.report import plot_load_curve
+
 SMALL = "traffic", "--wafer", "mesh:4x4", "--cycles", 2000
 
 
@@ -55,3 +59,14 @@ def test_a_users_function_that_prints_does_not_spoil_the_json(cli, tmp_path):
     )
 
     assert len(cli.json("traffic", "--wafer", "pair.py:make", "--load", 0.1)["points"]) == 1
+
+
+def test_curves_saturated_at_one_load_each_keep_an_arrow_and_the_grid():
+    curve = sweep_load("mesh:4x4", [0.1, 1.0], cycles=1000)
+
+    ax = plot_load_curve(curve, plot_load_curve(curve))
+
+    assert len({arrow.xy for arrow in ax.texts}) == 2
+    assert ax.get_ygridlines()[0].get_visible()
+    with pytest.raises(InputError, match="give what sweep_load returns"):
+        plot_load_curve(curve.table)
