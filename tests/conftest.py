@@ -26,6 +26,14 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """No test, and no process that it starts, uses the user's cache folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NOCSIM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     """The folder of reference data, which is not part of the repository."""

@@ -1,15 +1,21 @@
 """Placements as CSV files with the columns vertex and tile, in the user's own vertex ids."""
 
+import hashlib
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.tables import UNKNOWN, check_csv_target, read_table, write_csv
+from nocsim.base.files import check_file_target, writing_file
+from nocsim.base.tables import UNKNOWN, read_table, write_csv
 from nocsim.gnn.placement import Placement
 from nocsim.graphs import Graph
+from nocsim.graphs.cache import cache_folder
 from nocsim.trace.files import read_tiles
 
+_HEADER = b"vertex,tile\n"
 _COLUMNS = {
     "vertex": ("vertexid", "node", "nodeid", "vertices", "knoten", "sommet", "顶点"),
     "tile": ("tileid", "tiles", "part", "partition", "core", "kachel", "tuile"),
@@ -46,12 +52,21 @@ def read_placement(path: str | Path, graph: Graph, tile_alive: np.ndarray) -> Pl
 
 
 def check_placement_target(path: str | Path) -> None:
-    """Refuse now, before long work, a path that `write_placement` would refuse."""
-    check_csv_target(path, _COLUMNS)
+    """Refuse now, before long work, a file that is not an earlier output.
+
+    Where the cache can keep no marks, only the new content can show that the file is one, so the
+    answer is left to `write_placement`.
+    """
+    check_file_target(path, _HEADER)
+    if _is_unmarked(Path(path)) and _can_mark():
+        raise _not_an_output(path)
 
 
 def write_placement(path: str | Path, placement: Placement, graph: Graph) -> None:
-    """Write one row a vertex. The file does not hold the dataflow."""
+    """Write one row a vertex. The file does not hold the dataflow.
+
+    It replaces only a placement that nocsim wrote and nobody edited, or an identical one.
+    """
     import pandas as pd
 
     if placement.tile_of.shape != (graph.n_vertices,):
@@ -66,4 +81,47 @@ def write_placement(path: str | Path, placement: Placement, graph: Graph) -> Non
         for text in map(str, ids.tolist())
     )
     frame = pd.DataFrame({"vertex": pd.Series(ids, dtype=ids.dtype), "tile": placement.tile_of})
-    write_csv(frame, path, quote_text=quote_text)
+    with writing_file(path, _HEADER) as scratch:
+        write_csv(frame, scratch, quote_text=quote_text)
+        mark = _mark_of(scratch)
+        if _is_unmarked(Path(path)) and _mark_of(Path(path)) != mark:
+            raise _not_an_output(path)
+        with suppress(OSError):
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.touch()
+
+
+def _marks_folder() -> Path:
+    """People write placements with the same header, so an output is known by an empty file here,
+    named after its SHA-256."""
+    return cache_folder() / "placements"
+
+
+def _mark_of(path: Path) -> Path:
+    with path.open("rb") as file:
+        return _marks_folder() / hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_unmarked(path: Path) -> bool:
+    if not path.exists() or not path.stat().st_size:
+        return False
+    try:
+        return not _mark_of(path).exists()
+    except OSError:
+        return True
+
+
+def _can_mark() -> bool:
+    try:
+        _marks_folder().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=_marks_folder()).close()
+    except OSError:
+        return False
+    return True
+
+
+def _not_an_output(path: str | Path) -> InputError:
+    return InputError(
+        f"{path} exists and has been edited, or is not an earlier output that {_marks_folder()} "
+        "records; move it, or choose another path"
+    )

@@ -9,12 +9,12 @@ from pathlib import Path
 from nocsim.base.errors import InputError, suggest
 from nocsim.base.interrupts import tidy_on_interrupt
 from nocsim.base.progress import note, progress
+from nocsim.graphs.cache import cache_folder
 from nocsim.graphs.formats import read_graph
 from nocsim.graphs.generators import generate, parse_parameters
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
 
-CACHE_VARIABLE = "NOCSIM_CACHE"
 MIRROR_VARIABLE = "NOCSIM_MIRROR"
 STAND_IN = "synthetic"
 
@@ -35,7 +35,7 @@ class DataSet:
     url: str | None = None
     """None if there is only the stand-in."""
     sha256: str | None = None
-    """Only where it was computed from the publisher's own file."""
+    """Only where it was computed from the file in the publisher's repository, at that commit."""
     undirected: bool = True
     """Whether GNN libraries hand out the graph with every edge in both directions."""
 
@@ -82,15 +82,13 @@ def stand_in(text: str, parameters: str, seed: int) -> Graph:
 
 def load_dataset(name: str) -> Graph:
     """Return a data set from the cache, fetching it if it is missing or damaged there."""
-    import pooch
-
     dataset = DATASETS[name]
     if dataset.url is None:
         raise InputError(f"{name} cannot be fetched; give its folder, or use {STAND_IN}:{name}")
     file_name = dataset.url.rpartition("/")[2]
     mirror = os.environ.get(MIRROR_VARIABLE)
     url = f"{mirror.rstrip('/')}/{file_name}" if mirror else dataset.url
-    path = Path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("nocsim")).expanduser() / file_name
+    path = cache_folder() / file_name
     graph = None
     if path.exists():
         try:

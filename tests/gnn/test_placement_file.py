@@ -1,4 +1,5 @@
 import csv
+import hashlib
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nocsim.base.errors import InputError
-from nocsim.gnn import Placement, read_placement, write_placement
+from nocsim.gnn import Placement, check_placement_target, read_placement, write_placement
 from nocsim.graphs import Graph
 from tests.graphs.saving import COMBINED, EACH_ALONE, save
 from tests.graphs.test_fuzz import ROUNDS, damage
@@ -131,6 +132,46 @@ def test_another_file_is_never_replaced(tmp_path):
     with pytest.raises(InputError, match="not an earlier output"):
         write_placement(tmp_path / "edges.csv", Placement([0]), graph_of([1]))
     assert (tmp_path / "edges.csv").read_text() == "1,2\n"
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NOCSIM_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def place(path, tile):
+    check_placement_target(path)
+    write_placement(path, Placement([tile]), graph_of([1]))
+    return path.read_text()
+
+
+def test_an_earlier_output_is_replaced_until_it_is_edited(tmp_path, cache):
+    path = tmp_path / "out" / "p.csv"
+    assert place(path, 0) == place(path, 0) == "vertex,tile\n1,0\n"
+    assert place(path, 1) == "vertex,tile\n1,1\n"
+    assert (cache / "placements" / hashlib.sha256(path.read_bytes()).hexdigest()).is_file()
+    path.write_text("vertex,tile\n1,7\n")
+    with pytest.raises(InputError, match="has been edited"):
+        check_placement_target(path)
+    with pytest.raises(InputError, match="has been edited"):
+        write_placement(path, Placement([0]), graph_of([1]))
+    assert path.read_text() == "vertex,tile\n1,7\n"
+    assert list(path.parent.iterdir()) == [path]
+    write_placement(path, Placement([7]), graph_of([1]))
+
+
+def test_without_a_cache_only_the_same_placement_is_written_again(tmp_path, cache):
+    cache.write_text("a file, so no folder can be made here")
+    assert place(tmp_path / "p.csv", 0) == place(tmp_path / "p.csv", 0)
+    with pytest.raises(InputError, match="not an earlier output"):
+        place(tmp_path / "p.csv", 1)
+    assert (tmp_path / "p.csv").read_text() == "vertex,tile\n1,0\n"
+
+
+def test_map_refuses_a_hand_written_placement_before_it_loads_the_graph(cli, tmp_path, cache):
+    (tmp_path / "p.csv").write_text("vertex,tile\n1,7\n")
+    assert "p.csv exists" in cli.error("map", "--graph", "missing.txt", "--out", "p.csv")
 
 
 @IDS
