@@ -77,8 +77,14 @@ def from_matrix(where: str, matrix: Any, notes: list[str], **fields: Any) -> Gra
             notes.append(f"{counted(len(src) - int(present.sum()), 'stored zero')} dropped")
             src, dst = src[present], dst[present]
     else:
-        src, dst = np.nonzero(matrix)
+        src, dst = np.nonzero(is_edge(matrix))
     return from_numbered_edges(where, src, dst, matrix.shape[0], notes, **fields)
+
+
+def is_edge(values: np.ndarray) -> np.ndarray:
+    """Mark the edges of a dense matrix. NaN is what pandas leaves where a pair has none."""
+    values = np.asarray(values)
+    return (values != 0) & ~np.isnan(values)
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,12 +3,15 @@
 import dataclasses
 import difflib
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nocsim.base.errors import InputError
+from nocsim.base.files import MANIFEST
+from nocsim.base.specs import parse_spec
 from nocsim.graphs.datasets import DATASETS, STAND_IN, dataset_name, load_dataset, stand_in
 from nocsim.graphs.formats import files_to_read, read_graph
 from nocsim.graphs.generators import GENERATORS, generate, parse_parameters
@@ -20,10 +23,15 @@ from nocsim.graphs.training import read_train_vertices
 _ALL = "all"
 
 
-def load_graph(source: Any, spec: GraphSpec | None = None, *, seed: int = 0) -> Graph:
+def load_graph(
+    source: Any, spec: GraphSpec | Mapping[str, Any] | None = None, *, seed: int = 0
+) -> Graph:
     """Return the graph that a path, data-set name, generator or another library's object stands
-    for, with `features` and `classes` filled in. A path that exists wins over a name."""
-    spec = spec or GraphSpec()
+    for, with `features` and `classes` filled in. A path that exists wins over a name.
+
+    `spec` may be a dict of the `[graph]` keys, with or without `graph.` in front.
+    """
+    spec = _parse(spec)
     if isinstance(source, Graph):
         graph = source
     elif isinstance(source, str | os.PathLike):
@@ -58,6 +66,15 @@ def input_files(source: Any, spec: GraphSpec | None = None) -> list[Path]:
     return files
 
 
+def _parse(spec: GraphSpec | Mapping[str, Any] | None) -> GraphSpec:
+    if spec is None or isinstance(spec, GraphSpec):
+        return spec or GraphSpec()
+    if not isinstance(spec, Mapping):
+        raise InputError(f"spec must be a dict such as {{'undirected': True}}, not {spec!r:.80}")
+    keys = {str(key).removeprefix("graph."): value for key, value in spec.items()}
+    return parse_spec(GraphSpec, keys, "graph")
+
+
 def _from_text(text: str, spec: GraphSpec, seed: int) -> Graph:
     if _exists(text):
         return read_graph(Path(text).expanduser(), spec)
@@ -81,8 +98,11 @@ def _from_text(text: str, spec: GraphSpec, seed: int) -> Graph:
 
 
 def _exists(text: str) -> bool:
+    """Whether the text is a path to read. Results saved with `--out cora` do not hide cora."""
+    path = os.path.expanduser(text)  # noqa: PTH111
+    is_name = dataset_name(text) or text.partition(":")[0].lower() in (*GENERATORS, STAND_IN)
     # Unlike Path.exists, this also answers for text that is too long to be a path.
-    return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111
+    return os.path.exists(path) and not (is_name and Path(path, MANIFEST).exists())  # noqa: PTH110
 
 
 def _with_isolated(graph: Graph, n_vertices: int) -> Graph:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import itertools
+import re
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -9,17 +11,19 @@ from scipy import sparse
 
 from nocsim.base.errors import InputError
 from nocsim.base.tables import SOURCE_NAMES, TARGET_NAMES, number_ids, order_ids
-from nocsim.base.tables.names import find_columns
+from nocsim.base.tables.names import find_columns, names_weight
 from nocsim.graphs.build import (
     MAX_VERTICES,
     check_size,
     from_matrix,
     from_named_edges,
     from_numbered_edges,
+    is_edge,
 )
 from nocsim.graphs.graph import Graph
 
 _WHERE = "graph"
+_SAVED_INDEX = re.compile(r"Unnamed: \d+|index")
 _KINDS = (
     "give a path, a data set's name, a generator, a SciPy matrix, a NetworkX, PyG or DGL graph, "
     "or an edge_index"
@@ -29,6 +33,8 @@ _KINDS = (
 def from_object(source: Any) -> Graph:
     if sparse.issparse(source):
         return from_matrix(_WHERE, source, ["SciPy matrix"])
+    if "sparse" in str(getattr(source, "layout", "")):
+        return _from_sparse_tensor(source)
     if _has(source, "is_directed", "adjacency", "nodes"):
         return _from_networkx(source)
     if _has(source, "num_classes", "download", "__getitem__"):
@@ -41,9 +47,14 @@ def from_object(source: Any) -> Graph:
         raise InputError("graph: has several types of edge; give its to_homogeneous()")
     if _has(source, "edge_index") or _has(source, "adj_t"):
         return _from_pyg(source)
+    if hasattr(source, "edge_index"):
+        raise InputError("graph: this PyG graph has no edges; set its edge_index")
     if isinstance(source, dict) and "edge_index" in source:  # As OGB's own loader returns it.
         graph = from_array(_WHERE, source["edge_index"], ["edge_index"], source.get("num_nodes"))
         return _with_data(graph, source.get("node_feat"), None, None)
+    source = list(source) if isinstance(source, Set) else source  # Such as NetworkX's G.edges.
+    if isinstance(source, list) and all(isinstance(e, tuple) and len(e) == 3 for e in source):
+        source = [edge[:2] for edge in source]  # With weights; three would pass for a matrix.
     if isinstance(source, list | tuple) or _has(source, "shape") or _has(source, "numpy"):
         return from_array(_WHERE, source, [])
     raise InputError(f"graph: cannot read a {type(source).__name__}; {_KINDS}")
@@ -81,9 +92,11 @@ def to_numpy(where: str, values: Any) -> np.ndarray:
     """Return a tensor of any library, on any device, as an array."""
     if isinstance(values, list | tuple) and len(values) == 2 and all(map(_is_tensor, values)):
         values = [to_numpy(where, part) for part in values]
-    for step in ("detach", "cpu", "numpy"):
-        values = getattr(values, step)() if _has(values, step) else values
     try:
+        if _has(values, "float") and re.search("bfloat|float8", str(getattr(values, "dtype", ""))):
+            values = values.float()  # NumPy has no such types.
+        for step in ("detach", "cpu", "numpy"):
+            values = getattr(values, step)() if _has(values, step) else values
         array = np.asarray(values)
         # NumPy makes floats of a list that has a number past 63 bits.
         is_lossy = array.dtype.kind == "f" and isinstance(values, list | tuple)
@@ -177,13 +190,13 @@ def _from_networkx(source: Any) -> Graph:
 def _from_frame(frame: Any) -> Graph:
     if len(frame.columns) < 2:
         raise InputError("graph: the table has one column; give it a source and a target")
-    if list(frame.columns) == list(frame.index[: len(frame.columns) + 1]) and len(frame) > 3:
+    if _is_adjacency(frame):
         number, ids = order_ids(list(map(_plain_id, frame.columns)))
-        ends = number[np.argwhere(frame.to_numpy() != 0)]
+        ends = number[np.argwhere(is_edge(frame.to_numpy(float, na_value=0)))]
         return from_named_edges(_WHERE, ends, ids, ["pandas adjacency matrix"])
-    names = {"source": SOURCE_NAMES, "target": TARGET_NAMES}
-    found = find_columns(list(map(str, frame.columns)), names)
-    pair = frame.iloc[:, list(found.values()) if len(found) == 2 else [0, 1]]
+    if len(frame) == 2 and list(frame.columns) == list(range(max(5, len(frame.columns)))):
+        return from_array(_WHERE, frame.to_numpy(), ["pandas table"])
+    pair = frame.iloc[:, _end_columns(list(map(str, frame.columns)))]
     if pair.isna().any(axis=None):
         raise InputError("graph: an edge has a missing id; drop those rows")
     if all(dtype == np.int64 or dtype == np.int32 for dtype in pair.dtypes):
@@ -192,6 +205,41 @@ def _from_frame(frame: Any) -> Graph:
         number, ids = order_ids(list(map(_plain_id, pair.astype(object).to_numpy().ravel())))
     notes = [f"pandas table, from '{pair.columns[0]}' to '{pair.columns[1]}'"]
     return from_named_edges(_WHERE, number.reshape(-1, 2), ids, notes)
+
+
+def _is_adjacency(frame: Any) -> bool:
+    labels = list(frame.columns)
+    if labels != list(frame.index[: len(labels) + 1]):
+        return False
+    if not all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        return False
+    # Two or three edges under pandas' own labels have these labels too.
+    if labels == [0, 1, 2]:
+        return not is_edge(frame.to_numpy(float, na_value=0).diagonal()).any()
+    return labels != [0, 1]
+
+
+def _end_columns(names: list[str]) -> list[int]:
+    found = find_columns(names, {"source": SOURCE_NAMES, "target": TARGET_NAMES})
+    if len(found) == 2:
+        return list(found.values())
+    kept = [place for place, name in enumerate(names) if not _SAVED_INDEX.fullmatch(name)]
+    ends = kept[:2] if len(kept) > 1 else [0, 1]
+    agrees = all(ends[end == "target"] == place for end, place in found.items())
+    if not agrees or any(names_weight(names[place]) for place in ends):
+        raise InputError(
+            f"graph: no source and target among the columns {', '.join(names):.200}; name two so"
+        )
+    return ends
+
+
+def _from_sparse_tensor(tensor: Any) -> Graph:
+    entries = tensor.to_sparse_coo().coalesce()
+    values, shape = to_numpy(_WHERE, entries.values()), tuple(tensor.shape)
+    if len(shape) != 2 or values.ndim != 1:
+        raise InputError(f"graph: a sparse tensor of shape {shape}; give a square adjacency matrix")
+    ends = tuple(to_numpy(_WHERE, entries.indices()))
+    return from_matrix(_WHERE, sparse.coo_array((values != 0, ends), shape), ["sparse tensor"])
 
 
 def _from_pyg(data: Any) -> Graph:
@@ -213,7 +261,9 @@ def _from_dgl(source: Any) -> Graph:
     if max(len(getattr(source, types, ())) for types in ("ntypes", "etypes")) > 1:
         raise InputError("graph: has several types of node or edge; give dgl.to_homogeneous(g)")
     count = source.num_nodes if _has(source, "num_nodes") else source.number_of_nodes
-    edges = to_numpy(_WHERE, tuple(source.edges()))
+    # A large graph is often restricted to one compressed form, which cannot list its edges.
+    listed = source.formats("coo") if _has(source, "formats") else source
+    edges = to_numpy(_WHERE, tuple(listed.edges()))
     graph = from_array(_WHERE, edges, ["DGL graph"], count())
 
     stored = getattr(source, "ndata", {})

@@ -62,6 +62,8 @@ def write_trace(trace: Trace, folder: str | Path) -> None:
     """Write `tasks.csv` and `messages.csv`, whole or not at all."""
     import pandas as pd
 
+    if not isinstance(trace, Trace):
+        raise InputError(f"a {type(trace).__name__} is not a trace; give Trace(messages, tasks)")
     check_trace_target(folder)
     tables = {
         TASKS_FILE: {"task": np.arange(len(trace.tasks)), **trace.tasks.columns()},
@@ -130,6 +132,9 @@ def _check_header(table: Table, columns: dict[str, Any], must_be_named: bool = F
     if must_be_named or table.layout.n_spare:
         line = (table.layout.header or table.layout.body[0]).line
         raise table.text.error(line, f"the columns are not named; put the header {names} on top")
+    if table.layout.header is None and table.layout.body[0].numbers_the_columns:
+        doubt = "this row may be a message, or the numbers that pandas gives to columns"
+        raise table.error(0, f"{doubt}; put the header {names} above it, or in its place")
     warn(f"{table.text.name}: no header names the columns, so they were taken to be {names}")
 
 

@@ -151,3 +151,39 @@ def test_an_edge_among_70000_vertices_in_32_bits():
 def test_faulty_objects_are_refused(source, message):
     with pytest.raises(InputError, match=message):
         load_graph(source)
+
+
+def test_a_sparse_tensor_keeps_its_isolated_vertices():
+    entries = SimpleNamespace(
+        indices=lambda: Tensor([[0, 1], [1, 2]]), values=lambda: Tensor([2.0, 0.0])
+    )
+    tensor = SimpleNamespace(
+        layout="torch.sparse_csr",
+        shape=(5, 5),
+        to_sparse_coo=lambda: SimpleNamespace(coalesce=lambda: entries),
+    )
+    graph = load_graph(tensor)
+    assert (graph.n_vertices, edges_of(graph)) == (5, {(0, 1)})
+
+
+def test_labels_of_a_type_that_numpy_lacks():
+    labels = SimpleNamespace(dtype="torch.bfloat16", float=lambda: Tensor([0.0, 2.0]))
+    assert load_graph(SimpleNamespace(edge_index=Tensor([[0], [1]]), y=labels)).classes == 3
+
+
+def test_a_dgl_graph_in_one_compressed_form():
+    graph = DglGraph()
+    graph.edges, graph.formats = pytest.fail, lambda form: {"coo": DglGraph()}[form]
+    assert edges_of(load_graph(graph)) == EDGES
+
+
+def test_a_pyg_graph_without_edges_is_called_that():
+    with pytest.raises(InputError, match="set its edge_index"):
+        load_graph(SimpleNamespace(edge_index=None, x=FEATURES))
+
+
+def test_settings_may_be_a_dict():
+    graph = load_graph([(0, 1)], {"undirected": True, "graph.features": 3})
+    assert (graph.n_edges, graph.features) == (2, 3)
+    with pytest.raises(InputError, match="undirected"):
+        load_graph([(0, 1)], {"undirectd": True})

@@ -215,3 +215,8 @@ def test_damaged_tables_give_a_trace_or_a_message(tmp_path, name):
             assert ".csv" in str(error)
             refused += 1
     assert 0 < refused < ROUNDS
+
+
+def test_only_a_trace_is_written(tmp_path):
+    with pytest.raises(InputError, match="a dict is not a trace"):
+        write_trace({}, tmp_path / "trace")

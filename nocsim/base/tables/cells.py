@@ -19,6 +19,7 @@ UNKNOWN = -1
 
 _INT64 = np.iinfo(np.int64)
 _SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
+_PLAIN_FLOAT = re.compile(r"(?:0|[1-9][0-9]{0,29})\.0")
 _POWER = re.compile(r"[1-9][\d.]*([eE]\+?\d\d?)?")
 _ONLY_LOOKS_NUMERIC = re.compile(r"-?0\d.*|\+.*|-0|\d+[eE]\d+|[.,].*|\d+,\d+,\d{1,2}")
 """Ids such as 007, +4930 and 12e3, whose spelling is part of them."""
@@ -98,7 +99,7 @@ class Cells:
         """
         used = self._used()
         values = self._id_values(used, as_text)
-        if all(isinstance(value, int) and abs(value) <= _INT64.max for value in values):
+        if _fit_int64(values):
             return number_ids(self._replace_texts(used, values))
         is_plain = self.codes >= 0
         plain_index, plain = number_ids(self.codes[is_plain])
@@ -127,6 +128,11 @@ class Cells:
 
     def _id_values(self, used: list[int], as_text: bool) -> list[int | str]:
         cells = [self.texts[index].strip() for index in used]
+        # Two short cuts for long lists: every id is a float such as 12.0, or is a word.
+        if not as_text and all(map(_PLAIN_FLOAT.fullmatch, cells)):
+            return [int(cell[:-2]) for cell in cells]
+        if _start_with_letters(cells):
+            return list(cells)
         for index, cell in zip(used, cells, strict=True):
             if not cell:
                 raise self._error_at(index, "is missing; fill it in, or remove the row")
@@ -189,6 +195,8 @@ def number_ids(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def order_ids(values: Sequence[int | str]) -> tuple[np.ndarray, np.ndarray]:
     """As `Cells.ids`, for ids that are Python objects. 7 and "7" are one id."""
+    if _are_distinct_words(values):
+        return np.arange(len(values), dtype=np.int32), np.array(values, object)
     seen: dict[int | str, int] = {}
     appearance = np.array([seen.setdefault(_key(value), len(seen)) for value in values], np.int64)
     keys = list(seen)
@@ -201,6 +209,23 @@ def order_ids(values: Sequence[int | str]) -> tuple[np.ndarray, np.ndarray]:
         return index, np.array(keys, np.int64 if fits else object)[order]
     first = np.unique(appearance, return_index=True)[1]
     return index, np.array([str(values[place]) for place in first[order].tolist()], object)
+
+
+def _fit_int64(values: Sequence[Any]) -> bool:
+    return set(map(type, values)) <= {int} and max(map(abs, values), default=0) <= _INT64.max
+
+
+def _start_with_letters(texts: Sequence[str]) -> bool:
+    return all(texts) and "".join([text[0] for text in texts]).isalpha()
+
+
+def _are_distinct_words(values: Sequence[Any]) -> bool:
+    return (
+        set(map(type, values)) == {str}
+        and all(map(str.isascii, values))
+        and _start_with_letters(values)
+        and len(set(values)) == len(values)
+    )
 
 
 def _is_digits(text: str) -> bool:

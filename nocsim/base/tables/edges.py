@@ -26,6 +26,7 @@ _ROW_KINDS = set("acenptv")  # As in "v 7" for a vertex and "e 7 8" for an edge.
 _LEAST_COUNTED_ROWS = 8
 _SURELY_COUNTED_ROWS = 100
 _WHOLE = re.compile(r"[+-]?\d+([.,]0+)?")
+_PUNCTUATED = re.compile(r"[\[({]+['\w]+,?|['\w]+[\])};]+,?|\d+:")
 _FRACTION = re.compile(r"[+-]?(0|[1-9]\d*)?[.,]\d+([eE][+-]?\d+)?")
 
 
@@ -57,7 +58,9 @@ def read_edges(
         _refuse_prose(edges, options)
     if options.header is None and edges.table.layout.header is None:
         _check_first_row(edges, options)
+        _check_column_numbers(edges, options)
     if edges.ids.dtype == object and not options.text_ids:
+        _refuse_punctuation(edges, options)
         _check_strays(edges, options)
     return edges
 
@@ -199,6 +202,27 @@ def _check_first_row(edges: EdgeTable, options: TableOptions) -> None:
     if np.mean(degrees[edges.ends[1:]].max(axis=1) > 1) > 0.5:
         raise edges.table.error(0, f"{doubt} or an edge; {mend}")
     warn(str(edges.table.error(0, f"{doubt}, but was read as an edge; {mend}")))
+
+
+def _check_column_numbers(edges: EdgeTable, options: TableOptions) -> None:
+    """0,1 is a common first edge, so it draws a warning only where it fits the rest badly."""
+    top = edges.table.layout.body[0]
+    if not top.numbers_the_columns or len(edges.ends) < _LEAST_COUNTED_ROWS:
+        return
+    has_weight_two = len(top.cells) > 2 and edges.table.separator != BLANKS
+    if has_weight_two or np.bincount(edges.ends.ravel())[edges.ends[0]].max() == 1:
+        mend = options.mend("header=true or false", "put the header source,target on top")
+        doubt = "this row may be the numbers that pandas gives to columns, but was read as an edge"
+        warn(str(edges.table.error(0, f"{doubt}; {mend}")))
+
+
+def _refuse_punctuation(edges: EdgeTable, options: TableOptions) -> None:
+    """In a printed list such as (1, 2), the ids would be '(1' and '2)', and no edges would meet."""
+    names = [str(name) for name in edges.ids[edges.ends[:100]].ravel()]
+    marked = [place for place, name in enumerate(names) if _PUNCTUATED.fullmatch(name)]
+    if 5 * len(marked) >= 2 * len(names):
+        mend = options.mend("text_ids=true if that is part of the id", "rename it")
+        raise edges.table[ENDS].error(marked[0], f"has punctuation around it; remove it, or {mend}")
 
 
 def _check_strays(edges: EdgeTable, options: TableOptions) -> None:

@@ -64,7 +64,7 @@ def find_layout(
     if header is None and options.header is not False:
         header = _unnamed_header(sample, len(required), options)
     body = _rows_below(sample, header, len(required))
-    cells = _header_cells(header, body)
+    cells = _header_cells(header, body, sample.separator)
     if sample.separator == BLANKS and not is_named and len(cells) > sample.width:
         cells = []  # Names with spaces in them cannot be matched to the columns.
     filled = _filled_columns(cells, body)
@@ -124,6 +124,8 @@ def _unnamed_header(sample: Sample, n_required: int, options: TableOptions) -> R
     body = _rows_below(sample, None, n_required)
     if options.header or (len(body) > 1 and _is_pandas_header(*body[:2])):
         return next(iter(body), None)
+    if len(body) > 2 and body[0].numbers_the_columns and _has_no_plain_ids(body[1:], n_required):
+        return body[0]
     if header := _text_above_numbers(sample, n_required):
         return header
     pair = find_pair(body[0].cells) if len(body) > 1 else None
@@ -147,6 +149,12 @@ def _is_pandas_header(top: Row, second: Row) -> bool:
         and (is_shifted or top.indent > second.indent == 0)
         and len(second.filled) > len(top.filled)
     )
+
+
+def _has_no_plain_ids(rows: list[Row], n_required: int) -> bool:
+    """Above words or floats, 0 and 1 are the names that pandas gives to columns."""
+    cells = [cell for row in rows for cell in row.cells[:n_required]]
+    return not any(cell.lstrip("-").isdigit() for cell in cells)
 
 
 def _text_above_numbers(sample: Sample, n_required: int) -> Row | None:
@@ -187,16 +195,22 @@ def _is_units(body: list[Row], positions: list[int]) -> bool:
     return not any(re.search(r"\d|^#.", cell) or cell in _NO_VALUE for cell in cells)
 
 
-def _header_cells(header: Row | None, body: list[Row]) -> list[str]:
+def _header_cells(header: Row | None, body: list[Row], separator: str) -> list[str]:
     """Return the header over the columns it belongs to: R gives its row names no header cell."""
     if header is None:
         return []
     is_one_short = bool(body) and all(len(row.cells) == len(header.cells) + 1 for row in body)
-    return ["", *header.cells] if is_one_short and _counts_rows(header, body) else header.cells
+    # With spaces between the cells, pandas' empty name for its index is only an indent.
+    is_indented = separator == BLANKS and header.indent and not any(row.indent for row in body)
+    has_index = is_one_short and (is_indented or _counts_rows(header, body))
+    return ["", *header.cells] if has_index else header.cells
 
 
 def _counts_rows(header: Row, body: list[Row]) -> bool:
     """Whether the column without a name is the first. It may also be a weight at the end."""
+    firsts = {row.cells[0] for row in body if row.is_quoted and row.cells[0].isdigit()}
+    if len(firsts) == len(body) > 2:
+        return True  # As R writes it.
     start = int(body[0].cells[0] == "1")
     counter = [str(number) for number in range(start, start + len(body) + 1)]
     if [row.cells[0] for row in body] != counter[:-1] or not all(row.cells[-1] for row in body):
@@ -239,6 +253,9 @@ def _by_position(
     found = find_columns(header, columns)
     positions |= {name: place for name, place in found.items() if name not in required}
     agrees = all(positions.get(name) == place for name, place in found.items())
+    if options.section and header:  # A table of vertices, such as Id and Label, is no edge list.
+        ends = [place for place in filled[:2] if place < len(header)]
+        agrees = agrees and not any(names_weight(header[place]) for place in ends)
     if not positions.keys() >= set(required) or not agrees or 2 * len(found) > len(columns):
         raise _missing_columns(sample, columns, required, options)
     return positions

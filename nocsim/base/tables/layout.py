@@ -18,7 +18,8 @@ MAX_COLUMNS = 2**12
 _TITLE_ROWS = 50
 _UNIT = "\x1f"  # Stands in for a separator of several bytes.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", BLANKS: "white space"}
-_RARE_SEPARATORS = "->", "::", "\uff0c", "\xa0", ":"
+_ARROWS = "->", " -- "
+_RARE_SEPARATORS = *_ARROWS, "::", "\uff0c", "\xa0", ":"
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": BLANKS, "comma": ",", "semicolon": ";"}
 _RULE = re.compile(r"[-=:+_ ]*")
 
@@ -34,6 +35,11 @@ class Row(NamedTuple):
     @property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
+
+    @property
+    def numbers_the_columns(self) -> bool:
+        """It is 0, 1, 2..., which pandas writes above columns that have no names."""
+        return len(self.cells) > 1 and self.cells == list(map(str, range(len(self.cells))))
 
     @property
     def is_detail(self) -> bool:
@@ -111,7 +117,7 @@ def _rare_separator(head: bytes, best: Sample) -> str | None:
         if head.count(mark.encode()) > 1:
             trial = Sample.of(start, mark)
             splits = 2 * sum(row.is_split for row in trial.rows) > len(trial.rows)
-            has_arrows = mark == "->" and best.separator == BLANKS
+            has_arrows = mark in _ARROWS and best.separator == BLANKS
             has_numbers = trial.starts_with_numbers() > 1
             if splits and (has_arrows or has_numbers or (best.width < 2 and mark != ":")):
                 return mark
@@ -168,7 +174,10 @@ def _comments_above(sample: Sample) -> list[Row]:
     above = lines[: sample.rows[0].line - 1] if sample.rows else lines
     rows = []
     for number, line in list(enumerate(above, 1))[:-4:-1]:
-        uncommented = Text(sample.text.name, re.sub(rb"^\s*[#%]+ *", b"", line) + b"\n")
+        names = re.sub(rb"^\s*[#%]+ *", b"", line)
+        # It is whatever the user typed, and may have commas above data that has spaces.
+        names = names.replace(b",", b" ") if sample.separator == BLANKS else names
+        uncommented = Text(sample.text.name, names + b"\n")
         for row in _first_rows(uncommented, sample.separator, 0, tight_comments=False):
             if len(row.cells) == sample.width or not sample.rows:
                 rows.append(Row(number, row.cells, number))

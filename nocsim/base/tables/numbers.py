@@ -47,7 +47,21 @@ def read_wholes(cells: Sequence[str], setting: Setting) -> list[int | None]:
                 index,
                 "has lost digits in a spreadsheet; format the column as text, and export again",
             )
-    return [_whole(cell, grouping) for cell in cells]
+    wholes = [_whole(cell, grouping) for cell in cells]
+    for index, (cell, whole) in enumerate(zip(cells, wholes, strict=True)):
+        if whole and abs(whole) >= 10**6 and _was_rounded(cell, whole):
+            raise AmbiguousNumberError(
+                index, "has lost digits as a float; save the column as whole numbers or text"
+            )
+    return wholes
+
+
+def _was_rounded(cell: str, value: int) -> bool:
+    """Whether a power has used up its digits, as 1.23457e+06 has, or is past a float's."""
+    decimal = _DECIMAL.fullmatch(cell)
+    if not decimal or not decimal[4] or len(fraction := decimal[3] or "") < 5:
+        return False
+    return abs(value) > 2**53 or (int(decimal[4]) > len(fraction) and fraction[-1] != "0")
 
 
 def _tidy(cell: str) -> str:

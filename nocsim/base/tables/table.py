@@ -120,11 +120,13 @@ def _read_body(
         lines[block], widths[block] = rows.lines, rows.widths
         n_rows += len(rows)
     written = encoder.texts()
+    has_quotes = b'"' in text.data
+    texts = list(map(unquote, written)) if has_quotes else written
     table = Table(
-        text, layout, sample.separator, codes, list(map(unquote, written)), lines, widths,
+        text, layout, sample.separator, codes, texts, lines, widths,
         _describe(sample, layout),
     ).take(slice(n_rows))  # fmt: skip
-    for index, cell in enumerate(written):
+    for index, cell in enumerate(written if has_quotes else ()):
         if cell.startswith('"') and cell.count('"') % 2:
             row = int(np.argmax((table.codes == ~index).any(axis=1)))
             raise table.error(row, f"the quote in {cell:.60} is never closed; close or remove it")
@@ -164,8 +166,9 @@ def _drop_repeated_headers(table: Table) -> Table:
     if header is None or not table.texts:
         return table
     names = {cell.casefold() for cell in header.filled}
-    is_name = np.array([text.strip().casefold() in names for text in table.texts])
-    is_blank = np.array([not text.strip().strip("-=+") for text in table.texts])
+    texts = list(map(str.strip, table.texts))
+    is_name = np.fromiter(map(names.__contains__, map(str.casefold, texts)), bool, len(texts))
+    is_blank = np.fromiter([not text.strip("-=+") for text in texts], bool, len(texts))
     if not (is_name.any() or is_blank.any()):
         return table
     rows = np.flatnonzero((table.codes < 0).all(axis=1))

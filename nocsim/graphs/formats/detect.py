@@ -7,14 +7,21 @@ from pathlib import Path
 
 from nocsim.base.errors import InputError
 from nocsim.base.tables import Source, Text, read_text
+from nocsim.base.tables.layout import Sample, choose_separator
 from nocsim.base.tables.source import HEAD_BYTES
 from nocsim.graphs.formats import arrays, collections, metis
+from nocsim.graphs.formats.adjacency_list import has_colons, read_adjacency_list
 from nocsim.graphs.formats.dimacs import read_dimacs
-from nocsim.graphs.formats.edge_list import read_adjacency_list, read_edge_list
+from nocsim.graphs.formats.edge_list import read_edge_list
 from nocsim.graphs.formats.gml import read_gml
 from nocsim.graphs.formats.json_graph import read_json
 from nocsim.graphs.formats.matrix_market import read_matrix_market
-from nocsim.graphs.formats.matrix_table import looks_like_matrix, read_matrix_table
+from nocsim.graphs.formats.matrix_table import (
+    looks_like_edge_index,
+    looks_like_matrix,
+    read_edge_index,
+    read_matrix_table,
+)
 from nocsim.graphs.formats.pajek import read_pajek
 from nocsim.graphs.formats.xml_graph import read_xml
 from nocsim.graphs.graph import Graph
@@ -93,7 +100,9 @@ def _read_text(text: Text, suffix: str, spec: GraphSpec) -> Graph:
     if kind == "adjlist":
         return read_adjacency_list(text, spec)
     if kind == "matrix":
-        return read_matrix_table(text, spec)
+        return read_matrix_table(_sample(text, spec))
+    if kind == "edge_index":
+        return read_edge_index(_sample(text, spec))
     return read_edge_list(text, spec)
 
 
@@ -114,7 +123,13 @@ def _recognise(text: Text, suffix: str, spec: GraphSpec) -> str:
         return "dimacs"
     if suffix in (".gml", ".graphml", ".gexf") and not re.match(rb"\d", head):
         return suffix[1:]
-    # Its multi-line form, which has attributes in braces, is not read.
-    if suffix == ".adjlist" or (re.match(_NETWORKX_STAMP, text.data) and b" {" not in head):
+    if suffix == ".adjlist" or re.match(_NETWORKX_STAMP, text.data) or has_colons(head):
         return "adjlist"
-    return "matrix" if looks_like_matrix(text, spec) else "auto"
+    sample = _sample(text, spec)
+    if looks_like_edge_index(sample):
+        return "edge_index"
+    return "matrix" if looks_like_matrix(sample) else "auto"
+
+
+def _sample(text: Text, spec: GraphSpec) -> Sample:
+    return choose_separator(text, spec.separator, {}, ["row", "column"])

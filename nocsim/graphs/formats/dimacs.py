@@ -27,10 +27,14 @@ def read_dimacs(text: Text) -> Graph:
     cells = counted.read_columns(text, _edge_rows(text, line), [0, 1])
     ends = counted.vertex_numbers(cells, n_vertices)
     has_arcs = bool(re.search(rb"\n[ \t]*a[ \t]", text.data))
+    if has_arcs and (edge := re.search(rb"\n[ \t]*e[ \t]", text.data)):
+        raise text.error(text.line_at(edge.end()), "an edge among arcs; write it as two 'a' lines")
+    if has_arcs or len(ends) < n_edges / 2:  # Before any memory is set aside for the vertices.
+        counted.check_count(text, line, n_edges, len(ends), "edges")
     notes = ["DIMACS, directed arcs" if has_arcs else "DIMACS, undirected edges"]
     graph = counted.counted_from_one(text, ends, n_vertices, notes, both_ways=not has_arcs)
     # The colouring benchmarks differ in whether they list, and count, an edge once or twice.
-    if has_arcs or graph.n_edges not in (n_edges, 2 * n_edges):
+    if graph.n_edges not in (n_edges, 2 * n_edges):
         counted.check_count(text, line, n_edges, len(ends), "edges")
     return graph
 

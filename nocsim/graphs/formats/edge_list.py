@@ -1,14 +1,12 @@
-"""Edge lists (SNAP, KONECT, CSV, .cites, NetworkX's) and adjacency lists."""
+"""Edge lists (SNAP, KONECT, CSV, .cites, NetworkX's)."""
 
 import dataclasses
 import re
 
 import numpy as np
 
-from nocsim.base.errors import InputError, warn
-from nocsim.base.tables import Cells, EdgeTable, Text, number_ids, read_edges
-from nocsim.base.tables.layout import choose_separator
-from nocsim.base.tables.scan import Encoder, scan, unquote
+from nocsim.base.errors import warn
+from nocsim.base.tables import EdgeTable, Text, number_ids, read_edges
 from nocsim.base.tables.source import HEAD_BYTES
 from nocsim.graphs.build import check_size, from_named_edges
 from nocsim.graphs.graph import Graph
@@ -40,24 +38,6 @@ def read_edge_list(text: Text, spec: GraphSpec) -> Graph:
     if both_ways:
         notes.append("undirected, as its first comment says")
     return from_named_edges(text.name, ends, ids, notes, both_ways=both_ways)
-
-
-def read_adjacency_list(text: Text, spec: GraphSpec) -> Graph:
-    """Each line is a vertex and then the vertices that it points to."""
-    sample = choose_separator(text, spec.separator, {}, ["vertex", "neighbour"])
-    if not sample.rows:
-        raise InputError(f"{text.name}: has only comments and empty rows; add the data")
-    encoder, parts = Encoder(sample.text), []
-    after_line = sample.rows[0].line if spec.header else 0
-    for rows in scan(sample.text, sample.separator, after_line=after_line):
-        spans, row, position = rows.all_cells()
-        parts.append(np.stack([encoder.encode(spans), rows.lines[row], position]))
-    codes, lines, position = np.concatenate([np.empty((3, 0), np.int64), *parts], axis=1)
-    cells = Cells(text, codes, list(map(unquote, encoder.texts())), lines, ["vertex"])
-    number, ids = cells.ids(spec.text_ids)
-    ends = np.stack([number[np.arange(len(number)) - position], number], axis=1)[position > 0]
-    notes = ["adjacency list", *text.notes, f"separated by {sample.separator_name}"]
-    return from_named_edges(text.name, ends, ids, notes)
 
 
 def _check_promise(edges: EdgeTable, promised: bytes | None) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from nocsim.base.tables import Text
 from nocsim.base.tables.scan import Rows, scan
 from nocsim.base.tables.source import HEAD_BYTES
+from nocsim.graphs.build import is_edge
 from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
 
@@ -35,7 +36,7 @@ def read_matrix_market(text: Text) -> Graph:
         )
     counted.check_declared(text, line, n_rows, *n_entries)
     if is_dense:
-        ends = _dense_entries(text, line, n_rows, symmetry)
+        ends = _dense_entries(text, line, n_rows, symmetry, "complex" in words)
     else:
         entries = counted.read_columns(text, _uncut(text, line), [0, 1], ("row", "column"))
         ends = counted.vertex_numbers(entries, n_rows)
@@ -64,9 +65,11 @@ def _uncut(text: Text, after_line: int) -> Iterator[Rows]:
         yield rows
 
 
-def _dense_entries(text: Text, line: int, size: int, symmetry: str) -> np.ndarray:
+def _dense_entries(text: Text, line: int, size: int, symmetry: str, is_complex: bool) -> np.ndarray:
     """The values run down the columns; of a symmetric matrix, only below the diagonal."""
-    values = counted.read_columns(text, scan(text, after_line=line), [0], ["value"]).reals()[:, 0]
+    parts = list(range(1 + is_complex))
+    cells = counted.read_columns(text, scan(text, after_line=line), parts, ["value"] * len(parts))
+    values = np.count_nonzero(is_edge(cells.reals()), axis=1)
     skipped = int(symmetry == "skew-symmetric")
     promised = size * (size + 1) // 2 - skipped * size if symmetry else size * size
     counted.check_count(text, line, promised, len(values), "values")
@@ -74,4 +77,4 @@ def _dense_entries(text: Text, line: int, size: int, symmetry: str) -> np.ndarra
         column, row = np.triu_indices(size, skipped)
     else:
         column, row = np.divmod(np.arange(promised), size)
-    return np.stack([row, column], axis=1)[values != 0]
+    return np.stack([row, column], axis=1)[values > 0]

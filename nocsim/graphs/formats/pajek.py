@@ -36,6 +36,9 @@ def read_pajek(text: Text) -> Graph:
             raise text.error(line, f"*{kind:.40} here; give *Vertices once, then *Arcs or *Edges")
     if not n_vertices:
         raise text.error(1, "no '*Vertices N' in this Pajek file; add it")
+    if len(parts) == 1:
+        last = text.line_at(len(text.data) - 1)
+        raise text.error(last, "the file ends before any *Arcs or *Edges; it may be truncated")
     ends = np.concatenate(parts)
     if len(labels) < n_vertices:
         return counted.counted_from_one(text, ends, n_vertices, ["Pajek"])
