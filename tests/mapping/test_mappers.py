@@ -124,7 +124,7 @@ def test_outside_mappers_say_when_they_cannot_run(monkeypatch):
 
 @pytest.mark.parametrize(("used", "other"), [("push", "pull"), ("pull", "push")])
 def test_congestion_prices_the_dataflow_in_use(used, other):
-    graph, wafer = communities(), build_wafer("mesh:4x4")
+    graph, wafer = communities(600), build_wafer("mesh:4x4")
     workloads = [load_workload(SAMPLED, {"training.dataflow": flow}) for flow in (used, other)]
     problem = MappingProblem.of(graph, wafer, workloads[0])
     right, wrong = (estimate(place("congestion", graph, wafer, w), problem) for w in workloads)

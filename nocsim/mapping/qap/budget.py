@@ -5,16 +5,19 @@ from collections.abc import Callable
 
 
 class Budget:
-    """A number of steps, or of CPU seconds from now. A step is one trial swap."""
+    """A number of steps, or of CPU seconds. A step is one trial swap."""
 
     def __init__(
         self, steps: int | None, seconds: float | None, advance: Callable[[float], None]
     ) -> None:
         self.steps_taken = 0
         self._steps, self._seconds = steps, seconds
-        self._started = time.thread_time()
         self._advance = advance
         self._shown = 0.0
+        self.start_clock()
+
+    def start_clock(self) -> None:
+        self._started = time.thread_time()
 
     @property
     def seconds_taken(self) -> float:

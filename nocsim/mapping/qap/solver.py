@@ -63,24 +63,15 @@ def solve_qap(
     points = _check_coordinates(coordinates, n)
     rng = rng_for(seed, "qap")
     padded = np.pad(flow, (0, n - n_items))
-    with progress("Solving the QAP", 1.0) as advance:
+    with progress("solving the QAP", 1.0) as advance:
+        budget = Budget(steps, seconds, advance)
         if n - len(fixed) < 2:
-            place_of, budget = first, Budget(steps, seconds, advance)
+            place_of = first
         elif points is not None or looks_like_flow(padded, distance):
-            place_of, budget = _search(
-                padded, distance, fixed, first, points, rng, steps, seconds, advance
-            )
+            place_of = _search(padded, distance, fixed, first, points, budget, rng)
         else:
-            item_at, budget = _search(
-                distance,
-                padded,
-                fixed[:, ::-1],
-                np.argsort(first),
-                None,
-                rng,
-                steps,
-                seconds,
-                advance,
+            item_at = _search(
+                distance, padded, fixed[:, ::-1], np.argsort(first), None, budget, rng
             )
             place_of = np.argsort(item_at)
     seconds_taken = budget.seconds_taken
@@ -95,13 +86,13 @@ def _search(
     fixed: np.ndarray,
     first: np.ndarray,
     coordinates: np.ndarray | None,
+    budget: Budget,
     rng: np.random.Generator,
-    *limits: Any,
-) -> tuple[np.ndarray, Budget]:
+) -> np.ndarray:
     items, places = (np.setdiff1d(np.arange(len(flow)), taken) for taken in fixed.T)
     costs = prepare_costs(flow, distance, items, places, fixed)
     compile_kernels(costs)
-    budget = Budget(*limits)
+    budget.start_clock()
     if coordinates is None:
         points = embed_distances(costs.distance.sum(axis=0, dtype=np.float32), rng)
     else:
@@ -111,7 +102,7 @@ def _search(
     guesses += geometric_starts(both_ways + both_ways.T, points, _GEOMETRIC_STARTS, rng)
     place_of = first.copy()
     place_of[items] = places[Search(costs, budget, rng).run(guesses)]
-    return place_of, budget
+    return place_of
 
 
 def _exact_cost(flow: np.ndarray, distance: np.ndarray, permutation: np.ndarray) -> int | float:

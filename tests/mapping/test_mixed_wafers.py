@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from nocsim.gnn import load_workload
+from nocsim.mapping import MappingProblem, estimate, place
+from nocsim.wafer import build_wafer
+from tests.mapping.cases import SAMPLED, communities, directed, simulated_cycles
+
+both = pytest.mark.parametrize("mapper", ["aster", "congestion"])
+
+
+def judged(mapper, wafer, workload=SAMPLED):
+    placement = place(mapper, communities(600), wafer, workload)
+    return placement, estimate(placement, MappingProblem.of(communities(600), wafer, workload))
+
+
+@both
+def test_slow_tiles_get_less_work(mapper):
+    slow = {"tiles": [0, 5, 6], "dense_flops_per_cycle": 1024, "sparse_flops_per_cycle": 64}
+    wafer = build_wafer("mesh:3x3", {"tile.classes": {"slow": slow}})
+    placement, found = judged(mapper, wafer)
+    assert len(set(placement.tile_of)) == 9
+    assert found.compute_cycles < 0.5 * judged("mini-cut", wafer)[1].compute_cycles
+
+
+@both
+def test_a_small_memory_holds_less_and_the_others_share_the_rest(mapper):
+    wafer = build_wafer("mesh:3x2", {"tile.classes": {"small": {"tiles": [1], "memory_mib": 0.15}}})
+    placement, found = judged(mapper, wafer)
+    assert judged("chunk-v", wafer)[1].memory_share > 1 >= found.memory_share
+    assert len(set(placement.tile_of)) == 6
+    assert found.imbalance < 1.7
+
+
+@both
+def test_slow_links_are_spared(mapper):
+    wafer = build_wafer("chiplets:2x1,chiplet=2x3")
+    assert wafer.network.link_cycles_per_flit.max() > 1
+    assert judged(mapper, wafer)[1].link_cycles < 0.8 * judged("mini-cut", wafer)[1].link_cycles
+
+
+def test_congestion_shortens_the_row_column_exchange():
+    graph, wafer = communities(600), build_wafer("mesh:4x4")
+    workload = load_workload(SAMPLED, {"training.dataflow": "row-column"})
+    hashed, cut, ours = (
+        simulated_cycles(place(mapper, graph, wafer, workload), graph, wafer, workload)
+        for mapper in ("scalagraph", "mini-cut", "congestion")
+    )
+    assert ours < min(hashed, cut)
+
+
+@both
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"sampler.fanouts": [0, 0]},
+        {"sampler.batch": 1, "training.inference": True},
+        {"sampler.kind": "saint-walk", "sampler.batch": 20, "model.kind": "gat"},
+        {"sampler.kind": "cluster", "sampler.clusters": 10, "sampler.clusters_per_batch": 2},
+    ],
+)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_workload_on_a_star_with_strays(mapper, settings):
+    star = directed([(0, leaf) for leaf in range(1, 60)], 90)
+    tile_of = place(mapper, star, build_wafer("torus:2x3"), load_workload(None, settings)).tile_of
+    assert np.bincount(tile_of, minlength=6).min() > 0
