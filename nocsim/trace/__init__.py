@@ -1,16 +1,9 @@
 """Traces of tasks and messages, their files, and synthetic traffic."""
 
-from nocsim.trace.checks import check_trace
-from nocsim.trace.files import check_trace_target, read_trace, write_trace
+from nocsim.trace.checks import check_trace as check_trace
+from nocsim.trace.files import check_trace_target as check_trace_target
+from nocsim.trace.files import read_trace, write_trace
 from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
 
-__all__ = [
-    "NO_TASK",
-    "Messages",
-    "Tasks",
-    "Trace",
-    "check_trace",
-    "check_trace_target",
-    "read_trace",
-    "write_trace",
-]
+# The names imported as themselves are for the other layers, and are not public.
+__all__ = ["NO_TASK", "Messages", "Tasks", "Trace", "read_trace", "write_trace"]

@@ -1,20 +1,24 @@
 """Ctrl-C, and what `--help` has to load."""
 
+import select
 import signal
 import subprocess
 import sys
 
 import pytest
 
+PATIENCE_SECONDS = 300  # Kernels may have to compile first.
+
 ENDLESS_RUN = """
-import sys
+import os, sys
 from nocsim.cli import main
 from nocsim.engine.compiled import CompiledEngine
 advance = CompiledEngine.advance
+stdout = os.dup(1)  # A command diverts descriptor 1 while it works.
 def announce(self, until):
     CompiledEngine.advance = advance
     advance(self, until)
-    print("running", flush=True)
+    os.write(stdout, b"running\\n")
 CompiledEngine.advance = announce
 sys.argv[1:] = "traffic --load 0.1,0.2 --cycles 1000000000 --jobs 2 --out curve.csv".split()
 main()
@@ -50,6 +54,7 @@ def test_a_signal_ends_the_process_and_leaves_no_file(tmp_path, program, number)
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
+            assert select.select([process.stdout], [], [], PATIENCE_SECONDS)[0]
             assert process.stdout.readline().startswith("running")
             process.send_signal(number)
             _, errors = process.communicate(timeout=60)
