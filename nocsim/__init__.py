@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from nocsim import engine, gnn, graphs, mapping, platforms, report, study, trace, wafer  # noqa: F401
     from nocsim.engine import bound, simulate, sweep_load
     from nocsim.graphs import load_graph
-    from nocsim.platforms import calibrate, explore
+    from nocsim.platforms import Exploration, PlatformComparison, calibrate, explore
     from nocsim.study import Comparison, Run, compare, load_results, run, sweep
     from nocsim.study.platforms import compare_platforms
     from nocsim.trace import Messages, Tasks, Trace, read_trace, write_trace
@@ -71,19 +71,29 @@ _SUBPACKAGES = (
 
 
 def save_results(
-    results: "Comparison | Run", folder: str | Path, formats: Iterable[str] | str | None = None
+    results: "Comparison | Run | PlatformComparison | Exploration",
+    folder: str | Path,
+    formats: Iterable[str] | str | None = None,
 ) -> None:
     """Write what `nocsim compare` writes: the runs, tables, figures and the HTML report.
 
-    `formats` are those of the figures: any of "png" (the default), "pdf" and "svg".
+    `formats` are those of the figures: any of "png" (the default), "pdf" and "svg". What
+    `compare_platforms` and `explore` give is written as their commands do, in PNG and PDF.
     """
-    from nocsim.report import check_formats, write_report
+    from nocsim.platforms import Exploration, PlatformComparison
+    from nocsim.report import check_formats, write_exploration, write_platforms, write_report
     from nocsim.report.scenarios import as_comparison
     from nocsim.study.stored import write_results
 
+    if isinstance(results, PlatformComparison | Exploration):
+        if formats is not None:
+            raise InputError("these figures are always PNG and PDF; leave out formats")
+        if isinstance(results, Exploration):
+            return write_exploration(results, folder)
+        return write_platforms(results, folder)
     checked = check_formats(formats)
     comparison = as_comparison(results)
-    write_results(comparison, folder, lambda scratch: write_report(comparison, scratch, checked))
+    return write_results(comparison, folder, lambda into: write_report(comparison, into, checked))
 
 
 if not TYPE_CHECKING:  # A type checker would take this to mean that every name exists.

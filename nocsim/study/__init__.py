@@ -8,8 +8,9 @@ from nocsim.study.comparing import load_job as load_job
 from nocsim.study.detail import LATENCY_LEVELS as LATENCY_LEVELS
 from nocsim.study.detail import Detail as Detail
 from nocsim.study.detail import Traffic as Traffic
-from nocsim.study.results import Comparison, Run
-from nocsim.study.results import Skipped as Skipped
+from nocsim.study.results import Comparison
+from nocsim.study.runs import Run
+from nocsim.study.runs import Skipped as Skipped
 from nocsim.study.stored import load_results
 from nocsim.study.sweeps.sweeping import Sweep, sweep
 

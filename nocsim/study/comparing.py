@@ -12,9 +12,10 @@ from nocsim.base.errors import InputError, NotApplicableError, suggest
 from nocsim.base.parallel import check_jobs, map_jobs
 from nocsim.base.seeds import rng_for
 from nocsim.base.specs import Settings
-from nocsim.engine.simulation import ENGINES
-from nocsim.gnn import Minibatch, Workload, as_minibatch
-from nocsim.graphs import DEFAULT_GRAPH, Graph, load_graph
+from nocsim.engine.simulation import check_engine as check_engine
+from nocsim.gnn import Workload
+from nocsim.gnn.external import as_minibatches
+from nocsim.graphs import DEFAULT_GRAPH, load_graph
 from nocsim.mapping import DEFAULT_MAPPERS, MAPPERS, check_mapper, mapper_name
 from nocsim.study.inputs import (
     DEFAULT_MAPPER,
@@ -26,7 +27,8 @@ from nocsim.study.inputs import (
     split_workload,
 )
 from nocsim.study.measuring import Measured, gather_run, measure
-from nocsim.study.results import Case, Comparison, Run, Skipped
+from nocsim.study.results import Comparison
+from nocsim.study.runs import Case, Run, Skipped
 from nocsim.study.training import Mapped, Training
 from nocsim.wafer import Wafer, build_wafer
 
@@ -133,6 +135,9 @@ def load_job(
     profile_batches: Iterable[Any] | None = None,
 ) -> Job:
     """Load and check the inputs of one run."""
+    for role, given in ("graph", graph), ("wafer", wafer), ("mapper", mapper):
+        if isinstance(given, list | tuple) and any(map(_is_name_or_function, given[:1])):
+            raise InputError(f"a run takes one {role}, not a list; nocsim.compare takes several")
     graph = DEFAULT_GRAPH if graph is None else graph
     (job,) = _load_jobs(
         {name_of(graph, "graph"): graph},
@@ -144,11 +149,6 @@ def load_job(
         profile_batches=profile_batches,
     )
     return job
-
-
-def check_engine(engine: str | None) -> None:
-    if engine is not None and engine not in ENGINES:
-        raise InputError(f"unknown engine '{engine}'; {suggest(str(engine), ENGINES)}")
 
 
 def check_baseline(baseline: str | None, mappers: Iterable[str]) -> None:
@@ -200,7 +200,10 @@ def _load_jobs(
     trainings = {}
     for name, source in graphs.items():
         graph = load_graph(source, workload.graph, seed=seeds[0])
-        own = [_own_batches(given, graph, workload) for given in (batches, profile_batches)]
+        own = [
+            None if given is None else as_minibatches(given, graph, workload)
+            for given in (batches, profile_batches)
+        ]
         for seed in seeds:
             if graph.synthetic and seed != seeds[0]:
                 graph = load_graph(source, workload.graph, seed=seed)
@@ -210,19 +213,6 @@ def _load_jobs(
         Job(Case(graph=g, wafer=w, mapper=m, seed=s), trainings[g, s], built[w, s], mappers[m])
         for g, w, m, s in product(graphs, wafers, mappers, seeds)
     ]
-
-
-def _own_batches(
-    batches: Iterable[Any] | None, graph: Graph, workload: Workload
-) -> list[Minibatch] | None:
-    if batches is None:
-        return None
-    if not isinstance(batches, Iterable) or isinstance(batches, str):
-        raise InputError(f"batches must be a list of minibatches, not {type(batches).__name__}")
-    own = [as_minibatch(batch, graph, workload) for batch in batches]
-    if not own:
-        raise InputError("batches is empty; give at least one, or None to have them sampled")
-    return own
 
 
 def _do_jobs(
@@ -260,6 +250,10 @@ def _do_jobs(
 
     skipped = (Skipped(**job.case.case(), reason=reasons[job]) for job in todo if job in reasons)
     return tuple(map(gathered, placed)), tuple(skipped)
+
+
+def _is_name_or_function(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) or callable(source)
 
 
 def _is_built_in(job: Job) -> bool:

@@ -10,7 +10,7 @@ from nocsim.engine import Bound, Result, simulate
 from nocsim.gnn import Placement
 from nocsim.study.detail import LATENCY_LEVELS, Detail, Traffic
 from nocsim.study.inputs import settings_of
-from nocsim.study.results import Case, Run
+from nocsim.study.runs import Case, Run
 from nocsim.study.training import Mapped, Training
 from nocsim.wafer import EventCounts, Wafer, price_energy
 

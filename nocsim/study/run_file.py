@@ -15,7 +15,7 @@ import pandas as pd
 from nocsim.base.errors import InputError
 from nocsim.base.files import writing_file
 from nocsim.study.detail import Detail, Traffic
-from nocsim.study.results import Run
+from nocsim.study.runs import Run
 from nocsim.wafer.network import Network
 
 _RECORD = "record"

@@ -16,8 +16,9 @@ from nocsim.base.files import (
     read_manifest,
     writing_folder,
 )
-from nocsim.study.results import Comparison, Run, Skipped
+from nocsim.study.results import Comparison
 from nocsim.study.run_file import read_run, write_run
+from nocsim.study.runs import Run, Skipped
 from nocsim.study.sweeps.store import STORE_KIND, STORE_VERSION, Store
 
 RESULT_KIND = "result"

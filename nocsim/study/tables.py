@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-if TYPE_CHECKING:
-    from nocsim.study.results import Run
+from nocsim.study.runs import Run
 
 MEASURES = (
     "step_cycles", "step_speedup", "exchange_cycles", "exchange_speedup", "bound_cycles",
@@ -18,7 +17,7 @@ SPREAD = ("step_cycles", "step_speedup", "exchange_cycles", "exchange_speedup")
 """The measures that have a standard deviation beside them."""
 
 
-def tabulate(runs: Sequence["Run"], varied: Sequence[str], baseline: str) -> pd.DataFrame:
+def tabulate(runs: Sequence[Run], varied: Sequence[str], baseline: str) -> pd.DataFrame:
     baselines = {_conditions(run, varied): run for run in runs if run.mapper == baseline}
     rows = [_row(run, varied, baselines.get(_conditions(run, varied))) for run in runs]
     leading = ["graph", "wafer", "mapper", "seed", *varied, "dataflow", *MEASURES]
@@ -43,7 +42,7 @@ def summarise(table: pd.DataFrame, varied: Sequence[str], over_seeds: bool) -> p
     return summary.assign(run=first)
 
 
-def _conditions(run: "Run", varied: Sequence[str]) -> tuple[Any, ...]:
+def _conditions(run: Run, varied: Sequence[str]) -> tuple[Any, ...]:
     return (run.graph, run.wafer, run.seed, *(_cell(run.varied.get(key)) for key in varied))
 
 
@@ -52,7 +51,7 @@ def _cell(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, list | tuple | dict) else value
 
 
-def _row(run: "Run", varied: Sequence[str], baseline: "Run | None") -> dict[str, Any]:
+def _row(run: Run, varied: Sequence[str], baseline: Run | None) -> dict[str, Any]:
     row = {name: value for name, value in run.to_dict().items() if not isinstance(value, dict)}
     row |= {key: _cell(run.varied.get(key)) for key in varied}
     for time in ("step", "exchange"):

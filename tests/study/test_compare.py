@@ -213,10 +213,17 @@ def test_a_list_of_tiles_is_one_mapper_and_repeated_text_counts_once():
         ({"jobs": 0}, "jobs"),
         ({"seed": -1}, "seed"),
         ({"repeats": 0}, "repeats"),
-        ({"batches": []}, "empty"),
-        ({"batches": 3}, "list of minibatches"),
+        ({"batches": []}, "one minibatch or more"),
+        ({"batches": 3}, "must be a list"),
     ],
 )
 def test_bad_input_is_refused_before_any_mapper_runs(bad, words):
     with pytest.raises(InputError, match=words):
         nocsim.compare(**{"graph": GRAPH, "wafer": WAFER, "mappers": [never_called]} | bad)
+
+
+@pytest.mark.parametrize("role", ["graph", "wafer", "mapper"])
+def test_a_run_of_several_points_to_compare(role):
+    inputs = {"graph": GRAPH, "wafer": WAFER, "mapper": "chunk-v"}
+    with pytest.raises(InputError, match=f"one {role}.*compare"):
+        nocsim.run(**inputs | {role: [inputs[role]] * 2})

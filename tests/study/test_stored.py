@@ -97,3 +97,11 @@ def test_a_baseline_that_was_skipped_stays_the_baseline(comparison, tmp_path):
     runs = tuple(run for run in comparison.runs if run.mapper != "scalagraph")
     write_results(nocsim.Comparison(runs, comparison.skipped, "scalagraph"), tmp_path, draw_nothing)
     assert nocsim.load_results(tmp_path).table.step_speedup.isna().all()
+
+
+def test_a_design_search_is_saved_as_its_command_saves_it(tmp_path):
+    found = nocsim.explore(GRAPH, settings=SETTINGS)
+    with pytest.raises(InputError, match="leave out formats"):
+        nocsim.save_results(found, tmp_path, "svg")
+    nocsim.save_results(found, tmp_path)
+    assert len(pd.read_csv(tmp_path / "design-space.csv")) == len(found.table)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from nocsim.base.errors import NocsimError
 from nocsim.base.version import MODEL_VERSION
 from nocsim.graphs import Graph
-from nocsim.study.results import Case, Run
+from nocsim.study.runs import Case, Run
 from nocsim.study.sweeps import tasks
 from nocsim.study.sweeps.points import Point
 from nocsim.study.sweeps.store import Store

@@ -23,8 +23,9 @@ from nocsim.base.files import (
     writing_folder,
 )
 from nocsim.gnn import Placement
-from nocsim.study.results import Case, Comparison, Run, Skipped
+from nocsim.study.results import Comparison
 from nocsim.study.run_file import read_run, reading_archive, write_archive, write_run
+from nocsim.study.runs import Case, Run, Skipped
 from nocsim.study.training import Mapped
 
 STORE_KIND = "sweep"

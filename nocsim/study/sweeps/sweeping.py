@@ -12,10 +12,12 @@ from nocsim.base.errors import InputError, NocsimError, NotApplicableError
 from nocsim.base.parallel import check_jobs
 from nocsim.base.progress import progress
 from nocsim.base.specs import Settings
+from nocsim.engine.simulation import check_engine
 from nocsim.graphs import Graph, load_graph
-from nocsim.study.comparing import check_baseline, check_engine
+from nocsim.study.comparing import check_baseline
 from nocsim.study.inputs import note_one_way_graphs
-from nocsim.study.results import Comparison, Run, Skipped
+from nocsim.study.results import Comparison
+from nocsim.study.runs import Run, Skipped
 from nocsim.study.sweeps.cluster import connect, require_dask
 from nocsim.study.sweeps.dispatch import Loaded, Outcome, dispatch
 from nocsim.study.sweeps.points import Point, anchored, list_points
