@@ -10,6 +10,7 @@ FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
     "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
     "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--window-size=1280,1000",
+    "--disable-smooth-scrolling",  # A page that is still moving would slip from under a click.
 ]  # fmt: skip
 PATIENCE_SECONDS = 120
 SETTLED = """new Promise((done) => {
