@@ -1,6 +1,6 @@
 """The mapper study: runs it, and writes the tables of docs/study.md and docs/figures/study*.
 
-    NOCSIM_DATA=... python analysis/mapper_study.py --cache /tmp/study
+    NOCSIM_DATA=... python analysis/mapper_study.py --cache ../study-cache
 
 Each finished run is kept in the cache folder, so the script can be stopped and started again, or
 started several times with different options. The page shows all that the cache holds.
@@ -312,7 +312,7 @@ def publish(cache: Path, docs: Path) -> None:
     page = (docs / "study.md").read_text("utf-8")
     for name, table in tables.items():
         between = rf"(?s)(?<=<!-- table: {name} -->\n).*?(?=<!-- end -->)"
-        page = re.sub(between, f"\n{table}\n\n", page)
+        page = re.sub(between, f"\n{table}\n\n", page, count=1)
     (docs / "study.md").write_text(page, "utf-8")
     runs.to_csv(docs / "figures" / "study.csv", index=False, float_format="%.6g")
     if set(headline["shape"]) == set(SHAPES):

@@ -29,6 +29,7 @@ _IMBALANCE = 0.05
 _STIFFNESS = 3.0  # The price of 1% too much load, in hundredths of a tile's flit-hops.
 _MOST_TRIES = 4
 _EDGES_FOR_ALL_TRIES = 600_000
+_RECURSIVE_UP_TO_EDGES = 5_000_000  # Recursive bisection goes over the graph once per level.
 _SIZE_CLASSES = 4
 
 
@@ -63,7 +64,7 @@ def partition_and_assign(
             vertex_weights=graph.vertices,
             shares=graph.shares,
             imbalance=_IMBALANCE,
-            recursive=attempt % 2 == 0,
+            recursive=attempt % 2 == 0 and graph.edges.nnz < _RECURSIVE_UP_TO_EDGES,
             seed=draw_seed(problem.rng),
         )
         traffic = Layout(nets, capacity, part_of).traffic

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError, NotApplicableError
-from nocsim.gnn import Placement, Workload
-from nocsim.graphs import Graph
+from nocsim.gnn import Placement
 from nocsim.mapping.problem import MappingProblem, ProfileSource
 from nocsim.mapping.registry import mapper_name, resolve
 from nocsim.wafer import Wafer
@@ -15,9 +14,9 @@ from nocsim.wafer import Wafer
 
 def place(
     mapper: Any,
-    graph: Graph,
-    wafer: Wafer,
-    workload: Workload | None = None,
+    graph: Any,
+    wafer: Any,
+    workload: Any = None,
     *,
     seed: int = 0,
     profile: ProfileSource = None,
@@ -31,9 +30,9 @@ def place(
     problem = MappingProblem.of(
         graph, wafer, workload, dataflow=resolved.dataflow, seed=seed, profile=profile
     )
-    _check_dataflow(problem.dataflow, wafer, source)
+    _check_dataflow(problem.dataflow, problem.wafer, source)
     placement = as_placement(resolved.function(problem), problem, source)
-    _check_dataflow(placement.dataflow, wafer, source)
+    _check_dataflow(placement.dataflow, problem.wafer, source)
     return placement
 
 

@@ -17,8 +17,8 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
-from nocsim.graphs import Graph
-from nocsim.wafer import Wafer
+from nocsim.graphs import Graph, load_graph
+from nocsim.wafer import Wafer, build_wafer
 
 _PROFILING_BATCHES = 3
 
@@ -41,16 +41,20 @@ class MappingProblem:
     @classmethod
     def of(
         cls,
-        graph: Graph,
-        wafer: Wafer,
-        workload: Workload | None = None,
+        graph: Any,
+        wafer: Any,
+        workload: Any = None,
         *,
         dataflow: str = "pull",
         seed: int = 0,
         profile: ProfileSource = None,
     ) -> "MappingProblem":
-        """Build a problem. The workload's `training.dataflow`, if set, overrides `dataflow`."""
-        workload = workload or Workload()
+        """Build a problem from objects or names. `training.dataflow` overrides `dataflow`."""
+        if not isinstance(workload, Workload):
+            workload = load_workload(workload)
+        if not isinstance(graph, Graph):
+            graph = load_graph(graph, workload.graph, seed=seed)
+        wafer = build_wafer(wafer, seed=seed)
         dataflow = Placement(np.zeros(0), workload.training.dataflow or dataflow).dataflow
         return cls(graph, wafer, workload, dataflow, rng_for(seed, "mapper"), seed, profile)
 

@@ -107,7 +107,12 @@ def _resolve_text(text: str, may_be_name: bool) -> Resolved:
         return Resolved(functools.partial(_read_placement, text))
     if not may_be_name or Path(text).suffix or len(Path(text).parts) > 1:
         raise InputError(f"mapper {text}: no such placement file; check the path")
-    raise InputError(f"no mapper '{text}'; {suggest(text, [*_BUILT_IN, *installed])}")
+    mend = suggest(text, [*_BUILT_IN, *installed])
+    if text.lower() == "metis":
+        mend = "METIS is called mini-cut"
+    elif ":" in text:
+        mend = f"for a function in a file, write {text.replace(':', '.py:', 1)}"
+    raise InputError(f"no mapper '{text}'; {mend}")
 
 
 def _read_placement(path: str, problem: MappingProblem) -> Placement:

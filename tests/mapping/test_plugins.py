@@ -2,6 +2,7 @@ import functools
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -83,6 +84,8 @@ def test_a_crash_names_the_line(wafer, tmp_path):
     ("mapper", "message"),
     [
         ("mincut", "did you mean 'mini-cut'"),
+        ("metis", "mini-cut"),
+        ("mine:bands", "write mine.py:bands"),
         ("nowhere.csv", "no such placement file"),
         ("nowhere.py:f", "no such file"),
         (str(EXAMPLE), "name the function too"),
@@ -109,8 +112,6 @@ def test_the_workload_overrides_a_mappers_dataflow(wafer):
 
 
 def test_scalagraph_does_not_apply_without_rows():
-    import networkx as nx
-
     with pytest.raises(NotApplicableError, match=r"scalagraph.*rows"):
         place("scalagraph", GRAPH, build_wafer(nx.star_graph(4)))
 
@@ -119,6 +120,11 @@ def test_profiling_batches_are_not_the_timed_ones(wafer):
     own = MappingProblem.of(communities(), wafer, SAMPLED, seed=4).profiling_batches
     timed = sample_batches(communities(), SAMPLED, 4)
     assert len({frozenset(batch.targets.tolist()) for batch in own + timed}) == 6
+
+
+def test_graph_wafer_and_workload_may_be_names():
+    tile_of = place("chunk-v", "community:vertices=500", "mesh:2x2", "gin").tile_of
+    assert np.bincount(tile_of).tolist() == [125] * 4
 
 
 def test_baselines_never_ask_for_the_profile(wafer):
