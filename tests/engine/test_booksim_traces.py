@@ -14,6 +14,7 @@ CASES = [
 ]  # fmt: skip
 
 
+@pytest.mark.filterwarnings("ignore:.*credit round trip")
 @pytest.mark.parametrize("case", CASES)
 def test_every_packet_has_booksims_cycles(data_dir, case, engine):
     folder = data_dir / "booksim" / "traces"

@@ -48,8 +48,13 @@ def allocate_fabric(sizes: state.Sizes, channels: Channels) -> state.Fabric:
         ),
         lane_arbiters=_records(state.LANE_ARBITERS, n_lanes),
         next_parked=np.empty(n_lanes, np.uint32),
-        inputs=_records(state.INPUT, len(channels), router=np.maximum(channels.dst_router, 0)),
-        outputs=_records(state.OUTPUT, len(channels)),
+        inputs=_records(
+            state.INPUT,
+            len(channels),
+            router=np.maximum(channels.dst_router, 0),
+            last_winner=state.LAST_PLACE,
+        ),
+        outputs=_records(state.OUTPUT, len(channels), last_winner=state.PLACES),
         vc_pools=_records(
             state.VC_POOL, len(channels), free_vcs=2**sizes.vcs - 1, parked=state.NONE
         ),

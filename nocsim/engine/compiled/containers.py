@@ -26,8 +26,8 @@ def add_if(wanted: bool, lanes: LaneSet, lane: int) -> None:
 
 
 @stage
-def remove_if(wanted: bool, lanes: LaneSet, member: int) -> None:
-    lanes.words[u32(member >> 6)] ^= i64(wanted) << (member & 63)
+def remove(lanes: LaneSet, member: int) -> None:
+    lanes.words[u32(member >> 6)] ^= 1 << (member & 63)
 
 
 @stage

@@ -12,6 +12,7 @@ from nocsim.engine.compiled.state import Compute, Fabric, Links, Routes, Sizes, 
 from nocsim.engine.compiled.switch import (
     arbitrate_inputs,
     arbitrate_outputs,
+    stop_lanes,
     traverse_switch,
 )
 from nocsim.engine.compiled.tasks import run_tasks, schedule_messages
@@ -52,7 +53,8 @@ def run_cycles(
 
         # and then the decisions take effect.
         grant_vcs(fabric, routes, work, counts, n_vcs)
-        n_tails = traverse_switch(fabric, work, counts)
+        n_stopped = traverse_switch(fabric, work, counts)
+        n_tails = stop_lanes(fabric, work, counts, n_stopped)
         if sizes.is_plain:
             send_plain(fabric, sizes, links, work.granted, counts)
         else:

@@ -14,6 +14,10 @@ NO_BID = 0
 NEVER = 2**62
 ENDLESS_CREDITS = 0xFFFF
 
+# Within a router, a VC's place is port << 8 | VC.
+LAST_PLACE = 63 << 8 | 31
+PLACES = 0x3FFF  # Masks the difference of two places, for counting round.
+
 
 def _record(**fields: str) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
@@ -33,15 +37,16 @@ LANE = _record(
     request="u2",  # output port << 8 | VC
     rule="u2",
 )
-# What only heads need. An arbiter keeps the best `bid` of the cycle and a round-robin `pointer`.
+# What only heads need. An arbiter keeps the best `bid` of the cycle, and whose turn it is.
 LANE_ARBITERS = _record(
     bid="i8",
     back="u4",  # The newest packet in the lane's queue.
     pointer="u2",
     choice_pointer="u2",  # As an input VC, over output port << 8 | output VC.
 )
-INPUT = _record(router="u2", pointer="u2")
-OUTPUT = _record(bid="i8", flits="u4", pointer="u4")  # Python collects `flits` after every call.
+INPUT = _record(router="u2", last_winner="u2")
+# Python collects `flits` after every call.
+OUTPUT = _record(bid="i8", flits="u4", last_winner="u4")
 VC_POOL = _record(free_vcs="u4", parked="u4")  # The first of the heads that wait for a free VC.
 DELAYS = _record(flit_cycles="u4", credit_cycles="u4", cycles_per_flit="i8", free_from="i8")
 

@@ -13,10 +13,16 @@ from nocsim.engine.compiled.containers import (
     take_winner,
 )
 from nocsim.engine.compiled.input_vcs import enqueue_packet
-from nocsim.engine.compiled.state import NO_BID, NO_PACKET, NONE, Fabric, Routes, Sizes, Worklists
-
-# VC allocation's pointers run over port << 8 | VC as one number.
-_PLACES = 0x3FFF
+from nocsim.engine.compiled.state import (
+    NO_BID,
+    NO_PACKET,
+    NONE,
+    PLACES,
+    Fabric,
+    Routes,
+    Sizes,
+    Worklists,
+)
 
 
 @stage
@@ -45,7 +51,7 @@ def _choose_among_options(
 ) -> int:
     """Return the chosen port << 8 | VC, or -1, and note its channel in the lane."""
     rule, router = routes.rules[lane.rule], fabric.inputs[lane.channel].router
-    choice, nearest = -1, _PLACES + 1
+    choice, nearest = -1, PLACES + 1
     for index in range(rule.first_option, i64(rule.first_option) + rule.n_options):
         option = routes.options[index]
         channel = routes.leaving[router, option.port]
@@ -53,7 +59,7 @@ def _choose_among_options(
         free = _drained_vcs(fabric, sizes, channel, free)
         if free:
             place = option.port << 8 | _next_free_vc(free, option.port, pointer)
-            distance = (place - pointer) & _PLACES
+            distance = (place - pointer) & PLACES
             if distance < nearest:
                 choice, nearest, lane.out_channel = place, distance, channel
     return choice
@@ -94,7 +100,7 @@ def request_vcs(
         out_lane = u32(lane.out_channel * sizes.vcs + (choice & 0xFF))
         lane.out_lane, lane.request = out_lane, choice
         arbiter = fabric.lane_arbiters[out_lane]
-        distance = (i64(lane.place) - arbiter.pointer) & _PLACES
+        distance = (i64(lane.place) - arbiter.pointer) & PLACES
         bid = bid_of(distance, index)
         rival = place_bid(arbiter, bid)
         n_requested = push_if(rival == NO_BID, work.requested, n_requested, out_lane)
@@ -120,7 +126,8 @@ def grant_vcs(
         lane.request = port << 8 | place & 0xFF
         fabric.vc_pools[lane.out_channel].free_vcs ^= 1 << vc
         fabric.lanes[out_lane].owner = index
-        fabric.packets[packet].state = _state_after(routes, routes.rules[lane.rule], port, vc)
+        if routes.rule_bytes.shape[1] > 1:
+            fabric.packets[packet].state = _state_after(routes, routes.rules[lane.rule], port, vc)
         enqueue_packet(fabric, out_lane, packet)
         if fabric.lanes[out_lane].credits:
             add_if(True, work.ready, index)

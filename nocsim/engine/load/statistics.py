@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import stdtrit
 
+from nocsim.base.kernels import lean_kernel
+
 _BATCHES = 16
 _EXACT_CYCLES = 2**14  # Longer latencies are binned, to within 0.1%.
 _BINS_PER_DOUBLING = 1024
@@ -12,6 +14,33 @@ _DOUBLINGS = 32
 # window, and its slope is this many standard errors.
 _RISE_SHARE = 0.25
 _RISE_ERRORS = 4
+
+
+@lean_kernel
+def _tally(
+    created: np.ndarray,
+    injected: np.ndarray,
+    delivered: np.ndarray,
+    window_start: int,
+    window_cycles: int,
+    histogram: np.ndarray,
+    batch_counts: np.ndarray,
+    batch_cycles: np.ndarray,
+) -> int:
+    """Count the window's packets, and return the cycles that they spent in the network."""
+    network_cycles = 0
+    for row in range(len(created)):
+        if not 0 <= created[row] - window_start < window_cycles:
+            continue
+        latency = delivered[row] - created[row]
+        batch = int((created[row] - window_start) * _BATCHES / window_cycles)
+        batch_counts[batch] += 1
+        batch_cycles[batch] += latency
+        network_cycles += delivered[row] - injected[row]
+        if latency > _EXACT_CYCLES:
+            latency = _EXACT_CYCLES + int(_BINS_PER_DOUBLING * np.log2(latency / _EXACT_CYCLES))
+        histogram[latency] += 1
+    return network_cycles
 
 
 class LatencyStatistics:
@@ -28,18 +57,9 @@ class LatencyStatistics:
         return (cycles >= self.window.start) & (cycles < self.window.stop)
 
     def record(self, created: np.ndarray, injected: np.ndarray, delivered: np.ndarray) -> None:
-        kept = self.within(created)
-        if not kept.all():
-            created, injected, delivered = created[kept], injected[kept], delivered[kept]
-        latency = delivered - created
-        batch = (created - self.window.start) * _BATCHES // len(self.window)
-        self._batch_counts += np.bincount(batch, minlength=_BATCHES)
-        self._batch_cycles += np.bincount(batch, latency, minlength=_BATCHES)
-        self._network_cycles += int((delivered - injected).sum())
-        long = np.flatnonzero(latency > _EXACT_CYCLES)
-        latency[long] = _EXACT_CYCLES + _BINS_PER_DOUBLING * np.log2(latency[long] / _EXACT_CYCLES)
-        counts = np.bincount(latency)
-        self._histogram[: len(counts)] += counts
+        times = map(np.ascontiguousarray, (created, injected, delivered))
+        sums = self._histogram, self._batch_counts, self._batch_cycles
+        self._network_cycles += _tally(*times, self.window.start, len(self.window), *sums)
 
     @property
     def packets(self) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 
 from nocsim.trace.synthetic.patterns import Pattern
 from nocsim.trace.synthetic.spec import TrafficSpec
-from nocsim.trace.tables import Messages
+from nocsim.trace.tables import NO_TASK, Messages
 
 
 class PacketSource:
@@ -50,7 +50,8 @@ class PacketSource:
         order = _time_order(cycles)
         src = np.concatenate(src_parts)[order]
         dst = self._pattern.destinations(src, self._rng)
-        return Messages.of(src, dst, self._packet_bytes, cycles[order])
+        size, none = np.full(len(src), self._packet_bytes), np.full(len(src), NO_TASK)
+        return Messages(src, dst, size, cycles[order], none, none, phase=np.zeros_like(src))
 
     def _draw(
         self, due: np.ndarray, counts: np.ndarray, until: int
