@@ -72,12 +72,14 @@ def seconds_to_stop(arguments: str, after_seconds: float, *, compiling: bool = F
 
 def main() -> None:
     measure(*NOCSIM, "wafer", "torus:4x4")
-    traffic("torus:4x4", 0.1, 100)
+    traffic("torus:4x4", 0.1, 1000)
     print("64x64 (targets: built and proved in 10 s, runs in 2,048 MiB)")
     for wafer in "mesh:64x64", "torus:64x64":
-        built, run = measure(*NOCSIM, "wafer", wafer), traffic(wafer, 0.03, 2000)
+        built = measure(sys.executable, "-c", f"import nocsim; nocsim.build_wafer('{wafer}')")
+        described, run = measure(*NOCSIM, "wafer", wafer), traffic(wafer, 0.03, 2000)
         print(
-            f"  {wafer}: nocsim wafer {built.cpu_seconds:.1f} CPU s; 2,000 cycles at load 0.03 "
+            f"  {wafer}: built and proved {built.cpu_seconds:.1f} CPU s; nocsim wafer "
+            f"{described.cpu_seconds:.1f} CPU s; 2,000 cycles at load 0.03 "
             f"{run.cpu_seconds:.1f} CPU s, {run.peak_mib:.0f} MiB"
         )
     print("Ten times the messages, on mesh:8x8 (target: about ten times the time)")

@@ -30,7 +30,7 @@ COMPILE = """
 import time, nocsim
 nocsim.sweep_load, nocsim.build_wafer("mesh:2x2")
 start = time.process_time()
-nocsim.sweep_load("mesh:2x2", 0.1, cycles=100)
+nocsim.sweep_load("mesh:2x2", 0.1, cycles=1000)
 print(time.process_time() - start)
 """
 

@@ -42,8 +42,8 @@ def throughput_bound(wafer: Wafer) -> float:
     As in BookSim, a tile's own id is among its destinations.
     """
     network = wafer.network
-    share = np.broadcast_to(1 / len(wafer.live_tiles), (wafer.n_tiles,) * 2)
-    busy = wafer.link_loads(share) * network.link_cycles_per_flit
+    _, all_to_all = wafer._survey
+    busy = all_to_all / len(wafer.live_tiles) * network.link_cycles_per_flit
     if busy.max(initial=0) <= 1 or not _offers_several_ports(wafer):
         return 1 / float(busy.max(initial=1))
     # Packets may dodge a busy link, so count only what they cannot dodge: whatever the tolls,

@@ -57,10 +57,10 @@ class Wafer:
     def live_tiles(self) -> np.ndarray:
         return np.flatnonzero(self.network.tile_alive)
 
-    @cached_property
+    @property
     def hops(self) -> np.ndarray:
         """float32[src, dst], the mean number of links between routers on the real routes."""
-        return self.route_costs(np.ones(self.network.n_links))
+        return self._survey[0]
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -86,6 +86,10 @@ class Wafer:
         link_cost = np.array(link_cost, np.float64)
         self._check_shape("link_cost", link_cost, (self.network.n_links,))
         return self._walk.route_costs(link_cost, bool(best))
+
+    @cached_property
+    def _survey(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._walk.survey()
 
     @cached_property
     def _walk(self) -> Walk:

@@ -57,7 +57,7 @@ class LatencyStatistics:
         return (cycles >= self.window.start) & (cycles < self.window.stop)
 
     def record(self, created: np.ndarray, injected: np.ndarray, delivered: np.ndarray) -> None:
-        times = map(np.ascontiguousarray, (created, injected, delivered))
+        times = created, injected, delivered
         sums = self._histogram, self._batch_counts, self._batch_cycles
         self._network_cycles += _tally(*times, self.window.start, len(self.window), *sums)
 

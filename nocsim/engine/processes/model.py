@@ -93,7 +93,7 @@ class Model:
     def take_deliveries(self) -> Deliveries:
         rows = [(m.id, m.released, m.injected, m.delivered) for m in self._delivered]
         self._delivered = []
-        return Deliveries(*np.array(rows, np.int64).reshape(-1, len(Deliveries._fields)).T)
+        return Deliveries(*np.array(rows, np.int64).reshape(-1, len(Deliveries._fields)).T.copy())
 
     def channel_flits(self) -> np.ndarray:
         return np.array([channel.flits.sent for channel in self.channels], np.int64)

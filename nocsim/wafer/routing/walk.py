@@ -87,6 +87,25 @@ class Walk:
             )
         return np.ascontiguousarray(cost_to.T)
 
+    def survey(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean hops of each pair, and each link's load if every pair sends one flit.
+
+        Listing the steps is most of the work on a large wafer, so both come from one walk.
+        """
+        first_states, shares, n_tiles = (
+            self.table.first_states,
+            self._option_share,
+            self.network.n_tiles,
+        )
+        hops_to, one_each = np.zeros((n_tiles, n_tiles), np.float32), np.ones((n_tiles, n_tiles))
+        loads, one_hop = np.zeros(self.network.n_links), np.ones(self.network.n_links)
+        scratch = np.empty(self.n_nodes)
+        for steps in self._kept_blocks():
+            route = self.wiring, steps, shares
+            kernels.sum_costs(*route, one_hop, first_states, False, scratch, hops_to)
+            kernels.carry_traffic(*route, one_each, first_states, scratch, loads)
+        return np.ascontiguousarray(hops_to.T), loads / first_states
+
     def _kept_blocks(self) -> Iterator[Steps]:
         """Like `blocks`, but kept in memory once they are in frequent use, if they fit."""
         if self._kept is not None:
