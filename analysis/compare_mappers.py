@@ -42,14 +42,13 @@ def main() -> None:
         megabytes = (folder / "report.html").stat().st_size / 1e6
         table = nocsim.report.format_table(comparison)
         if not large:
-            publish(folder, table)
+            publish(folder)
     print(table)
     print(f"The report took {seconds:.1f} s of CPU, and report.html is {megabytes:.1f} MB.")
 
 
-def publish(report: Path, table: str) -> None:
+def publish(report: Path) -> None:
     DOCS_FIGURES.mkdir(parents=True, exist_ok=True)
-    (DOCS_FIGURES / "pubmed-table.md").write_text(table, "utf-8")
     for name in FIGURES:
         target = DOCS_FIGURES / f"pubmed-{name.replace('_', '-')}"
         shutil.copyfile(report / f"{name}.csv", target.with_suffix(".csv"))
