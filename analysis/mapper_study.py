@@ -229,7 +229,7 @@ def gains_table(runs: pd.DataFrame) -> str:
 
 
 def graphs_table(runs: pd.DataFrame) -> str:
-    runs = runs[runs.mapper.isin(MAIN) & (runs.seed == runs.seed.min())]
+    runs = complete(runs[runs.mapper.isin(MAIN) & (runs.seed == runs.seed.min())])
     others = [mapper for mapper in MAIN[:-1] if mapper in set(runs.mapper)]
     columns = [
         ratios(runs, "aster", ["mini-cut"]),
@@ -243,7 +243,8 @@ def graphs_table(runs: pd.DataFrame) -> str:
         rows.append([graph, *(" / ".join(cell(c, shape) for shape in SHAPES) for c in own)])
     rows.append(["Geometric mean", *(" / ".join(cell(c, s) for s in SHAPES) for c in columns)])
     header = ["Mesh / torus", "`aster`, exchange", "`congestion`, exchange", "`congestion`, step"]
-    return markdown([*header, "The same, over the best other mapper"], rows, runs)
+    best = f"The same, over the best of {', '.join(f'`{other}`' for other in others)}"
+    return markdown([*header, best], rows, runs)
 
 
 def costs_table(runs: pd.DataFrame) -> str:
@@ -288,12 +289,18 @@ def draw(runs: pd.DataFrame, path: Path) -> None:
     save_figure(figure, path)
 
 
+def complete(runs: pd.DataFrame) -> pd.DataFrame:
+    """Leave out a mapper's seed that lacks some graph or wafer, which would skew its means."""
+    cases = runs.groupby(["mapper", "seed"]).graph.transform("size")
+    return runs[cases == cases.max()]
+
+
 def publish(cache: Path, docs: Path) -> None:
     runs = pd.DataFrame([json.loads(path.read_text()) for path in sorted(cache.glob("*.json"))])
     if runs.empty:
         raise click.UsageError(f"{cache} holds no runs yet")
     by_setup = {name: runs[runs.setup == name] for name in SETUPS}
-    headline = by_setup["sampled"][by_setup["sampled"].graph.isin(HEADLINE)]
+    headline = complete(by_setup["sampled"][by_setup["sampled"].graph.isin(HEADLINE)])
     duels = [
         ("aster", ["scotch"]),
         ("aster", ["scotch", "mt-kahypar"]),
@@ -307,7 +314,11 @@ def publish(cache: Path, docs: Path) -> None:
         "gains": gains_table(headline),
         "graphs": graphs_table(by_setup["sampled"]),
         "costs": costs_table(headline),
-        **{name: over_mini_cut(own) for name, own in by_setup.items() if name != "sampled"},
+        **{
+            name: over_mini_cut(complete(own))
+            for name, own in by_setup.items()
+            if name != "sampled"
+        },
     }
     page = (docs / "study.md").read_text("utf-8")
     for name, table in tables.items():
