@@ -273,6 +273,9 @@ def costs_table(runs: pd.DataFrame) -> str:
 
 def draw(runs: pd.DataFrame, path: Path) -> None:
     mappers = [m for m in (*MAIN[1:5], "mt-kahypar", *MAIN[5:]) if m in set(runs.mapper)]
+    # Bars side by side must stand on the same seeds.
+    runs = runs[runs.mapper.isin([*mappers, "mini-cut"])]
+    runs = runs[runs.groupby("seed").mapper.transform("nunique") == runs.mapper.nunique()]
     with print_style():
         figure = new_figure(PAGE_INCHES, 2.3)
         for ax, shape in zip(figure.subplots(1, 2, sharey=True), SHAPES, strict=True):
