@@ -13,7 +13,7 @@ MAX_DELAY_CYCLES = 4096
 MAX_CYCLES_PER_FLIT = 1024
 MAX_TABLE_BYTES = 2**31
 MAX_TOPOLOGY_FILE_BYTES = 2**26
-MAX_BUFFER_SLOTS = 2**27  # The compiled engine takes 8 bytes for each.
+MAX_BUFFER_SLOTS = 2**27  # The compiled engine takes 4 bytes for each, and 20 more if used.
 
 
 def check_counts(routers: int, tiles: int, source: str) -> None:

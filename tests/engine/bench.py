@@ -8,6 +8,8 @@ flit 0 of message A), `r1>t1` the same for a tile's port, and `r0>r1.vc` the VC 
 from collections import Counter
 from string import ascii_uppercase
 
+import numpy as np
+
 from nocsim.engine import Model, Router
 from nocsim.engine.channels import channels_of
 from nocsim.engine.compiled import CompiledEngine
@@ -36,12 +38,13 @@ class WatchedModel(Model):
 
 class WatchedCompiled(CompiledEngine):
     def step(self):
-        lanes = self._fabric.lanes
+        lanes, sent = self._fabric.lanes, self._switch.sent.copy()
         at_front = self._fabric.packets["message"][lanes["front"]]
         self.advance(self.now + 1)
+        by_channel_and_vc = self._ports.lanes(self._sizes.vcs)
         return [
-            (*divmod(lanes["out_lane"][lane], self._sizes.vcs), at_front[lane])
-            for lane in self._work.granted[: self._counts["granted"]]
+            (*np.argwhere(by_channel_and_vc == lanes["out_lane"][lane])[0], at_front[lane])
+            for lane in np.flatnonzero(self._switch.sent != sent)
         ]
 
 

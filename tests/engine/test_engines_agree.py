@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nocsim.trace import NO_TASK
+from nocsim.engine import simulate
+from nocsim.trace import NO_TASK, Messages, Trace
 from nocsim.wafer import build_wafer
 from tests.engine.random_cases import random_trace, simulate_on_both
 
@@ -46,6 +47,43 @@ def test_engines_agree_deliver_everything_and_respect_the_bound(wafer, n_tasks, 
     assert result.cycles >= result.bound.cycles
     assert result.critical_path().cycles.sum() == result.cycles
     check_dependencies(trace, result)
+
+
+@pytest.mark.parametrize(
+    ("form", "chosen"),
+    [
+        ("mesh:13x11", {"faults.routers": [70], "router.buffer_flits": 2}),
+        ("torus:9x9", {"link.cycles_per_flit": 2, "link.latency_cycles": 3}),
+        ("flatfly:18x2", {}),
+        ("flatfly:33x2", {"link.cycles_per_flit": 2, "router.vcs": 2}),
+        ("cmesh:12x12", {"topology.concentration": 36}),
+    ],
+)
+def test_engines_agree_past_64_routers_or_tiles_and_16_ports(form, chosen):
+    wafer = build_wafer(form, chosen)
+    rng = np.random.default_rng(7)
+    src = rng.choice(wafer.live_tiles, 500)
+    # Half go to a few tiles, so that many inputs fight for outputs of every number.
+    dst = np.where(src % 2, rng.choice(wafer.live_tiles[::9], 500), rng.permutation(src))
+
+    result = simulate_on_both(Trace(Messages.of(src, dst, 160)), wafer)
+
+    assert result.flit_traversals == 5 * (wafer.hops[src, dst] + 1).sum()
+
+
+@pytest.mark.parametrize("latency_cycles", [1, 2])
+def test_one_vc_carries_more_flits_than_16_bits_can_count(latency_cycles):
+    chosen = {"router.vcs": 1, "router.packet_flits": 7, "link.latency_cycles": latency_cycles}
+    wafer, n_packets = build_wafer("mesh:2x1", chosen), 20_000
+
+    def run(packets):
+        return simulate(Trace(Messages.of(0, 1, 32 * 7 * packets)), wafer)
+
+    result = run(n_packets)
+
+    # One VC moves a packet of 7 flits in 9 cycles, since routing and VC allocation take 2.
+    assert result.cycles == run(10).cycles + 9 * (n_packets - 10)
+    assert result.links.flits.max() == result.tiles.ejected_flits.sum() == 7 * n_packets
 
 
 def check_dependencies(trace, result):

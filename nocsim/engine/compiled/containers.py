@@ -1,12 +1,12 @@
-"""Lists, sets, arbiters and heaps, all in arrays. The caller keeps a list's or heap's length."""
+"""Lists, wheels and heaps, all in arrays. The caller keeps a list's or heap's length."""
 
 from typing import Any
 
 import numpy as np
 
 from nocsim.base.kernels import stage
-from nocsim.engine.compiled.casts import i64, u32, u64
-from nocsim.engine.compiled.state import NEVER, NO_BID, LaneSet
+from nocsim.engine.compiled.casts import i64, u64
+from nocsim.engine.compiled.state import NEVER, Wheel
 
 Record = Any
 """One element of a record array. Assigning to its fields changes the array."""
@@ -20,40 +20,32 @@ def push_if(wanted: bool, items: np.ndarray, length: int, item: int) -> int:
 
 
 @stage
-def add_if(wanted: bool, lanes: LaneSet, lane: int) -> None:
-    lanes.words[u32(lane >> 6)] |= i64(wanted) << (lane & 63)
-    lanes.blocks[u32(lane >> 12)] = True
+def wheel_row(wheel: Wheel, cycle: int) -> int:
+    return u64(cycle & (len(wheel.row_end) - 1))
 
 
 @stage
-def remove(lanes: LaneSet, member: int) -> None:
-    lanes.words[u32(member >> 6)] ^= 1 << (member & 63)
+def wheel_push(wheel: Wheel, due_cycle: int, item: int) -> None:
+    row = wheel_row(wheel, due_cycle)
+    wheel.row_end[row] = push_if(True, wheel.items, i64(wheel.row_end[row]), item)
 
 
 @stage
-def bid_of(distance: int, lane: int) -> int:
-    """The lowest bid wins: the one nearest past the arbiter's pointer. All are below NO_BID."""
-    return (distance - 0x4000) << 32 | lane
+def wheel_push_all(wheel: Wheel, due_cycle: int, items: np.ndarray, n_items: int) -> None:
+    row = wheel_row(wheel, due_cycle)
+    end = i64(wheel.row_end[row])
+    for position in range(n_items):
+        wheel.items[u64(end + position)] = items[u64(position)]
+    wheel.row_end[row] = end + n_items
 
 
 @stage
-def bidder(bid: int) -> int:
-    return bid & 0xFFFFFFFF
-
-
-@stage
-def place_bid(arbiter: Record, bid: int) -> int:
-    """Let the lower of a bid and the standing one stand, and return the one that stood."""
-    standing = arbiter.bid
-    arbiter.bid = min(standing, bid)
-    return standing
-
-
-@stage
-def take_winner(arbiter: Record) -> int:
-    lane = bidder(arbiter.bid)
-    arbiter.bid = NO_BID
-    return lane
+def wheel_take(wheel: Wheel, cycle: int) -> tuple[int, int]:
+    """Empty a cycle's row, and return where its items start and end."""
+    row = wheel_row(wheel, cycle)
+    start, end = i64(row) * wheel.row_length, i64(wheel.row_end[row])
+    wheel.row_end[row] = start
+    return start, end
 
 
 @stage

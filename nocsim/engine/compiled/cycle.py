@@ -3,27 +3,41 @@
 import numpy as np
 
 from nocsim.base.kernels import lean_kernel
-from nocsim.engine.compiled.casts import i64
+from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import heap_next_cycle
-from nocsim.engine.compiled.input_vcs import compute_routes, delay_heads
+from nocsim.engine.compiled.input_vcs import compute_routes, deliver_heads, dequeue_packets
 from nocsim.engine.compiled.interfaces import inject_flits, receive_packet, release_messages
 from nocsim.engine.compiled.links import deliver_credits, deliver_flits, send_mixed, send_plain
-from nocsim.engine.compiled.state import Compute, Fabric, Links, Routes, Sizes, Traffic, Worklists
-from nocsim.engine.compiled.switch import (
-    arbitrate_inputs,
-    arbitrate_outputs,
-    stop_lanes,
-    traverse_switch,
+from nocsim.engine.compiled.narrow_links import join_rests, start_rests
+from nocsim.engine.compiled.rows import WIDTH
+from nocsim.engine.compiled.state import (
+    Compute,
+    Fabric,
+    Links,
+    Routes,
+    Sizes,
+    Switch,
+    Traffic,
+    Worklists,
 )
+from nocsim.engine.compiled.switch import allocate_switches, list_senders, traverse_switches
 from nocsim.engine.compiled.tasks import run_tasks, schedule_messages
-from nocsim.engine.compiled.vc_allocation import grant_vcs, release_vcs, request_vcs
+from nocsim.engine.compiled.vc_allocation import (
+    arbitrate_vcs,
+    change_states,
+    grant_vcs,
+    release_vcs,
+    request_vcs,
+)
 
-# A call returns after about this many visits to lanes, well within a second, for Ctrl-C.
+# A call returns after about this many visits to lanes or rows, well within a second, for Ctrl-C.
 _EFFORT_PER_CALL = 2_000_000
+_LEAST_EFFORT = 64  # Of a cycle, so that `Switch.output_flits` cannot overflow within a call.
 
 
 @lean_kernel
 def run_cycles(
+    switch: Switch,
     fabric: Fabric,
     routes: Routes,
     sizes: Sizes,
@@ -38,34 +52,41 @@ def run_cycles(
     counts = counts_array[0]
     effort = 0
     while counts.now < until and effort < _EFFORT_PER_CALL:
-        deliver_flits(fabric, links.flits, work, counts)
-        deliver_credits(fabric, sizes, links.credits, traffic.sources, work, counts)
+        now = counts.now
+        deliver_flits(switch, links.flits, now)
+        deliver_heads(fabric, links.heads, work, counts)
+        deliver_credits(switch, fabric, links.credits, now)
         run_tasks(traffic, compute, counts)
-        release_messages(traffic, work.sending, counts)
-        n_injected = inject_flits(fabric, sizes, links.flits, traffic, work.sending, counts)
+        release_messages(traffic, counts)
+        n_injected = inject_flits(switch, fabric, sizes, links, work, traffic, counts)
 
         # Every router decides from the state at the start of the cycle,
-        compute_routes(fabric, routes, work, counts)
-        delay_heads(fabric, routes, work, counts, sizes.routing_cycles)
-        n_vcs = request_vcs(fabric, routes, sizes, work, counts)
-        n_inputs = arbitrate_inputs(fabric, sizes, work, counts)
-        arbitrate_outputs(fabric, work, counts, n_inputs)
+        compute_routes(fabric, routes, sizes, work, counts)
+        n_bidders = request_vcs(switch, fabric, routes, sizes, work, counts)
+        n_winners = arbitrate_vcs(fabric, work, counts, n_bidders)
+        n_grants = allocate_switches(switch, fabric, sizes, work)
 
         # and then the decisions take effect.
-        grant_vcs(fabric, routes, work, counts, n_vcs)
-        n_stopped = traverse_switch(fabric, work, counts)
-        n_tails = stop_lanes(fabric, work, counts, n_stopped)
+        grant_vcs(switch, fabric, sizes, work, n_winners)
+        if routes.rule_bytes.shape[1] > 1:
+            change_states(fabric, routes, work, n_winners)
+        n_flits = list_senders(switch, work, n_grants)
+        n_heads, n_tails = traverse_switches(switch, fabric, work, n_flits)
         if sizes.is_plain:
-            send_plain(fabric, sizes, links, work.granted, counts)
+            send_plain(links, work, n_flits, n_heads, now)
         else:
-            send_mixed(fabric, sizes, links, work.granted, counts)
-        n_ejected = release_vcs(fabric, sizes, work, counts, n_tails)
+            send_mixed(fabric, sizes, links, work, n_flits, n_heads, now)
+        if sizes.has_narrow_links:
+            join_rests(switch, fabric, work, n_winners, now)
+            start_rests(switch, fabric, sizes, work, n_flits, now)
+        release_vcs(switch, fabric, sizes, work, counts, n_tails)
+        n_ejected = dequeue_packets(fabric, sizes, work, counts, n_tails)
         for position in range(n_ejected):
-            receive_packet(fabric, sizes, traffic, compute, counts, work.picked[position])
+            receive_packet(fabric, sizes, traffic, compute, counts, work.tails[u64(position)])
 
-        effort += 16 + n_injected + n_inputs + counts.waiting
-        if n_injected | n_vcs | counts.granted:
-            counts.quiet_from = counts.now + sizes.settle_cycles
+        effort += _LEAST_EFFORT + sizes.n_lanes // WIDTH + n_injected + n_flits + counts.waiting
+        if n_injected | n_bidders | n_flits:
+            counts.quiet_from = now + sizes.settle_cycles
         counts.now += 1
         if counts.now >= counts.quiet_from:
             next_task = heap_next_cycle(compute.ready_tasks, counts.ready_tasks)

@@ -10,6 +10,7 @@ from nocsim.engine.compiled.cycle import (
     schedule_open_loop,
     store_messages,
 )
+from nocsim.engine.compiled.port_ids import number_ports
 from nocsim.engine.dependencies import index_dependencies
 from nocsim.engine.protocol import Deliveries, HeldPacket, TaskTimes
 from nocsim.trace import Messages, Trace
@@ -23,12 +24,14 @@ class CompiledEngine:
         self._wafer = wafer
         self._channels = channels = channels_of(wafer)
         dependencies = index_dependencies(trace)
-        self._sizes = sizes = allocate.measure(wafer, channels)
-        self._links = allocate.allocate_links(channels)
-        self._fabric = allocate.allocate_fabric(sizes, channels)
-        self._routes = allocate.allocate_routes(wafer, channels)
-        self._work = allocate.allocate_worklists(sizes, channels)
-        self._traffic = allocate.allocate_traffic(sizes, channels.n_tiles)
+        self._ports = ports = number_ports(channels)
+        self._sizes = sizes = allocate.measure(wafer, channels, ports)
+        self._links = allocate.allocate_links(sizes, channels, ports)
+        self._switch = allocate.allocate_switch(sizes, ports)
+        self._fabric = allocate.allocate_fabric(sizes, channels, ports)
+        self._routes = allocate.allocate_routes(wafer)
+        self._work = allocate.allocate_worklists(sizes, channels, ports)
+        self._traffic = allocate.allocate_traffic(sizes, channels, ports)
         self._compute = allocate.allocate_compute(trace.tasks, dependencies, channels.n_tiles)
         self._counts_array = np.zeros(1, state.COUNTS)
         self._counts = self._counts_array[0]
@@ -38,7 +41,7 @@ class CompiledEngine:
         self._counts["ready_tasks"] = np.count_nonzero(dependencies.inputs == 0)
         self._free_slots = np.empty(0, np.int64)
         self._next_id = 0
-        self._channel_flits = np.zeros(len(channels), np.int64)
+        self._output_flits = np.zeros(ports.n_ids, np.int64)
         self._store(trace.messages)  # Slots start in order, so the trace's rows are their slots.
         self._schedule(dependencies.outputs[: dependencies.outputs_start[0]])
 
@@ -63,6 +66,7 @@ class CompiledEngine:
     def advance(self, until: int) -> None:
         while self.now < until:
             run_cycles(
+                self._switch,
                 self._fabric,
                 self._routes,
                 self._sizes,
@@ -73,8 +77,8 @@ class CompiledEngine:
                 self._counts_array,
                 int(until),
             )
-            self._channel_flits += self._fabric.outputs["flits"]
-            self._fabric.outputs["flits"] = 0
+            self._output_flits += self._switch.output_flits
+            self._switch.output_flits[:] = 0
 
     def take_deliveries(self) -> Deliveries:
         columns = np.empty((1 + len(Deliveries._fields), self._counts["done"]), np.int64)
@@ -83,12 +87,12 @@ class CompiledEngine:
         return Deliveries(*columns[1:, :n_taken])
 
     def channel_flits(self) -> np.ndarray:
-        return self._channel_flits.copy()
+        flits = self._output_flits[self._ports.outputs]
+        flits[self._channels.injections] = self._traffic.sources["injected_flits"]
+        return np.asarray(flits)
 
     def stall_cycles(self) -> np.ndarray:
-        stalls = np.zeros(self._wafer.network.n_routers, np.int64)
-        np.add.at(stalls, self._fabric.inputs["router"], self._fabric.stall_cycles)
-        return stalls
+        return self._fabric.stall_cycles[: self._wafer.network.n_routers].copy()
 
     def task_times(self) -> TaskTimes:
         tasks = self._compute.tasks
@@ -97,9 +101,9 @@ class CompiledEngine:
 
     def held_packets(self) -> list[HeldPacket]:
         fabric = self._fabric
-        lanes = np.flatnonzero(fabric.lanes["flits"])
-        slots = fabric.packets["message"][fabric.lanes["front"][lanes]]
-        channels, vcs = np.divmod(lanes, self._sizes.vcs)
+        lanes = self._ports.lanes(self._sizes.vcs)[: self._channels.ejections.start]
+        channels, vcs = np.nonzero(self._switch.arrived[lanes] != self._switch.sent[lanes])
+        slots = fabric.packets["message"][fabric.lanes["front"][lanes[channels, vcs]]]
         ids = self._traffic.messages["id"][slots]
         return list(map(HeldPacket, channels.tolist(), vcs.tolist(), ids.tolist()))
 

@@ -1,8 +1,6 @@
 """Network interfaces: messages into packets, and packets back into messages."""
 
-import numpy as np
-
-from nocsim.base.bits import hash_below
+from nocsim.base.bits import hash_below, lowest_bit
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import (
@@ -11,24 +9,31 @@ from nocsim.engine.compiled.containers import (
     heap_pop,
     heap_replace_top,
     push_if,
+    wheel_push,
+    wheel_row,
 )
-from nocsim.engine.compiled.input_vcs import enqueue_packet
-from nocsim.engine.compiled.links import row_of
+from nocsim.engine.compiled.rows import WIDTH, filled, load, minimum, negative_columns, store
 from nocsim.engine.compiled.state import (
-    ENDLESS_CREDITS,
+    ANY_VC,
+    IDLE,
+    NO_BID,
     NO_PACKET,
     NONE,
+    SAME_VC,
     Compute,
     Fabric,
+    Links,
     Sizes,
+    Switch,
     Traffic,
     Wheel,
+    Worklists,
 )
 from nocsim.engine.compiled.tasks import deliver_message
 
 
 @stage
-def release_messages(traffic: Traffic, sending: np.ndarray, counts: Record) -> None:
+def release_messages(traffic: Traffic, counts: Record) -> None:
     """Move the messages that are due to their sources' queues."""
     while heap_next_cycle(traffic.releases, counts.releases) <= counts.now:
         slot = u32(traffic.releases[0].item)
@@ -48,28 +53,36 @@ def release_messages(traffic: Traffic, sending: np.ndarray, counts: Record) -> N
         source = traffic.sources[message.src]
         if source.front == NONE:
             source.front = slot
-            counts.sending = push_if(True, sending, counts.sending, message.src)
+            traffic.source_choices[message.src] = ANY_VC
         else:
             traffic.messages[source.back].next = slot
         source.back = slot
 
 
 @stage
-def _choose_vc(fabric: Fabric, sizes: Sizes, source: Record, first_lane: int) -> bool:
-    """Move the source on to the next VC that has a credit, if there is one."""
-    vc = i64(source.vc)
-    for _ in range(sizes.vcs):
-        vc = (vc + 1) * (vc + 1 < sizes.vcs)
-        if fabric.lanes[u64(first_lane + vc)].credits:
-            source.vc = vc
-            return True
-    return False
+def _choose_vcs(switch: Switch, sizes: Sizes, traffic: Traffic, row: int) -> tuple[int, int]:
+    """Move a row of sources on to the first VC that they may use and that has a credit.
+
+    Returns the columns that found one, and those of them that start a packet.
+    """
+    choices = load(traffic.source_choices, row)
+    if not negative_columns(choices > IDLE):
+        return 0, 0
+    turn, best = load(traffic.source_vcs, row), filled(NO_BID)
+    for vc in range(sizes.vcs):
+        has_credit = load(switch.credits, (sizes.first_tile_row + row) * sizes.vcs + vc) > 0
+        distance = (vc - turn) & 31
+        best = minimum(best, (distance | ~31) & has_credit & (choices > distance))
+    store(traffic.source_vcs, row, (turn + best) & 31)
+    return negative_columns(best), negative_columns(best & (choices == ANY_VC))
 
 
 @stage
 def _start_packet(
-    fabric: Fabric, sizes: Sizes, message: Record, source: Record, counts: Record
-) -> int:
+    fabric: Fabric, sizes: Sizes, heads: Wheel, traffic: Traffic, counts: Record, tile: int
+) -> None:
+    source = traffic.sources[tile]
+    message = traffic.messages[source.front]
     if source.sent == 0:
         message.injected = counts.now
     counts.free_packets -= 1
@@ -80,46 +93,55 @@ def _start_packet(
     packet.state = hash_below(message.id, source.packets, sizes.first_states)
     source.sent += source.unsent
     source.packets += 1
-    return index
+    traffic.source_choices[tile] = SAME_VC
+    packet.next_lane = source.first_lane + traffic.source_vcs[tile] * WIDTH
+    wheel_push(heads, counts.now + sizes.injection_cycles, index)
+
+
+@stage
+def _end_packet(traffic: Traffic, tile: int) -> None:
+    source = traffic.sources[tile]
+    message = traffic.messages[source.front]
+    if source.sent == message.flits:
+        source.front, source.sent, source.packets = message.next, 0, 0
+    traffic.source_vcs[tile] += 1
+    traffic.source_choices[tile] = ANY_VC * (source.front != NONE)
 
 
 @stage
 def inject_flits(
+    switch: Switch,
     fabric: Fabric,
     sizes: Sizes,
-    wheel: Wheel,
+    links: Links,
+    work: Worklists,
     traffic: Traffic,
-    sending: np.ndarray,
     counts: Record,
 ) -> int:
-    """Send one flit from each source that has a credit, and return how many were sent.
-
-    The others stall until a credit comes back.
-    """
-    row = row_of(wheel, counts.now + fabric.delays[sizes.first_injection].flit_cycles)
-    start = end = i64(wheel.row_end[row])
-    n_sending = 0
-    for position in range(counts.sending):
-        tile = sending[u64(position)]
-        source = traffic.sources[tile]
-        message = traffic.messages[source.front]
-        channel = sizes.first_injection + tile
-        first_lane = channel * sizes.vcs
-        if source.unsent == 0 and _choose_vc(fabric, sizes, source, first_lane):
-            packet = _start_packet(fabric, sizes, message, source, counts)
-            enqueue_packet(fabric, u32(first_lane + source.vc), packet)
-        index = u32(first_lane + source.vc)
-        if fabric.lanes[index].credits == 0:
-            source.stalled = True
-            continue
-        fabric.lanes[index].credits -= 1
-        fabric.outputs[u64(channel)].flits += 1
-        end = push_if(True, wheel.lanes, end, index)
-        source.unsent -= 1
-        if (source.unsent == 0) & (source.sent == message.flits):
-            source.front, source.sent, source.packets = message.next, 0, 0
-        n_sending = push_if(source.front != NONE, sending, n_sending, tile)
-    counts.sending, wheel.row_end[row] = n_sending, end
+    """Send one flit from each source that has a credit, and return how many were sent."""
+    due = wheel_row(links.flits, counts.now + sizes.injection_cycles)
+    start = end = i64(links.flits.row_end[due])
+    n_tails = 0
+    for row in range(len(traffic.source_choices) // WIDTH):
+        sending, starting = _choose_vcs(switch, sizes, traffic, row)
+        while starting:
+            tile = u32(row * WIDTH + lowest_bit(starting))
+            starting &= starting - 1
+            _start_packet(fabric, sizes, links.heads, traffic, counts, tile)
+        first_lane = (sizes.first_tile_row + row) * sizes.vcs * WIDTH
+        while sending:
+            column = lowest_bit(sending)
+            sending &= sending - 1
+            tile = u32(row * WIDTH + column)
+            source, past_first = traffic.sources[tile], traffic.source_vcs[tile] * WIDTH
+            switch.credits[u64(first_lane + past_first + column)] -= 1
+            end = push_if(True, links.flits.items, end, source.first_lane + past_first)
+            source.injected_flits += 1
+            source.unsent -= 1
+            n_tails = push_if(source.unsent == 0, work.tails, n_tails, tile)
+    for position in range(n_tails):
+        _end_packet(traffic, work.tails[u64(position)])
+    links.flits.row_end[due] = end
     return end - start
 
 
@@ -127,15 +149,11 @@ def inject_flits(
 def receive_packet(
     fabric: Fabric, sizes: Sizes, traffic: Traffic, compute: Compute, counts: Record, index: int
 ) -> None:
-    """Take in the packet whose tail has just been granted to an ejection lane."""
-    lane = fabric.lanes[index]
-    packet = fabric.packets[lane.front]
-    counts.free_packets = push_if(True, fabric.free_packets, counts.free_packets, lane.front)
-    lane.front = NO_PACKET
-    if sizes.is_plain:
-        lane.credits = ENDLESS_CREDITS
+    """Take in a packet whose tail has just been granted its tile's port."""
+    packet = fabric.packets[index]
+    counts.free_packets = push_if(True, fabric.free_packets, counts.free_packets, index)
     message = traffic.messages[packet.message]
     message.undelivered -= packet.flits
     if message.undelivered == 0:
-        arrival = counts.now + fabric.delays[sizes.first_ejection].flit_cycles
+        arrival = counts.now + sizes.ejection_cycles
         deliver_message(traffic, compute, counts, i64(packet.message), arrival)

@@ -3,26 +3,26 @@
 from nocsim.base.bits import lowest_bit
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
-from nocsim.engine.compiled.containers import (
-    Record,
-    add_if,
-    bid_of,
-    bidder,
-    place_bid,
-    push_if,
-    take_winner,
-)
-from nocsim.engine.compiled.input_vcs import enqueue_packet
+from nocsim.engine.compiled.containers import Record, push_if
+from nocsim.engine.compiled.rows import WIDTH
 from nocsim.engine.compiled.state import (
+    ENDLESS_CREDITS,
     NO_BID,
-    NO_PACKET,
+    NO_OUTPUT_VC,
     NONE,
     PLACES,
     Fabric,
     Routes,
     Sizes,
+    Switch,
     Worklists,
 )
+
+
+@stage
+def port_id_of(lane: Record, port: int) -> int:
+    """The id of a port of the lane's router."""
+    return u32(i64(lane.first_port_id) + i64(port) * WIDTH)
 
 
 @stage
@@ -34,34 +34,34 @@ def _next_free_vc(free_vcs: int, port: int, pointer: int) -> int:
 
 
 @stage
-def _drained_vcs(fabric: Fabric, sizes: Sizes, channel: int, vcs: int) -> int:
+def _drained_vcs(switch: Switch, sizes: Sizes, first_lane: int, free_vcs: int) -> int:
     """Drop the atomic VCs that still have credits out."""
-    doubtful = vcs & sizes.atomic_vcs if channel < sizes.first_injection else 0
+    doubtful = free_vcs & sizes.atomic_vcs if first_lane < sizes.first_tile_lane else 0
     while doubtful:
         vc = lowest_bit(doubtful)
         doubtful &= doubtful - 1
-        if fabric.lanes[channel * sizes.vcs + vc].credits < sizes.buffer_flits:
-            vcs ^= 1 << vc
-    return vcs
+        if switch.credits[sizes.n_lanes + first_lane + vc * WIDTH] < sizes.buffer_flits:
+            free_vcs ^= 1 << vc
+    return free_vcs
 
 
 @stage
 def _choose_among_options(
-    fabric: Fabric, routes: Routes, sizes: Sizes, lane: Record, pointer: int
+    switch: Switch, fabric: Fabric, routes: Routes, sizes: Sizes, lane: Record
 ) -> int:
-    """Return the chosen port << 8 | VC, or -1, and note its channel in the lane."""
-    rule, router = routes.rules[lane.rule], fabric.inputs[lane.channel].router
+    """Return the chosen port << 8 | VC, or -1."""
+    rule, pointer = routes.rules[lane.rule], i64(lane.choice_pointer)
     choice, nearest = -1, PLACES + 1
     for index in range(rule.first_option, i64(rule.first_option) + rule.n_options):
         option = routes.options[index]
-        channel = routes.leaving[router, option.port]
-        free = i64(option.vcs & fabric.vc_pools[channel].free_vcs)
-        free = _drained_vcs(fabric, sizes, channel, free)
+        output = fabric.outputs[port_id_of(lane, option.port)]
+        free = i64(option.vcs & output.free_vcs)
+        free = _drained_vcs(switch, sizes, i64(output.first_lane), free)
         if free:
             place = option.port << 8 | _next_free_vc(free, option.port, pointer)
             distance = (place - pointer) & PLACES
             if distance < nearest:
-                choice, nearest, lane.out_channel = place, distance, channel
+                choice, nearest = place, distance
     return choice
 
 
@@ -76,81 +76,121 @@ def _state_after(routes: Routes, rule: Record, port: int, vc: int) -> int:
 
 
 @stage
+def _choose(lane: Record, output: Record, choice: int) -> None:
+    lane.out_lane, lane.choice = output.first_lane + (choice & 0xFF) * WIDTH, choice
+
+
+@stage
+def _bid(lane: Record, output_vc: Record) -> int:
+    return (i64(lane.place) - output_vc.pointer) | ~PLACES
+
+
+@stage
 def request_vcs(
-    fabric: Fabric, routes: Routes, sizes: Sizes, work: Worklists, counts: Record
+    switch: Switch, fabric: Fabric, routes: Routes, sizes: Sizes, work: Worklists, counts: Record
 ) -> int:
-    """Have each waiting head bid for one free VC. Leaves those VCs in `work.requested`."""
-    n_requested = n_waiting = 0
+    """Have each waiting head choose one free VC. Leaves those that could in `work.bidders`."""
+    n_bidders = n_choosers = n_waiting = 0
     for position in range(counts.waiting):
         index = work.waiting[u64(position)]
-        lane, pointer = fabric.lanes[index], fabric.lane_arbiters[index].choice_pointer
+        lane = fabric.lanes[index]
         rule = routes.rules[lane.rule]
-        if rule.plain:
-            pool = fabric.vc_pools[lane.out_channel]
-            free = i64(rule.vcs & pool.free_vcs)
-            if not free:  # Only a tail leaving by that port can change this.
-                fabric.next_parked[index], pool.parked = pool.parked, index
-                continue
-            choice = rule.port << 8 | _next_free_vc(free, rule.port, pointer)
+        if not rule.plain:
+            n_choosers = push_if(True, work.choosers, n_choosers, index)
+            continue
+        port = i64(rule.port)
+        output = fabric.outputs[port_id_of(lane, port)]
+        free = i64(rule.vcs & output.free_vcs)
+        if not free:  # Only a tail leaving by that port can change this.
+            fabric.next_parked[index], output.parked = output.parked, index
+            continue
+        _choose(lane, output, port << 8 | _next_free_vc(free, port, i64(lane.choice_pointer)))
+        n_bidders = push_if(True, work.bidders, n_bidders, index)
+    for position in range(n_choosers):
+        index = work.choosers[u64(position)]
+        lane = fabric.lanes[index]
+        choice = _choose_among_options(switch, fabric, routes, sizes, lane)
+        if choice < 0:
+            n_waiting = push_if(True, work.waiting, n_waiting, index)
         else:
-            choice = _choose_among_options(fabric, routes, sizes, lane, pointer)
-            if choice < 0:
-                n_waiting = push_if(True, work.waiting, n_waiting, index)
-                continue
-        out_lane = u32(lane.out_channel * sizes.vcs + (choice & 0xFF))
-        lane.out_lane, lane.request = out_lane, choice
-        arbiter = fabric.lane_arbiters[out_lane]
-        distance = (i64(lane.place) - arbiter.pointer) & PLACES
-        bid = bid_of(distance, index)
-        rival = place_bid(arbiter, bid)
-        n_requested = push_if(rival == NO_BID, work.requested, n_requested, out_lane)
-        n_waiting = push_if(rival != NO_BID, work.waiting, n_waiting, bidder(max(bid, rival)))
+            _choose(lane, fabric.outputs[port_id_of(lane, choice >> 8)], choice)
+            n_bidders = push_if(True, work.bidders, n_bidders, index)
     counts.waiting = n_waiting
-    return n_requested
+    return n_bidders
+
+
+@stage
+def arbitrate_vcs(fabric: Fabric, work: Worklists, counts: Record, n_bidders: int) -> int:
+    """Have each output VC pick among `work.bidders`, and leave only the winners there."""
+    for position in range(n_bidders):
+        lane = fabric.lanes[work.bidders[u64(position)]]
+        output_vc = fabric.output_vcs[lane.out_lane]
+        output_vc.bid = min(output_vc.bid, _bid(lane, output_vc))
+    n_winners = 0
+    for position in range(n_bidders):
+        index = work.bidders[u64(position)]
+        lane = fabric.lanes[index]
+        output_vc = fabric.output_vcs[lane.out_lane]
+        if output_vc.bid == _bid(lane, output_vc):
+            output_vc.credits_at, output_vc.bid, output_vc.pointer = index, NO_BID, lane.place + 1
+            n_winners = push_if(True, work.bidders, n_winners, index)
+        else:
+            counts.waiting = push_if(True, work.waiting, counts.waiting, index)
+    return n_winners
 
 
 @stage
 def grant_vcs(
-    fabric: Fabric, routes: Routes, work: Worklists, counts: Record, n_requested: int
+    switch: Switch, fabric: Fabric, sizes: Sizes, work: Worklists, n_winners: int
 ) -> None:
-    """Give each requested VC to its best bidder, which may use it from the next cycle."""
-    for position in range(n_requested):
-        out_lane = work.requested[u64(position)]
-        arbiter = fabric.lane_arbiters[out_lane]
-        index = take_winner(arbiter)
-        lane = fabric.lanes[index]
-        choice, place, packet = lane.request, lane.place, lane.front
-        port, vc = choice >> 8, choice & 31
-        arbiter.pointer = place + 1
-        fabric.lane_arbiters[index].choice_pointer = choice + 1
-        lane.request = port << 8 | place & 0xFF
-        fabric.vc_pools[lane.out_channel].free_vcs ^= 1 << vc
-        fabric.lanes[out_lane].owner = index
-        if routes.rule_bytes.shape[1] > 1:
-            fabric.packets[packet].state = _state_after(routes, routes.rules[lane.rule], port, vc)
-        enqueue_packet(fabric, out_lane, packet)
-        if fabric.lanes[out_lane].credits:
-            add_if(True, work.ready, index)
-        else:
-            fabric.stall_cycles[lane.channel] -= counts.now + 1
+    """Hand each winner its output VC and that VC's credits, for use from the next cycle.
+
+    One loop over all of these arrays would run out of registers, and be slower than two.
+    """
+    for position in range(n_winners):
+        index = work.bidders[u64(position)]
+        lane, sent = fabric.lanes[index], switch.sent[index]
+        out_lane, choice = lane.out_lane, lane.choice
+        switch.credits[index] = sent + switch.credits[u32(sizes.n_lanes + out_lane)]
+        switch.requests[index] = choice & 0xFF00 | lane.place & 0xFF
+        lane.head_turn = sent - (out_lane >= sizes.first_tile_lane)
+        lane.tail_turn += sent
+        switch.is_awake[index // WIDTH] = True
+    for position in range(n_winners):
+        lane = fabric.lanes[work.bidders[u64(position)]]
+        choice, packet, group = lane.choice, lane.front, lane.router // WIDTH
+        output = port_id_of(lane, choice >> 8)
+        lane.choice_pointer = choice + 1
+        fabric.packets[packet].next_lane = lane.out_lane
+        fabric.outputs[output].free_vcs ^= 1 << (choice & 31)
+        switch.groups[group].is_awake = True
 
 
 @stage
-def release_vcs(fabric: Fabric, sizes: Sizes, work: Worklists, counts: Record, n_tails: int) -> int:
-    """Free the VCs behind the tails in `work.picked`, and leave there the ejection lanes used."""
-    n_ejected, n_heads = 0, counts.heads
+def change_states(fabric: Fabric, routes: Routes, work: Worklists, n_winners: int) -> None:
+    for position in range(n_winners):
+        lane = fabric.lanes[work.bidders[u64(position)]]
+        rule, port, vc = routes.rules[lane.rule], lane.choice >> 8, lane.choice & 31
+        fabric.packets[lane.front].state = _state_after(routes, rule, port, vc)
+
+
+@stage
+def release_vcs(
+    switch: Switch, fabric: Fabric, sizes: Sizes, work: Worklists, counts: Record, n_tails: int
+) -> None:
+    """Free the output VCs behind `work.tails`, with the credits that they have left."""
+    # Plain ejection returns no credits, so its endless supply is topped up instead.
+    first_endless = sizes.first_tile_lane if sizes.is_plain else sizes.n_lanes
     for position in range(n_tails):
-        index = work.picked[u64(position)]
+        index = work.tails[u64(position)]
         lane = fabric.lanes[index]
-        packet, out_lane, out_channel = fabric.packets[lane.front], lane.out_lane, lane.out_channel
-        lane.front, packet.behind = packet.behind, NO_PACKET
-        n_heads = push_if(lane.flits != 0, work.heads, n_heads, index)
-        n_ejected = push_if(out_channel >= sizes.first_ejection, work.picked, n_ejected, out_lane)
-        fabric.lanes[out_lane].owner = NONE
-        pool = fabric.vc_pools[out_channel]
-        pool.free_vcs |= 1 << (fabric.lanes[out_lane].place & 31)
-        while pool.parked != NONE:
-            counts.waiting = push_if(True, work.waiting, counts.waiting, pool.parked)
-            pool.parked = fabric.next_parked[pool.parked]
-    counts.heads = n_heads
-    return n_ejected
+        out_lane, output = lane.out_lane, fabric.outputs[port_id_of(lane, lane.choice >> 8)]
+        sent, vc, unheld = lane.tail_turn + 1, lane.choice & 31, u32(sizes.n_lanes + out_lane)
+        left = switch.credits[index] - sent
+        switch.credits[unheld] = left + (ENDLESS_CREDITS - left) * (out_lane >= first_endless)
+        switch.credits[index] = sent + NO_OUTPUT_VC
+        fabric.output_vcs[out_lane].credits_at = unheld
+        output.free_vcs |= 1 << vc
+        while output.parked != NONE:
+            counts.waiting = push_if(True, work.waiting, counts.waiting, output.parked)
+            output.parked = fabric.next_parked[output.parked]
