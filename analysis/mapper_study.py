@@ -93,7 +93,7 @@ def inputs(graph_name: str, setup: str, seed: int) -> tuple[Any, ...]:
     return graph, workload, profile, sample_batches(graph, workload, seed)
 
 
-def measure(setup: str, graph_name: str, seed: int, shape: str, mapper: str) -> dict[str, float]:
+def measure(setup: str, graph_name: str, seed: int, shape: str, mapper: str) -> dict[str, Any]:
     graph, workload, profile, batches = inputs(graph_name, setup, seed)
     wafer = build_wafer(f"{shape}:{SETUPS[setup].size}", SETUPS[setup].wafer)
     name, _, dataflow = mapper.partition("/")
@@ -108,6 +108,7 @@ def measure(setup: str, graph_name: str, seed: int, shape: str, mapper: str) -> 
     problem = MappingProblem.of(graph, wafer, workload, seed=seed, profile=profile)
     found = estimate(placement, problem)
     return {
+        "dataflow": placement.dataflow,
         "exchange_cycles": np.mean([simulate(s.exchange_trace, wafer).cycles for s in steps]),
         "step_cycles": np.mean([simulate(s.trace, wafer).cycles for s in steps]),
         "byte_hops": np.mean([s.byte_hops for s in steps]),

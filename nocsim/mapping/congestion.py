@@ -7,10 +7,12 @@ vertices move to wherever their rows and their work cost least.
 
 import numpy as np
 
-from nocsim.gnn import Block, Placement, plan_exchange
+from nocsim.gnn import Placement
 from nocsim.mapping.annealing import Schedule, anneal
 from nocsim.mapping.aster import partition_and_assign
 from nocsim.mapping.compiled.moves import WORK, Prices
+from nocsim.mapping.dataflow_choice import choose_dataflow
+from nocsim.mapping.lanes import Lanes
 from nocsim.mapping.layout import Capacity, Layout, route_prices
 from nocsim.mapping.memory import check_room
 from nocsim.mapping.nets import build_nets
@@ -44,20 +46,21 @@ _LATENCY_WEIGHT = 0.7
 _OWN_PHASE_FROM = 0.2  # A backward pass with less of the flits is priced with the forward one.
 
 
-def map_congestion(problem: MappingProblem) -> np.ndarray:
+def map_congestion(problem: MappingProblem) -> Placement:
     capacity = Capacity.of(problem)
     check_room(problem, capacity)
     nets = build_nets(problem)
     tile_of = partition_and_assign(problem, nets, capacity, weigh_graph(nets, capacity))
     prices = _CongestionPrices(problem, nets.backward_share)
-    return problem.wafer.live_tiles[anneal(nets, capacity, tile_of, prices, _SCHEDULE, problem.rng)]
+    tile_of = anneal(nets, capacity, tile_of, prices, _SCHEDULE, problem.rng)
+    return choose_dataflow(problem.wafer.live_tiles[tile_of], problem)
 
 
 class _CongestionPrices:
     """Prices are in cycles of the step, up to a common factor."""
 
     def __init__(self, problem: MappingProblem, backward_share: float) -> None:
-        resources = _Resources(problem.wafer, problem.dataflow)
+        resources = _Resources(problem.wafer)
         self._latency = _Latency(problem)
         self._phases = [(1.0, _Phase(resources, backward_share))]
         if backward_share >= _OWN_PHASE_FROM:
@@ -98,37 +101,32 @@ class _Latency:
 
 
 class _Resources:
-    """The live tiles' injection ports, their ejection ports, and then the links."""
+    """The live tiles' injection ports, their ejection ports, and then the links and lanes."""
 
-    def __init__(self, wafer: Wafer, dataflow: str) -> None:
+    def __init__(self, wafer: Wafer) -> None:
         self._wafer, self._n = wafer, len(wafer.live_tiles)
-        self._cycles_per_flit = wafer.network.link_cycles_per_flit.astype(float)
+        self._lanes = Lanes(wafer)
         all_live = self._n == wafer.n_tiles
         self._live = np.s_[:, :] if all_live else np.ix_(wafer.live_tiles, wafer.live_tiles)
         n_links = max(wafer.network.n_links, 1)
         crowding = max(float(wafer.hops[self._live].mean()) * self._n / n_links, 1.0)
         self._idle_price = _IDLE_PRICE * crowding**_CROWDING_POWER / n_links
-        self._legs = _corner_legs(wafer) if dataflow == "row-column" else None
 
     def loads(self, traffic: np.ndarray) -> np.ndarray:
         """Return the cycles that each is busy for."""
-        if self._legs is not None:
-            by_leg = [np.bincount(leg.ravel(), traffic.ravel(), traffic.size) for leg in self._legs]
-            traffic = np.add(*by_leg).reshape(traffic.shape) * (1 - np.eye(self._n))
         by_tile = np.zeros((self._wafer.n_tiles,) * 2)
         by_tile[self._live] = traffic
-        links = self._wafer.link_loads(by_tile) * self._cycles_per_flit
-        return np.concatenate([_PORT_WEIGHT * traffic.sum(1), _PORT_WEIGHT * traffic.sum(0), links])
+        lanes = self._lanes.loads(by_tile)
+        return np.concatenate([_PORT_WEIGHT * traffic.sum(1), _PORT_WEIGHT * traffic.sum(0), lanes])
 
     def costs(self, weights: np.ndarray) -> np.ndarray:
         """Return the price of a flit from tile to tile."""
         n = self._n
-        links = weights[2 * n :] + self._idle_price
         ports = (_PORT_WEIGHT * weights[: 2 * n]).astype(np.float32)
-        cost = self._wafer.route_costs(links * self._cycles_per_flit)[self._live]
+        cost = self._lanes.route_costs(weights[2 * n :], self._idle_price)[self._live]
         cost += ports[:n, None] + ports[n:]
         np.fill_diagonal(cost, 0)
-        return cost if self._legs is None else cost.ravel()[self._legs].sum(axis=0)
+        return cost
 
 
 class _Phase:
@@ -163,13 +161,3 @@ def _weigh(loads: np.ndarray, power: float) -> np.ndarray:
 def _slopes(weights: np.ndarray, loads: np.ndarray, power: float, floor: float) -> np.ndarray:
     """How fast the weights rise with load. The floor stops a rush to whatever is idle."""
     return np.asarray((power - 1) * np.maximum(weights, floor) / max((weights * loads).sum(), 1e-9))
-
-
-def _corner_legs(wafer: Wafer) -> np.ndarray:
-    """For each pair of live tiles, the flat indices of its two legs under `row-column`."""
-    live, n = wafer.live_tiles, len(wafer.live_tiles)
-    src, dst = np.divmod(np.arange(n * n, dtype=np.int32), n)
-    every_pair = Block(np.arange(n, dtype=np.int32), n, src, dst)
-    corners = plan_exchange(every_pair, Placement(live, "row-column"), wafer).edge_tile
-    corner = np.searchsorted(live, corners)
-    return np.array([src * n + corner, corner * n + dst]).reshape(2, n, n)

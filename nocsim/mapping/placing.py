@@ -1,12 +1,12 @@
 """Running a mapper and checking its answer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from nocsim.base.errors import InputError, NotApplicableError
-from nocsim.gnn import Placement
+from nocsim.gnn import Minibatch, Placement
 from nocsim.mapping.problem import MappingProblem, ProfileSource
 from nocsim.mapping.registry import mapper_name, resolve
 from nocsim.wafer import Wafer
@@ -20,16 +20,19 @@ def place(
     *,
     seed: int = 0,
     profile: ProfileSource = None,
+    profile_batches: Sequence[Minibatch] | None = None,
 ) -> Placement:
     """Return a mapper's placement, checked, with the dataflow that will be used.
 
     `mapper` is a name, `file.py:function`, a function, a placement file, a `Placement` or an
     array of tiles. `profile`, or a function that gives it, lets mappers share one.
+    `profile_batches` stand in for the workload's sampler.
     """
     resolved, source = resolve(mapper), f"mapper {mapper_name(mapper)}"
     problem = MappingProblem.of(
-        graph, wafer, workload, dataflow=resolved.dataflow, seed=seed, profile=profile
-    )
+        graph, wafer, workload, dataflow=resolved.dataflow, seed=seed, profile=profile,
+        profile_batches=profile_batches,
+    )  # fmt: skip
     _check_dataflow(problem.dataflow, problem.wafer, source)
     placement = as_placement(resolved.function(problem), problem, source)
     _check_dataflow(placement.dataflow, problem.wafer, source)

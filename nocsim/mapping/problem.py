@@ -1,6 +1,6 @@
 """What a mapper is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -37,6 +37,7 @@ class MappingProblem:
     rng: np.random.Generator
     _seed: int = field(default=0, repr=False)
     _profile: ProfileSource = field(default=None, repr=False)
+    _profile_batches: Sequence[Minibatch] | None = field(default=None, repr=False)
 
     @classmethod
     def of(
@@ -48,6 +49,7 @@ class MappingProblem:
         dataflow: str = "pull",
         seed: int = 0,
         profile: ProfileSource = None,
+        profile_batches: Sequence[Minibatch] | None = None,
     ) -> "MappingProblem":
         """Build a problem from objects or names. `training.dataflow` overrides `dataflow`."""
         if not isinstance(workload, Workload):
@@ -56,18 +58,22 @@ class MappingProblem:
             graph = load_graph(graph, workload.graph, seed=seed)
         wafer = build_wafer(wafer, seed=seed)
         dataflow = Placement(np.zeros(0), workload.training.dataflow or dataflow).dataflow
-        return cls(graph, wafer, workload, dataflow, rng_for(seed, "mapper"), seed, profile)
+        rng = rng_for(seed, "mapper")
+        return cls(graph, wafer, workload, dataflow, rng, seed, profile, profile_batches)
 
     @cached_property
     def profile(self) -> TrafficProfile:
         """Expected traffic and work, worked out on first use."""
         if self._profile is not None:
             return self._profile() if callable(self._profile) else self._profile
-        return traffic_profile(self.graph, self.workload, rng_for(self._seed, "profile"))
+        rng = rng_for(self._seed, "profile")
+        return traffic_profile(self.graph, self.workload, rng, batches=self._profile_batches)
 
     @cached_property
     def profiling_batches(self) -> list[Minibatch]:
-        """A few batches from the workload's sampler, drawn apart from those that are timed."""
+        """A few of the user's `profile_batches`, or else of the sampler's. None is timed."""
+        if self._profile_batches is not None:
+            return list(self._profile_batches[:_PROFILING_BATCHES])
         workload = load_workload(self.workload, {"training.batches": _PROFILING_BATCHES})
         seed = int(rng_for(self._seed, "profiling batches").integers(2**62, 2**63))
         return sample_batches(self.graph, workload, seed)

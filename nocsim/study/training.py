@@ -70,8 +70,9 @@ class Training:
 
         watch = _Stopwatch()
         placement = place(
-            mapper, self.graph, wafer, self.workload, seed=self.seed, profile=shared_profile
-        )
+            mapper, self.graph, wafer, self.workload, seed=self.seed, profile=shared_profile,
+            profile_batches=self._profile_batches,
+        )  # fmt: skip
         return Mapped(placement, watch.seconds() + uncounted_seconds)
 
     def step(self, batch: int, placement: Placement, wafer: Wafer) -> Step:

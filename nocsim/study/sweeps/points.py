@@ -187,7 +187,9 @@ def _without_folders(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _routes_digest(built: Wafer) -> str:
     routes = built.routes
     digest = hashlib.sha256(repr((routes.rule_of.shape, routes.first_states)).encode())
-    for array in routes.rule_of, routes.rule_start, routes.option_port, routes.option_state:
+    vc_class = np.unique(routes.option_vcs, return_inverse=True)[1]
+    options = routes.option_port, routes.option_state, vc_class
+    for array in routes.rule_of, routes.rule_start, *options:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
