@@ -10,6 +10,7 @@ read from $NOCSIM_DATA/graphs. Run it on an otherwise idle machine.
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,7 +22,7 @@ import tomli_w
 
 import nocsim
 
-TARGET_SPEEDUP = 1.7
+TARGET = 1.7
 WAFERS = ["mesh:8x8", "torus:8x8"]
 MAPPERS = ["mini-cut", "scalagraph", "chunk-e", "aster", "congestion"]
 VARY = {"router.vcs": [2, 4], "router.buffer_flits": [8, 16]}  # 40 points for each seed
@@ -34,10 +35,28 @@ def time_sweep(sweep_file: Path, store: Path, workers: int) -> tuple[float, dict
     return time.perf_counter() - start, json.loads(printed)
 
 
+def time_round(sweep_file: Path, number: int) -> float:
+    """Return the speed-up. Rounds alternate their order, so that a drifting machine evens out."""
+    seconds, results = {}, {}
+    for workers in (2, 1) if number % 2 else (1, 2):
+        store = sweep_file.with_name(f"store-{number}-{workers}")
+        seconds[workers], counts = time_sweep(sweep_file, store, workers)
+        results[workers] = nocsim.load_results(store).table.drop(columns="map_seconds")
+        print(
+            f"--jobs {workers}: {seconds[workers]:.1f} s for {counts['done']} points "
+            f"({counts['failed']} failed)",
+            flush=True,
+        )
+    if not results[1].equals(results[2]):
+        sys.exit("the two sweeps gave different results")
+    return seconds[1] / seconds[2]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--graph", help="another graph, in place of pubmed")
     parser.add_argument("--seeds", type=int, default=5, help="each is 40 points (default 5)")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     if not arguments.graph and "NOCSIM_DATA" not in os.environ:
         parser.error("set NOCSIM_DATA to the folder that holds graphs/pubmed.npz, or give --graph")
@@ -45,22 +64,12 @@ def main() -> None:
 
     nocsim.compare(graph, WAFERS, MAPPERS, settings={"training.batches": 1})  # Compiles.
     keys = {"graphs": [graph], "wafers": WAFERS, "mappers": MAPPERS, "vary": VARY}
-    seconds, results = {}, {}
     with tempfile.TemporaryDirectory() as folder:
         sweep_file = Path(folder, "sweep.toml")
         sweep_file.write_text(tomli_w.dumps({**keys, "seeds": list(range(arguments.seeds))}))
-        for workers in (1, 2):
-            store = Path(folder, f"store-{workers}")
-            seconds[workers], counts = time_sweep(sweep_file, store, workers)
-            results[workers] = nocsim.load_results(store).table.drop(columns="map_seconds")
-            print(
-                f"--jobs {workers}: {seconds[workers]:.1f} s for {counts['done']} points "
-                f"({counts['failed']} failed)",
-                flush=True,
-            )
-    print(f"speed-up {seconds[1] / seconds[2]:.2f} (target {TARGET_SPEEDUP})")
-    if not results[1].equals(results[2]):
-        sys.exit("the two sweeps gave different results")
+        speedups = [time_round(sweep_file, number) for number in range(arguments.rounds)]
+    each = ", ".join(f"{speedup:.2f}" for speedup in speedups)
+    print(f"speed-up {statistics.median(speedups):.2f}, the median of {each} (target {TARGET})")
 
 
 if __name__ == "__main__":

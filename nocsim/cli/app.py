@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from nocsim.base.errors import InputError, NocsimError
-from nocsim.base.interrupts import die_on_interrupt
+from nocsim.base.process import take_over_process
 from nocsim.base.version import __version__
 
 # Each is `command` in the module of that name.
@@ -61,5 +61,5 @@ def app() -> None:
 
 
 def main() -> None:
-    die_on_interrupt()
+    take_over_process()
     app(prog_name="nocsim")

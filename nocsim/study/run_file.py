@@ -26,8 +26,15 @@ _TABLES = ("tasks", "critical_path")
 
 def write_archive(path: Path, record: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
     text = np.frombuffer(json.dumps(record).encode(), np.uint8)
-    with writing_file(path, f"{_RECORD}.npy".encode()) as scratch:
-        np.savez_compressed(scratch, **{_RECORD: text, **arrays})
+    # `savez_compressed` packs harder and takes several times as long, which a sweep's one storing
+    # process cannot spare.
+    with (
+        writing_file(path, f"{_RECORD}.npy".encode()) as scratch,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for name, array in {_RECORD: text, **arrays}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ LOCAL_CONFIG: dict[str, object] = {
 }
 # Ctrl-C reaches the workers too. They should end quietly, even while still importing.
 _WORKER_PROGRAM = (
-    "from nocsim.base.interrupts import die_on_interrupt; die_on_interrupt();"
+    "from nocsim.base.process import take_over_process; take_over_process();"
     "from nocsim.study.sweeps.worker import main; main()"
 )
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
