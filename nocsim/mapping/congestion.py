@@ -30,9 +30,9 @@ _SCHEDULE = Schedule(
     coarse_heat=(0.1, 0.05),
     finest_heat=(0.06, 0.015),
 )
-_POWERS = (3.0, 8.0)  # At the start and the end of a level. A high one is a truer maximum.
+_POWERS = (5.0, 14.0)  # At the start and the end of a level. A high one is a truer maximum.
 _WORK_POWER = 8.0
-_PRICE_STEP = 0.3  # How far prices go towards their new values in a round.
+_PRICE_STEP = 0.15  # How far prices go towards their new values in a round.
 # Routers saturate when their links are about 70% busy. Ports get further, and tiles all the way.
 _PORT_WEIGHT = 0.8
 _WORK_WEIGHT = 0.6

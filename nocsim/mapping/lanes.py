@@ -13,7 +13,7 @@ from scipy import sparse
 
 from nocsim.wafer import Wafer
 
-_SHARED_WIRE = 0.3  # What a flit in another lane of the same link counts for.
+_SHARED_WIRE = 0.1  # What a flit in another lane of the same link counts for.
 _SCARCITY_POWER = 0.75  # A lane is slower than a whole link by this power of the number of lanes.
 _LONGEST_RUN_HOPS = 16  # Keeps the matrices sparse on a long ring.
 
