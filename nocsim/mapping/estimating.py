@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nocsim.base.errors import InputError
 from nocsim.gnn import Step, build_step, layer_costs
 from nocsim.mapping.placing import as_placement
 from nocsim.mapping.problem import MappingProblem
@@ -38,6 +39,11 @@ class Estimate:
 
 def estimate(placement: Any, problem: MappingProblem) -> Estimate:
     """Return the traffic, balance and memory of a `Placement`, or of an array of tiles."""
+    if not isinstance(problem, MappingProblem):
+        raise InputError(
+            f"estimate's second argument must be a MappingProblem, not {type(problem).__name__}; "
+            "write estimate(placement, MappingProblem.of(graph, wafer))"
+        )
     placement = as_placement(placement, problem, "the placement")
     wafer, network, batches = problem.wafer, problem.wafer.network, problem.profiling_batches
     layers = layer_costs(problem.graph, problem.workload)

@@ -1,12 +1,12 @@
 """Running a mapper and checking its answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from nocsim.base.errors import InputError, NotApplicableError
-from nocsim.gnn import Minibatch, Placement
+from nocsim.gnn import Placement
 from nocsim.mapping.problem import MappingProblem, ProfileSource
 from nocsim.mapping.registry import mapper_name, resolve
 from nocsim.wafer import Wafer
@@ -20,7 +20,7 @@ def place(
     *,
     seed: int = 0,
     profile: ProfileSource = None,
-    profile_batches: Sequence[Minibatch] | None = None,
+    profile_batches: Iterable[Any] | None = None,
 ) -> Placement:
     """Return a mapper's placement, checked, with the dataflow that will be used.
 
@@ -71,7 +71,7 @@ def _as_array(answer: Any, n_vertices: int, source: str) -> np.ndarray:
     if len(tiles) != n_vertices:
         raise InputError(f"{source} gave the wrong length, {len(tiles):,}; {mend}")
     if tiles.dtype == object and all(isinstance(t, int | np.integer) for t in tiles):
-        tiles = tiles.astype(float)
+        tiles = np.clip(tiles, -(2**1000), 2**1000).astype(float)  # Larger ones overflow.
     if tiles.dtype.kind not in "iuf":
         raise InputError(f"{source} gave {tiles.dtype.name} values; tiles must be integers")
     return tiles

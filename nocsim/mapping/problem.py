@@ -1,12 +1,14 @@
 """What a mapper is given."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from nocsim.base.errors import InputError
 from nocsim.base.seeds import rng_for
 from nocsim.gnn import (
     Minibatch,
@@ -17,6 +19,7 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
+from nocsim.gnn.external import as_minibatches
 from nocsim.graphs import Graph, load_graph
 from nocsim.wafer import Wafer, build_wafer
 
@@ -37,7 +40,7 @@ class MappingProblem:
     rng: np.random.Generator
     _seed: int = field(default=0, repr=False)
     _profile: ProfileSource = field(default=None, repr=False)
-    _profile_batches: Sequence[Minibatch] | None = field(default=None, repr=False)
+    _profile_batches: Iterable[Any] | None = field(default=None, repr=False)
 
     @classmethod
     def of(
@@ -49,7 +52,7 @@ class MappingProblem:
         dataflow: str = "pull",
         seed: int = 0,
         profile: ProfileSource = None,
-        profile_batches: Sequence[Minibatch] | None = None,
+        profile_batches: Iterable[Any] | None = None,
     ) -> "MappingProblem":
         """Build a problem from objects or names. `training.dataflow` overrides `dataflow`."""
         if not isinstance(workload, Workload):
@@ -64,19 +67,61 @@ class MappingProblem:
     @cached_property
     def profile(self) -> TrafficProfile:
         """Expected traffic and work, worked out on first use."""
-        if self._profile is not None:
-            return self._profile() if callable(self._profile) else self._profile
-        rng = rng_for(self._seed, "profile")
-        return traffic_profile(self.graph, self.workload, rng, batches=self._profile_batches)
+        if self._profile is None:
+            rng = rng_for(self._seed, "profile")
+            return traffic_profile(self.graph, self.workload, rng, batches=self._own_batches)
+        given = self._profile() if callable(self._profile) else self._profile
+        if not _is_profile_of(given, self.graph):
+            raise InputError(
+                f"profile is not a traffic profile of {self.graph.name}; leave it out, or take it "
+                "from a MappingProblem with the same graph"
+            )
+        return given
 
     @cached_property
     def profiling_batches(self) -> list[Minibatch]:
         """A few of the user's `profile_batches`, or else of the sampler's. None is timed."""
-        if self._profile_batches is not None:
-            return list(self._profile_batches[:_PROFILING_BATCHES])
+        if self._own_batches is not None:
+            return self._own_batches[:_PROFILING_BATCHES]
         workload = load_workload(self.workload, {"training.batches": _PROFILING_BATCHES})
         seed = int(rng_for(self._seed, "profiling batches").integers(2**62, 2**63))
         return sample_batches(self.graph, workload, seed)
+
+    @cached_property
+    def _own_batches(self) -> list[Minibatch] | None:
+        """Read once, since a loader may give others each time, and a generator none."""
+        if self._profile_batches is None:
+            return None
+        return as_minibatches(self._profile_batches, self.graph, self.workload)
+
+
+def private_copy(problem: MappingProblem) -> MappingProblem:
+    """Return a problem that a user's mapper may change in place, as by shuffling `live_tiles`.
+
+    The other mappers and the simulation share the original's graph, wafer and profile.
+    """
+    wafer = problem.wafer
+    # The route table may take gigabytes, and the wafer's cached arrays are worked out afresh.
+    copied: dict[str, Any] = {
+        name: deepcopy(value)
+        for name in (each.name for each in fields(wafer))
+        if isinstance(value := getattr(wafer, name), np.ndarray) or name in ("network", "_topology")
+    }
+    return replace(
+        problem,
+        graph=deepcopy(problem.graph),
+        wafer=replace(wafer, **copied),
+        _profile=lambda: deepcopy(problem.profile),
+        _profile_batches=deepcopy(problem._own_batches),
+    )
+
+
+def _is_profile_of(profile: Any, graph: Graph) -> bool:
+    return (
+        isinstance(profile, TrafficProfile)
+        and len(profile.memory_bytes) == graph.n_vertices
+        and all(len(layer.edge_probability) == graph.n_edges for layer in profile.layers)
+    )
 
 
 Mapper = Callable[..., Any]

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from nocsim.base.errors import InputError, NocsimError, suggest
+from nocsim.base.errors import InputError, NocsimError, NotApplicableError, suggest
 from nocsim.base.plugins import load_function, split_reference
 from nocsim.gnn import Placement, read_placement
-from nocsim.mapping.problem import Mapper, MappingProblem
+from nocsim.mapping.problem import Mapper, MappingProblem, private_copy
 
 ENTRY_POINT_GROUP = "nocsim.mappers"
 
@@ -139,10 +139,18 @@ def _plug_in(function: Mapper, name: str) -> Resolved:
     wants_rng = _wants_rng(function, name)
 
     def call(problem: MappingProblem) -> Any:
+        problem = private_copy(problem)
         try:
             return function(problem, **({"rng": problem.rng} if wants_rng else {}))
-        except NocsimError:
+        except NocsimError as error:
+            # A comparison names the mapper when it skips one.
+            if not isinstance(error, NotApplicableError):
+                error.args = (f"mapper {name}{_where(error)}: {error}",)
             raise
+        except SystemExit as error:
+            raise InputError(
+                f"mapper {name} called exit({error.code!r}){_where(error)}; return the tiles"
+            ) from error
         except Exception as error:
             raise InputError(
                 f"mapper {name} raised {type(error).__name__}{_where(error)}: {error}"
@@ -166,7 +174,7 @@ def _wants_rng(function: Mapper, name: str) -> bool:
     return bool(keywords)
 
 
-def _where(error: Exception) -> str:
+def _where(error: BaseException) -> str:
     """The last line that ran in the plug-in's own file."""
     frames = traceback.extract_tb(error.__traceback__)[1:]
     own = [frame for frame in frames if frame.filename == frames[0].filename]

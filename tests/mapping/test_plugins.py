@@ -1,4 +1,5 @@
 import functools
+import sys
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
@@ -7,8 +8,23 @@ import numpy as np
 import pytest
 
 from nocsim.base.errors import InputError, NotApplicableError
-from nocsim.gnn import Placement, load_workload, sample_batches, write_placement
-from nocsim.mapping import MappingProblem, check_mapper, input_files, mapper_name, place, registry
+from nocsim.gnn import (
+    Placement,
+    load_workload,
+    minibatch_from_edges,
+    sample_batches,
+    write_placement,
+)
+from nocsim.mapping import (
+    MappingProblem,
+    check_mapper,
+    estimate,
+    input_files,
+    mapper_name,
+    partition,
+    place,
+    registry,
+)
 from nocsim.wafer import build_wafer
 from tests.mapping.cases import SAMPLED, communities, path
 
@@ -58,6 +74,7 @@ def test_every_way_to_give_a_mapper(wafer, tmp_path, monkeypatch):
         ([0, -1, 0, 0], "vertex 1 on tile -1, which is out of range"),
         ([0, 6, 0, 0], "tiles 0 to 5"),
         ([0, 2**80, 0, 0], "out of range"),
+        ([0, 10**400, 0, 0], "out of range"),
         (["0", "1", "0", "1"], "must be integers"),
         ([True] * 4, "must be integers"),
         (np.zeros((4, 1), int), r"shape \(4, 1\)"),
@@ -134,3 +151,56 @@ def test_baselines_never_ask_for_the_profile(wafer):
 def test_the_example_mapper_uses_every_live_tile(wafer):
     placement = place(f"{EXAMPLE}:map_breadth_first", communities(), wafer, SAMPLED)
     assert set(placement.tile_of) == {0, 1, 3, 4, 5}
+
+
+def test_a_mapper_that_works_in_place_changes_nothing_for_the_others():
+    def careless(problem):
+        problem.wafer.live_tiles[:] = problem.wafer.hops[:] = problem.wafer.memory_bytes[:] = 0
+        problem.wafer.geometry.coordinates[:] = problem.wafer.grid.coordinates[:] = 0
+        problem.profile.dense_flops[:] = problem.profiling_batches[0].targets[:] = 0
+        problem.graph.undirected.data[:] = problem.graph.in_edges.data[:] = False
+        return [0, 1, 2, 3]
+
+    graph, wafer = path(4), build_wafer("mesh:4x1")
+    profile = MappingProblem.of(graph, wafer).profile
+    batches = sample_batches(graph, SAMPLED)
+    place(careless, graph, wafer, profile=profile, profile_batches=batches)
+
+    for line in (wafer.live_tiles, wafer.hops[0], wafer.grid.coordinates[:, 0]):
+        assert line.tolist() == [0, 1, 2, 3]
+    assert wafer.geometry.distances()[0].tolist() == sorted(batches[0].targets) == [0, 1, 2, 3]
+    assert graph.undirected.sum() == graph.in_edges.sum() == 6
+    assert profile.dense_flops.all()
+    assert wafer.memory_bytes.all()
+
+
+def test_an_exit_or_a_refusal_within_a_mapper_names_it(wafer):
+    def leaving(problem):
+        sys.exit(0)
+
+    def refused(problem):
+        return partition(problem.graph.undirected, 0)
+
+    with pytest.raises(InputError, match=r"mapper leaving called exit\(0\)"):
+        place(leaving, GRAPH, wafer)
+    with pytest.raises(InputError, match=r"mapper refused at .*line \d+: cannot split"):
+        place(refused, GRAPH, wafer)
+
+
+def test_profile_batches_may_come_from_a_generator():
+    # The one edge 1 -> 0 crosses one link: a row of 128 values of 2 bytes, and no gradient.
+    workload = load_workload(None, {"sampler.fanouts": [1], "model.order": "aggregate-first"})
+    batch = minibatch_from_edges(GRAPH, [0], [([1], [0])])
+    problem = MappingProblem.of(GRAPH, "mesh:4x1", workload, profile_batches=iter([batch]))
+    assert estimate([0, 1, 2, 3], problem).byte_hops == 256
+    placed = place("congestion", GRAPH, "mesh:4x1", workload, profile_batches=iter([batch]))
+    assert sorted(placed.tile_of) == [0, 1, 2, 3]
+
+
+def test_arguments_of_the_wrong_kind_are_refused(wafer):
+    with pytest.raises(InputError, match="one minibatch or more"):
+        estimate([0] * 4, MappingProblem.of(GRAPH, wafer, profile_batches=[]))
+    with pytest.raises(InputError, match="must be a MappingProblem, not Graph"):
+        estimate([0] * 4, GRAPH)
+    with pytest.raises(InputError, match="not a traffic profile of"):
+        place("aster", GRAPH, wafer, profile=MappingProblem.of(path(5), wafer).profile)
