@@ -33,17 +33,33 @@ def choose_dataflow(tile_of: np.ndarray, problem: MappingProblem) -> Placement:
     fewer_bytes = as_hashed.traffic_bytes.sum() < _BREAK_EVEN_SHARE * as_placed.traffic_bytes.sum()
     if not fewer_bytes or _busiest_cycles(as_hashed) >= _busiest_cycles(as_placed):
         return placed
+    merging = Placement(tile_of, "row-column")
+    as_merging = estimate(merging, problem)
+    # Hashed homes and the corners of `row-column` give a slow tile as much work as a fast one.
+    speeds_differ = _speeds_differ(problem.wafer)
+    cycles = _busiest_and_compute_cycles if speeds_differ else _busiest_cycles
+    is_hashing_better = cycles(as_hashed) < cycles(as_merging) and as_hashed.memory_share <= 1
+    chosen, as_chosen = (hashed, as_hashed) if is_hashing_better else (merging, as_merging)
+    if speeds_differ and cycles(as_chosen) >= cycles(as_placed):
+        return placed
     note(
         f"{problem.graph.name} on {problem.wafer.name}: congestion uses the row-column dataflow, "
         "as if routers could copy and add rows; set training.dataflow=cover to forbid it"
     )
-    merging = Placement(tile_of, "row-column")
-    is_hashing_better = _busiest_cycles(as_hashed) < _busiest_cycles(estimate(merging, problem))
-    return hashed if is_hashing_better and as_hashed.memory_share <= 1 else merging
+    return chosen
 
 
 def _busiest_cycles(found: Estimate) -> float:
     return max(found.link_cycles, found.port_cycles)
+
+
+def _busiest_and_compute_cycles(found: Estimate) -> float:
+    return _busiest_cycles(found) + found.compute_cycles
+
+
+def _speeds_differ(wafer: Wafer) -> bool:
+    speeds = wafer.dense_flops_per_cycle, wafer.sparse_flops_per_cycle
+    return any(np.ptp(speed[wafer.live_tiles]) > 0 for speed in speeds)
 
 
 def _routes_pass_every_stop(wafer: Wafer) -> bool:

@@ -75,3 +75,13 @@ def test_a_sparse_graph_keeps_cover():
 def test_routes_that_skip_stops_or_detour_keep_cover(form, chosen):
     wafer = build_wafer(form, chosen)
     assert place("congestion", dense_graph(), wafer, FULL_BATCH).dataflow == "cover"
+
+
+def test_slow_tiles_are_not_given_an_equal_share_by_the_fallback():
+    slow = {"tiles": [0, 5, 6], "dense_flops_per_cycle": 128, "sparse_flops_per_cycle": 8}
+    graph, wafer = dense_graph(), build_wafer("mesh:4x4", {"tile.classes": {"slow": slow}})
+    ours, hashed = (
+        simulated_cycles(place(name, graph, wafer, FULL_BATCH), graph, wafer, FULL_BATCH, "trace")
+        for name in ("congestion", "scalagraph")
+    )
+    assert ours < hashed / 2
