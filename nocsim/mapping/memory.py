@@ -7,6 +7,7 @@ import numpy as np
 from nocsim.base.errors import NotApplicableError
 from nocsim.mapping.layout import Capacity
 from nocsim.mapping.problem import MappingProblem
+from nocsim.wafer import Wafer
 
 _MIB = 2**20
 
@@ -36,15 +37,27 @@ def fit_memory(
         free[tile] += sizes[leaving].sum()
         nearest = np.argsort(problem.wafer.hops[live[tile], live], kind="stable")
         homeless.append(_pour(leaving, nearest, sizes, free, moved))
-    if not len(
-        _pour(np.concatenate(homeless), np.argsort(-free, kind="stable"), sizes, free, moved)
-    ):
-        return moved
-    # What is left over is too large for the gaps, so pack afresh.
-    free = capacity.memory_bytes.copy()
-    if len(_pour(by_tile, np.argsort(-free, kind="stable"), sizes, free, moved)):
-        raise _no_room(problem, capacity)
+    if len(_pour(np.concatenate(homeless), np.argsort(-free, kind="stable"), sizes, free, moved)):
+        # What is left over is too large for the gaps, so pack afresh.
+        free = capacity.memory_bytes.copy()
+        if len(_pour(by_tile, np.argsort(-free, kind="stable"), sizes, free, moved)):
+            raise _no_room(problem, capacity)
+    _fill_empty_tiles(capacity, sizes, attachment, moved)
     return moved
+
+
+def _fill_empty_tiles(
+    capacity: Capacity, sizes: np.ndarray, attachment: np.ndarray, tile_of: np.ndarray
+) -> None:
+    """Give each tile that was emptied the least attached vertex that fits and can be spared."""
+    counts = np.bincount(tile_of, minlength=capacity.n_tiles)
+    smallest_first = np.argsort(capacity.memory_bytes, kind="stable")
+    for tile in smallest_first[counts[smallest_first] == 0]:
+        spare = np.flatnonzero((counts[tile_of] > 1) & (sizes <= capacity.memory_bytes[tile]))
+        if len(spare):
+            vertex = spare[attachment[spare].argmin()]
+            counts[tile_of[vertex]] -= 1
+            tile_of[vertex], counts[tile] = tile, 1
 
 
 def _pour(
@@ -70,15 +83,39 @@ def _pour(
 
 def _no_room(problem: MappingProblem, capacity: Capacity) -> NotApplicableError:
     sizes, weight_bytes = problem.profile.memory_bytes, problem.profile.weight_bytes
-    total = sizes.sum() + weight_bytes * capacity.n_tiles
+    wafer, room, largest = problem.wafer, capacity.memory_bytes, sizes.max(initial=0)
+    held, total = room + weight_bytes, sizes.sum() + weight_bytes * capacity.n_tiles
     # With room for one more of the largest vertex, filling the tiles in turn cannot fail.
-    enough = total / capacity.n_tiles + sizes.max(initial=0)
-    held = problem.wafer.memory_bytes[problem.wafer.live_tiles].sum(dtype=float)
+    mend = f"set tile.memory_mib to {_mib(total / capacity.n_tiles + largest)} or more"
+    if _has_tiles_with_own_memory(wafer):
+        mend += ", and likewise each memory_mib that a tile class or the topology gives"
+    if room.min() < 0:
+        reason = (
+            f"tile {wafer.live_tiles[room.argmin()]} holds {_mib(held.min())} MiB and the weights "
+            f"alone take {_mib(weight_bytes)} MiB"
+        )
+    elif largest > room.max():
+        reason = (
+            f"its largest vertex and the weights take {_mib(largest + weight_bytes)} MiB, and no "
+            f"tile holds more than {_mib(held.max())} MiB"
+        )
+    else:
+        reason = (
+            f"it needs {_mib(total)} MiB with the weights on every tile, and they hold "
+            f"{_mib(held.sum())} MiB"
+        )
+        reason += "" if total > held.sum() else ", which leaves gaps too small for whole vertices"
+        mend += ", or use more tiles"
     return NotApplicableError(
-        f"{problem.graph.name} does not fit the tiles of {problem.wafer.name}: it needs "
-        f"{_mib(total)} MiB with the weights on every tile, and they hold {_mib(held)} MiB; "
-        f"set tile.memory_mib to {_mib(enough)} or more, or use more tiles"
+        f"{problem.graph.name} does not fit the tiles of {wafer.name}: {reason}; {mend}"
     )
+
+
+def _has_tiles_with_own_memory(wafer: Wafer) -> bool:
+    """Raising `tile.memory_mib` does nothing for those."""
+    spec = wafer.spec.tile
+    differs = wafer.memory_bytes[wafer.live_tiles] != round(spec.memory_mib * _MIB)
+    return bool(differs.any()) or any(each.memory_mib is not None for each in spec.classes.values())
 
 
 def _mib(size_bytes: float) -> str:

@@ -1,10 +1,13 @@
+import re
+
 import numpy as np
 import pytest
 
+from nocsim.base.errors import NotApplicableError
 from nocsim.gnn import load_workload
 from nocsim.mapping import MappingProblem, estimate, place
 from nocsim.wafer import build_wafer
-from tests.mapping.cases import SAMPLED, communities, directed, simulated_cycles
+from tests.mapping.cases import FULL_BATCH, SAMPLED, communities, directed, path, simulated_cycles
 
 both = pytest.mark.parametrize("mapper", ["aster", "congestion"])
 
@@ -64,3 +67,36 @@ def test_any_workload_on_a_star_with_strays(mapper, settings):
     star = directed([(0, leaf) for leaf in range(1, 60)], 90)
     tile_of = place(mapper, star, build_wafer("torus:2x3"), load_workload(None, settings)).tile_of
     assert np.bincount(tile_of, minlength=6).min() > 0
+
+
+@both
+def test_a_refusal_says_that_a_class_has_its_own_memory(mapper):
+    def wafer_with(mib):
+        return build_wafer("mesh:2x2", {"tile.classes": {"a": {"tiles": [1], "memory_mib": mib}}})
+
+    # The weights and their gradients: 2 * (128 * 128 + 128 * 16) values of 2 bytes, twice.
+    reason = r"tile 1 holds 0.125 MiB and the weights alone take 0.141 MiB.* class"
+    with pytest.raises(NotApplicableError, match=reason) as refusal:
+        place(mapper, path(8), wafer_with(0.125))
+    enough = float(re.search(r"memory_mib to ([\d.]+)", str(refusal.value))[1])
+    assert len(set(place(mapper, path(8), wafer_with(enough)).tile_of)) == 4
+
+
+@both
+def test_more_tiles_are_not_advised_where_they_cannot_help(mapper):
+    with pytest.raises(NotApplicableError, match="largest vertex") as refusal:
+        place(mapper, path(2), build_wafer("mesh:4x4", {"tile.memory_mib": 0.141}))
+    assert "more tiles" not in str(refusal.value)
+
+
+@both
+@pytest.mark.parametrize("small_tile", range(4))
+def test_a_tile_too_small_for_the_hub_still_gets_a_leaf(mapper, small_tile):
+    star, workload = directed([(leaf, 0) for leaf in range(1, 5)], 5), FULL_BATCH
+    profile = MappingProblem.of(star, "mesh:2x2", workload).profile
+    one_leaf = (profile.weight_bytes + profile.memory_bytes[1] + 1) / 2**20
+    small = {"tiles": [small_tile, (small_tile + 1) % 4], "memory_mib": one_leaf}
+    wafer = build_wafer("mesh:2x2", {"tile.classes": {"small": small}})
+    tile_of = place(mapper, star, wafer, workload).tile_of
+    assert set(tile_of) == {0, 1, 2, 3}
+    assert tile_of[0] not in small["tiles"]
