@@ -2,6 +2,7 @@
 
 import importlib.util
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -38,7 +39,8 @@ def map_scotch(problem: MappingProblem) -> np.ndarray:
             _write_scotch_target(target, problem.wafer, graph.shares)
             edges = _whole_edges(graph.edges, problem.wafer)
             _write_scotch_graph(source, edges, whole_weights(graph.vertices))
-            _run(gmap, "-Cd", _SCOTCH_STRATEGY, f"-b{_IMBALANCE}", source, target, answer)
+            options = "-Cd", _SCOTCH_STRATEGY, f"-b{_IMBALANCE}"
+            _run("scotch", gmap, *options, source, target, answer)
             vertices, tiles = np.loadtxt(answer, np.int64, skiprows=1, ndmin=2).T
         return tiles[np.argsort(vertices)]
 
@@ -70,7 +72,7 @@ def map_mtkahypar(problem: MappingProblem) -> np.ndarray:
                 imbalance=_IMBALANCE,
                 seed=draw_seed(problem.rng),
             )
-            _run(sys.executable, "-P", _MTKAHYPAR_SCRIPT, question, answer)
+            _run("mt-kahypar", sys.executable, "-P", _MTKAHYPAR_SCRIPT, question, answer)
             return np.load(answer)
 
     return _map_weighted(problem, solve)
@@ -134,7 +136,7 @@ def _write_scotch_target(path: Path, wafer: Wafer, shares: np.ndarray) -> None:
             return
     tiles = path.with_suffix(".grf")
     _write_scotch_graph(tiles, _tile_graph(wafer), whole_weights(shares, 16 * len(shares)))
-    _run(_find_scotch("amk_grf"), tiles, path)
+    _run("scotch", _find_scotch("amk_grf"), tiles, path)
 
 
 def _write_scotch_graph(path: Path, edges: sparse.csr_array, weights: np.ndarray) -> None:
@@ -149,9 +151,15 @@ def _write_scotch_graph(path: Path, edges: sparse.csr_array, weights: np.ndarray
         file.write("\n")
 
 
-def _run(*command: str | Path) -> None:
+def _run(mapper: str, *command: str | Path) -> None:
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode == -signal.SIGSEGV:
+        # Mt-KaHyPar does so when tiles are due unequal shares of only a few vertices each.
+        raise NotApplicableError(
+            f"mapper {mapper} crashed in its own code on this graph and wafer; use another mapper"
+        )
     if done.returncode:
         raise NocsimError(
-            f"{command[0]} failed with status {done.returncode}: {done.stderr.strip()[-500:]}"
+            f"mapper {mapper}: {command[0]} failed with status {done.returncode}: "
+            f"{done.stderr.strip()[-500:]}"
         )

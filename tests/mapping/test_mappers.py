@@ -1,5 +1,7 @@
 import re
 import shutil
+import signal
+import subprocess
 
 import networkx as nx
 import numpy as np
@@ -120,6 +122,14 @@ def test_outside_mappers_say_when_they_cannot_run(monkeypatch):
         place("scotch", path(9), build_wafer("mesh:2x2"))
     with pytest.raises(NotApplicableError, match=r"at most 64 tiles|not installed"):
         place("mt-kahypar", path(9), build_wafer("mesh:9x9"))
+
+
+@each(["scotch", "mt-kahypar"])
+def test_an_outside_mapper_that_crashes_does_not_end_a_comparison(mapper, monkeypatch):
+    crashed = subprocess.CompletedProcess([], -signal.SIGSEGV, "", "")
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: crashed)
+    with pytest.raises(NotApplicableError, match=f"mapper {mapper} crashed"):
+        place(mapper, path(9), build_wafer("mesh:2x2"))
 
 
 @pytest.mark.parametrize(("used", "other"), [("push", "pull"), ("pull", "push")])
