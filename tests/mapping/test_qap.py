@@ -107,6 +107,12 @@ def test_steps_repeat_and_a_start_is_never_made_worse():
         ({"start": [0, 0, 1]}, "different places"),
         ({"start": [0, 1, 2], "pinned": {0: 1}}, "pinned item"),
         ({"coordinates": [1, 2, 3]}, "coordinates"),
+        ({"coordinates": [[0], [1, 2], [3]]}, "coordinates: its rows differ"),
+        ({"coordinates": np.eye(3) * 1e300}, "scale it down"),
+        ({"distance": np.eye(3) * -1e300}, "scale it down"),
+        ({"start": [[0], [1, 2]]}, "start"),
+        ({"pinned": [(0, 1)]}, "must map items"),
+        ({"pinned": np.arange(3)}, "must map items"),
     ],
 )
 def test_bad_arguments(arguments, message):
@@ -162,3 +168,33 @@ def test_proven_optima_of_qaplib(data_dir, name):
         best = {row["name"]: int(row["best_known"]) for row in csv.DictReader(file)}
     flow, distance = read_qaplib(data_dir / f"qaplib/{name}.dat")
     assert solve_qap(flow, distance, steps=3_000_000).cost == best[name]
+
+
+def test_a_start_is_kept_where_huge_entries_hide_its_merit():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        flow, distance = rng.integers(9, size=(2, 5, 5))
+        flow[0, 1] = distance[2, 3] = 10**9
+        distance += 10**12
+        exact = flow.astype(object), distance.astype(object)
+        best = min(itertools.permutations(range(5)), key=lambda p, m=exact: cost_of(*m, p))
+        assert solve_qap(flow, distance, steps=1000, start=best).cost == cost_of(*exact, best)
+
+
+def test_a_fraction_in_the_header_leaves_the_integers_exact(tmp_path):
+    (tmp_path / "a.dat").write_text(f"2 7.5\n0 {2**53 + 1}\n0 0\n0 1\n1 0\n")
+    assert solve_qap(*read_qaplib(tmp_path / "a.dat"), steps=1).cost == 2**53 + 1
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("3 0 1\n" + "1 " * 16, "needs 18 numbers after its line, but there are 16"),
+        ("1\n0 " + "9" * 400, "line 2: '9999"),
+        ("1\n1e100 x", "line 2: 'x'"),
+    ],
+)
+def test_a_files_refusal_points_at_the_fault(tmp_path, text, message):
+    (tmp_path / "a.dat").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_qaplib(tmp_path / "a.dat")

@@ -1,7 +1,6 @@
 """QAPLIB's instance files."""
 
 import codecs
-import re
 from pathlib import Path
 
 import numpy as np
@@ -34,12 +33,16 @@ def read_qaplib(path: str | Path) -> tuple[np.ndarray, np.ndarray]:
     extra = len(values) - 2 * n * n
     beside_size = len(rows[0]) - 1
     is_header = beside_size <= _MOST_EXTRA_NUMBERS and (beside_size < n or extra > 0)
-    if extra != (beside_size if is_header else 0):
+    skipped = beside_size if is_header else 0
+    if extra != skipped:
+        after = "its line" if skipped else "it"
         raise InputError(
-            f"{path}: size {n} needs {2 * n * n:,} numbers after it, but there are "
-            f"{len(values):,}; {_LAYOUT}"
+            f"{path}: size {n} needs {2 * n * n:,} numbers after {after}, "
+            f"but there are {len(values) - skipped:,}; {_LAYOUT}"
         )
-    first, second = values[extra:].reshape(2, n, n)
+    if skipped == beside_size:
+        values = np.concatenate(rows[1:])  # A fraction in the header must not make these floats.
+    first, second = values.reshape(2, n, n)
     return first, second
 
 
@@ -58,6 +61,13 @@ def _read_text(path: Path) -> str:
 
 def _parse_line(path: str | Path, number: int, line: str) -> np.ndarray:
     words = line.replace(",", " ").split()
+    if (values := _as_numbers(words)) is not None:
+        return values
+    word = next(word for word in words if _as_numbers([word]) is None)
+    raise InputError(f"{path}, line {number}: {word[:40]!r} is not a finite number; {_LAYOUT}")
+
+
+def _as_numbers(words: list[str]) -> np.ndarray | None:
     for kind in (np.int64, np.float64):
         try:
             values = np.array(words, kind)
@@ -65,6 +75,4 @@ def _parse_line(path: str | Path, number: int, line: str) -> np.ndarray:
             continue
         if np.isfinite(values).all():
             return values
-    decimal = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
-    word = next((word for word in words if not decimal.fullmatch(word)), words[0])
-    raise InputError(f"{path}, line {number}: {word[:40]!r} is not a finite number; {_LAYOUT}")
+    return None

@@ -21,6 +21,8 @@ from nocsim.mapping.qap.search import Search, compile_kernels
 MAX_ITEMS = 16_384
 DEFAULT_STEPS = 5_000_000
 _GEOMETRIC_STARTS = 6
+_LARGEST_VALUE = 1e140  # Squares and products, summed over the largest matrix, stay finite.
+_FLOAT_NOISE = 1e-9  # Of a cost, from the order of its sum.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ def solve_qap(
         raise InputError(f"{n_items} items do not fit {n} places; give a larger distance matrix")
     _check_budget(steps, seconds)
     steps = DEFAULT_STEPS if steps is None and seconds is None else steps
-    fixed = _check_pins(pinned or {}, n_items, n)
+    fixed = _check_pins({} if pinned is None else pinned, n_items, n)
     first = _first_placement(start, fixed, n_items, n)
     points = _check_coordinates(coordinates, n)
     rng = rng_for(seed, "qap")
@@ -77,6 +79,11 @@ def solve_qap(
     seconds_taken = budget.seconds_taken
     permutation = place_of[:n_items].astype(np.int64)
     cost = _exact_cost(flow, distance, permutation)
+    if start is not None:
+        # The search rounds the matrices, so it cannot see small entries beside huge ones.
+        at_start = _exact_cost(flow, distance, first[:n_items])
+        if cost - at_start > (_FLOAT_NOISE * abs(cost) if isinstance(cost, float) else 0):
+            permutation, cost = first[:n_items].astype(np.int64), at_start
     return QapSolution(permutation, cost, budget.steps_taken, seconds_taken)
 
 
@@ -116,18 +123,28 @@ def _exact_cost(flow: np.ndarray, distance: np.ndarray, permutation: np.ndarray)
 
 
 def _check_matrix(given: Any, name: str) -> np.ndarray:
-    try:
-        matrix: Any = given if sparse.issparse(given) else np.asarray(given)
-    except ValueError:
-        raise InputError(f"{name}: its rows differ in length; give a square matrix") from None
+    matrix: Any = given if sparse.issparse(given) else _as_array(given, name)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
         raise InputError(f"{name} has shape {matrix.shape}; give a square matrix")
     if matrix.shape[0] > MAX_ITEMS:
         raise InputError(f"{name} has {matrix.shape[0]:,} rows; the limit is {MAX_ITEMS:,}")
     matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
-    if matrix.dtype.kind not in "biuf" or not np.isfinite(matrix).all():
-        raise InputError(f"{name} must hold finite numbers only")
+    _check_values(matrix, name)
     return matrix.astype(np.uint8) if matrix.dtype == bool else matrix
+
+
+def _as_array(given: Any, name: str) -> np.ndarray:
+    try:
+        return np.asarray(given)
+    except ValueError:
+        raise InputError(f"{name}: its rows differ in length; make them equal") from None
+
+
+def _check_values(values: np.ndarray, name: str) -> None:
+    if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+        raise InputError(f"{name} must hold finite numbers only: floats, or integers of 64 bits")
+    if max(float(values.max()), -float(values.min())) > _LARGEST_VALUE:
+        raise InputError(f"{name} has a value beyond {_LARGEST_VALUE:g}; scale it down")
 
 
 def _check_budget(steps: Any, seconds: Any) -> None:
@@ -144,6 +161,8 @@ def _is_whole(value: Any) -> bool:
 
 
 def _check_pins(pinned: Mapping[int, int], n_items: int, n_places: int) -> np.ndarray:
+    if not hasattr(pinned, "items"):
+        raise InputError("pinned must map items to places, as in {3: 0}")
     holders: dict[int, int] = {}
     for item, place in pinned.items():
         if not (_is_whole(item) and 0 <= item < n_items):
@@ -161,7 +180,7 @@ def _first_placement(start: Any, fixed: np.ndarray, n_items: int, n_places: int)
     """Return a whole permutation that keeps the pins; the items past `n_items` are dummies."""
     place_of = np.full(n_places, -1)
     if start is not None:
-        given = np.asarray(start)
+        given = _as_array(start, "start")
         valid = given.shape == (n_items,) and given.dtype.kind in "iu"
         if not valid or len(np.intersect1d(given, np.arange(n_places))) != n_items:
             raise InputError(f"start must list {n_items} different places from 0 to {n_places - 1}")
@@ -176,8 +195,8 @@ def _first_placement(start: Any, fixed: np.ndarray, n_items: int, n_places: int)
 def _check_coordinates(coordinates: Any, n_places: int) -> np.ndarray | None:
     if coordinates is None:
         return None
-    points = np.asarray(coordinates)
-    shaped = points.ndim == 2 and points.shape[0] == n_places and points.shape[1] > 0
-    if not shaped or points.dtype.kind not in "iuf" or not np.isfinite(points).all():
-        raise InputError(f"coordinates must be {n_places} rows of finite numbers, one per place")
+    points = _as_array(coordinates, "coordinates")
+    if points.ndim != 2 or points.shape[0] != n_places or points.shape[1] == 0:
+        raise InputError(f"coordinates must be {n_places} rows of numbers, one per place")
+    _check_values(points, "coordinates")
     return points
