@@ -4,6 +4,7 @@ import functools
 import importlib
 import inspect
 import os
+import signal
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -148,6 +149,8 @@ def _plug_in(function: Mapper, name: str) -> Resolved:
                 error.args = (f"mapper {name}{_where(error)}: {error}",)
             raise
         except SystemExit as error:
+            if error.code == 128 + signal.SIGTERM:  # Raised for that signal, not by the mapper.
+                raise
             raise InputError(
                 f"mapper {name} called exit({error.code!r}){_where(error)}; return the tiles"
             ) from error

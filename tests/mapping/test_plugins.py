@@ -1,4 +1,5 @@
 import functools
+import signal
 import sys
 from importlib.metadata import EntryPoint
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from nocsim.base.errors import InputError, NotApplicableError
+from nocsim.base.interrupts import tidy_on_interrupt
 from nocsim.gnn import (
     Placement,
     load_workload,
@@ -204,3 +206,11 @@ def test_arguments_of_the_wrong_kind_are_refused(wafer):
         estimate([0] * 4, GRAPH)
     with pytest.raises(InputError, match="not a traffic profile of"):
         place("aster", GRAPH, wafer, profile=MappingProblem.of(path(5), wafer).profile)
+
+
+def test_a_request_to_terminate_is_not_blamed_on_the_mapper(wafer):
+    def interrupted(problem):
+        signal.raise_signal(signal.SIGTERM)
+
+    with tidy_on_interrupt(), pytest.raises(SystemExit, match="143"):
+        place(interrupted, GRAPH, wafer)
