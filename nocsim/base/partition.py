@@ -43,6 +43,8 @@ def partition(
         raise InputError(f"cannot split a graph into {parts!r} parts; give 1 or more")
     if not 0 <= imbalance < np.inf:
         raise InputError(f"imbalance must be 0 or more, not {imbalance!r}")
+    if not isinstance(seed, int | np.integer):
+        raise InputError(f"seed must be a whole number, not {seed!r}")
     adjacency = _simple_undirected(adjacency)
     n_vertices = adjacency.shape[0]
     _check_amounts("vertex_weights", vertex_weights, n_vertices, may_be_zero=True)
@@ -75,7 +77,12 @@ def partition(
 
 def _simple_undirected(adjacency: sparse.sparray) -> sparse.csr_array:
     """METIS crashes on any other kind of graph."""
-    given = sparse.csr_array(adjacency)
+    try:
+        given = sparse.csr_array(adjacency)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"adjacency must be a matrix, such as graph.undirected, not {type(adjacency).__name__}"
+        ) from None
     if given.ndim != 2 or given.shape[0] != given.shape[1]:
         raise InputError(f"adjacency has shape {given.shape}; give a square matrix")
     _check_amounts("adjacency", given.data, len(given.data), may_be_zero=True)

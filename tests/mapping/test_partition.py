@@ -68,7 +68,8 @@ def test_directions_repeats_and_loops_are_ignored():
 @pytest.mark.parametrize(
     "wrong",
     [{"parts": 0}, {"parts": 1.5}, {"vertex_weights": [1, 2]}, {"shares": [1, 0]},
-     {"adjacency": np.ones((2, 3))}, {"adjacency": -np.ones((3, 3))}, {"imbalance": -1}],
+     {"adjacency": np.ones((2, 3))}, {"adjacency": -np.ones((3, 3))}, {"imbalance": -1},
+     {"adjacency": object()}, {"seed": None}],
 )  # fmt: skip
 def test_bad_arguments_never_reach_the_library(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
