@@ -84,9 +84,25 @@ def traffic_profile(
         layers=layers,
         dense_flops=dense_flops,
         sparse_flops=sparse_flops,
-        memory_bytes=stored_values * value_bytes + (graph.in_degrees + 1) * INDEX_BYTES,
-        weight_bytes=sum(cost.weights for cost in costs) * value_bytes * (2 if trains else 1),
+        memory_bytes=_vertex_bytes(graph, workload, stored_values),
+        weight_bytes=_weight_bytes(workload, costs),
     )
+
+
+def most_memory_bytes(graph: Graph, workload: Workload) -> tuple[np.ndarray, int]:
+    """Return a quick ceiling on any profile's `memory_bytes`, and its `weight_bytes`."""
+    costs = layer_costs(graph, workload)
+    values = costs[0].in_width + sum(cost.message_width + cost.out_width for cost in costs)
+    return _vertex_bytes(graph, workload, float(values)), _weight_bytes(workload, costs)
+
+
+def _vertex_bytes(graph: Graph, workload: Workload, values: np.ndarray | float) -> np.ndarray:
+    return values * workload.model.value_bytes + (graph.in_degrees + 1) * INDEX_BYTES
+
+
+def _weight_bytes(workload: Workload, costs: tuple[LayerCost, ...]) -> int:
+    copies = 1 if workload.training.inference else 2
+    return sum(cost.weights for cost in costs) * workload.model.value_bytes * copies
 
 
 def _counted(

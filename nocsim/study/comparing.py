@@ -46,7 +46,9 @@ class Job:
     mapper: Any
 
     def place(self) -> Mapped:
-        return self.training.place(self.mapper, self.wafer)
+        mapped = self.training.place(self.mapper, self.wafer)
+        mapped.warn_of_overflow(self.case)
+        return mapped
 
 
 def compare(

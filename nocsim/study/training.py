@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from nocsim.base.errors import warn
 from nocsim.base.seeds import rng_for
 from nocsim.base.timing import compile_free_seconds
 from nocsim.gnn import (
@@ -20,8 +23,10 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
+from nocsim.gnn.profile import most_memory_bytes
 from nocsim.graphs import Graph
 from nocsim.mapping import place
+from nocsim.study.runs import Case
 from nocsim.wafer import Wafer
 
 
@@ -30,6 +35,16 @@ class Mapped:
     placement: Placement
     seconds: float
     """CPU time without compiling. It includes the traffic profile, if the mapper used it."""
+    overflow: str = ""
+    """In words, the tile that is furthest past its memory, if any is."""
+
+    def warn_of_overflow(self, case: Case) -> None:
+        """A sweep's workers cannot reach the user, so this is apart from placing."""
+        if self.overflow:
+            warn(
+                f"{case.mapper} does not fit {case.graph} on {case.wafer}: {self.overflow}; "
+                "simulated times ignore that, so raise tile.memory_mib or use more tiles"
+            )
 
 
 class Training:
@@ -73,10 +88,31 @@ class Training:
             mapper, self.graph, wafer, self.workload, seed=self.seed, profile=shared_profile,
             profile_batches=self._profile_batches,
         )  # fmt: skip
-        return Mapped(placement, watch.seconds() + uncounted_seconds)
+        seconds = watch.seconds() + uncounted_seconds
+        return Mapped(placement, seconds, self._overflow(placement, wafer))
 
     def step(self, batch: int, placement: Placement, wafer: Wafer) -> Step:
         return build_step(self.batches[batch], placement, wafer, self.layers, self.workload)
+
+    def _overflow(self, placement: Placement, wafer: Wafer) -> str:
+        live = wafer.live_tiles
+        room = wafer.memory_bytes[live]
+
+        def needs(vertex_bytes: np.ndarray, weight_bytes: int) -> np.ndarray:
+            return np.bincount(placement.tile_of, vertex_bytes, wafer.n_tiles)[live] + weight_bytes
+
+        # The profile of a large graph takes seconds, and most placements are far from full.
+        if (needs(*most_memory_bytes(self.graph, self.workload)) <= room).all():
+            return ""
+        profile, _ = self._timed_profile()
+        needed = needs(profile.memory_bytes, profile.weight_bytes)
+        worst = np.argmax(needed - room)
+        if needed[worst] <= room[worst]:
+            return ""
+        return (
+            f"tile {live[worst]} needs {needed[worst] / 2**20:,.4g} MiB and has "
+            f"{room[worst] / 2**20:,.4g} MiB"
+        )
 
     def _timed_profile(self) -> tuple[TrafficProfile, float]:
         with self._lock:

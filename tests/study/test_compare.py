@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import nocsim
-from nocsim.base.errors import InputError, NotApplicableError
+from nocsim.base.errors import InputError, NocsimWarning, NotApplicableError
 from nocsim.gnn import load_workload, minibatch_from_edges, sample_batches
 from nocsim.study import LATENCY_LEVELS, training
 from tests.study.small import GRAPH, SETTINGS, WAFER, figures
@@ -227,3 +227,25 @@ def test_a_run_of_several_points_to_compare(role):
     inputs = {"graph": GRAPH, "wafer": WAFER, "mapper": "chunk-v"}
     with pytest.raises(InputError, match=f"one {role}.*compare"):
         nocsim.run(**inputs | {role: [inputs[role]] * 2})
+
+
+def ring_on_tiles_of(memory_bytes):
+    """One GCN layer from 2 values to 2. A vertex holds 2 features, 2 sums and 2 outputs of 2 bytes
+    and 3 indices of 4, or 24 bytes; the 4 weights and their gradients take 16."""
+    settings = {
+        "sampler.kind": "full", "model.kind": "gcn", "model.layers": 1, "graph.features": 2,
+        "graph.classes": 2, "tile.memory_mib": memory_bytes / 2**20,
+    }  # fmt: skip
+    return nocsim.run(
+        nx.cycle_graph(8), WAFER, np.array([0, 1, 2, 2, 2, 2, 2, 3]), settings=settings
+    )
+
+
+def test_a_placement_past_a_tiles_memory_is_timed_with_a_warning():
+    with pytest.warns(NocsimWarning, match=r"tile 2 needs 0\.0001297 MiB"):
+        assert ring_on_tiles_of(5 * 24 + 16 - 1).step_cycles > 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_placement_that_just_fits_gets_no_warning():
+    ring_on_tiles_of(5 * 24 + 16)

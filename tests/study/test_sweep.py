@@ -15,7 +15,7 @@ import tomli_w
 from distributed import LocalCluster
 
 import nocsim
-from nocsim.base.errors import InputError, NocsimError
+from nocsim.base.errors import InputError, NocsimError, NocsimWarning
 from nocsim.study.sweeps import points
 from nocsim.study.sweeps.cluster import connect
 from tests.study.small import GRAPH, SETTINGS, WAFER, simulated, write_ring
@@ -416,3 +416,11 @@ def test_a_callers_file_is_in_the_working_folder_and_a_sweeps_is_beside_it(clien
     for workload, batch in (None, 4), ("w.toml", 5):
         (run,) = nocsim.sweep("study/s.toml", workload=workload, scheduler=client).runs
         assert run.settings["sampler.batch"] == batch
+
+
+def test_a_workers_placement_past_a_tiles_memory_is_warned_of(tmp_path, client):
+    with pytest.warns(NocsimWarning, match="chunk-v does not fit") as caught:
+        swept = Study(tmp_path, client).sweep(vary={"tile.memory_mib": [0.001, 64]})
+
+    assert swept.done == 2
+    assert sum("does not fit" in str(each.message) for each in caught) == 1

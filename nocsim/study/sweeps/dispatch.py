@@ -61,7 +61,7 @@ class _Round:
     def __init__(self, client: "Client", store: Store, engine: str | None) -> None:
         self._client, self._store, self._engine = client, store, engine
         self._shared: dict[tuple[str, Any], Future] = {}
-        self._placements: dict[Future, str] = {}
+        self._placements: dict[Future, Loaded] = {}
         self._points: dict[Future, Loaded] = {}
 
     def do(self, todo: Sequence[Loaded]) -> Iterator[tuple[Loaded, Outcome]]:
@@ -81,7 +81,9 @@ class _Round:
             if future in self._points:
                 yield self._points.pop(future), outcome
             elif isinstance(outcome, Mapped):
-                self._store.add_placement(self._placements[future], outcome)
+                first = self._placements[future]
+                self._store.add_placement(first.placement_key, outcome)
+                outcome.warn_of_overflow(first.point.entry)
 
     def _submit(self, group: Sequence[Loaded], priority: int) -> None:
         first = group[0]
@@ -90,7 +92,7 @@ class _Round:
         else:
             inputs = first.point.mapper, *self._inputs(first)
             mapped = self._call(tasks.place, *inputs, priority=priority)
-            self._placements[mapped] = first.placement_key
+            self._placements[mapped] = first
         for loaded in group:
             case = Case(**loaded.point.entry.case())
             arguments = case, *self._inputs(loaded), mapped, self._engine
