@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, warn
 from nocsim.base.specs import Settings, parse_spec, split_settings
 from nocsim.wafer.faults import apply_faults
 from nocsim.wafer.hardware import (
@@ -19,7 +19,7 @@ from nocsim.wafer.hardware import (
 from nocsim.wafer.routing.choose import proved_routes
 from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.rules import RoutingError
-from nocsim.wafer.sources import read_source
+from nocsim.wafer.sources import is_short_form, read_source
 from nocsim.wafer.spec import TopologySpec, WaferSpec
 from nocsim.wafer.topologies.graphs import call_topology_function, graph_topology, is_networkx
 from nocsim.wafer.topologies.shapes import built_in_topology
@@ -46,7 +46,10 @@ def build_wafer(
         return source
     spec, name = read_wafer_spec(source, settings), _name(source)
     if not isinstance(source, Wafer):
-        return _assemble(name, spec, _make_topology(spec.topology, source, name), seed, routing)
+        wafer = _assemble(name, spec, _make_topology(spec.topology, source, name), seed, routing)
+        if settings and is_short_form(source):
+            _warn_of_stale_name(source, spec.topology)
+        return wafer
     topology = source._topology
     if spec.topology != source.spec.topology:
         topology = _make_topology(spec.topology, None, name)
@@ -74,6 +77,16 @@ def _name(source: Any) -> str:
     if isinstance(source, str | Path):
         return str(source)
     return str(source.name or f"networkx:{len(source)}")
+
+
+def _warn_of_stale_name(short_form: str, built: TopologySpec) -> None:
+    """A short form is also the wafer's label in tables and figures, where it would mislead."""
+    named = read_wafer_spec(short_form).topology
+    if (named.kind, named.size) != (built.kind, built.size):
+        warn(
+            f"{short_form} keeps that name in the results, though settings change its kind or "
+            "size; give the new shape as the wafer instead, such as torus:4x4"
+        )
 
 
 def _make_topology(spec: TopologySpec, source: Any, name: str) -> Topology:

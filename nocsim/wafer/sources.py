@@ -44,6 +44,10 @@ def input_files(source: Any, settings: Mapping[str, Any] | None = None) -> list[
     return list(dict.fromkeys(filter(None, files)))
 
 
+def is_short_form(source: Any) -> bool:
+    return isinstance(source, str) and source.partition(":")[0].strip().lower() in SHORT_FORMS
+
+
 def _source_file(source: str | Path) -> Path | None:
     try:
         if Path(source).is_file():

@@ -90,6 +90,7 @@ def test_no_batch_beats_its_bound(comparison):
         assert (run.batches.exchange_cycles >= run.batches.exchange_bound_cycles).all()
 
 
+@pytest.mark.filterwarnings("ignore:mesh.8x8 keeps that name")
 def test_a_runs_settings_reproduce_it():
     first = nocsim.run(GRAPH, "torus:2x3", "random", settings=SETTINGS | {"router.vcs": 2}, seed=4)
     again = nocsim.run(GRAPH, mapper="random", settings=first.settings, seed=4)

@@ -238,3 +238,17 @@ def test_a_setting_of_another_section_is_not_blamed_on_the_wafer():
 
 def test_a_short_form_can_be_described_without_building_it_first():
     assert describe_wafer("mesh:2x2")["links"] == 8
+
+
+@pytest.mark.parametrize("setting", [{"topology.size": [2, 2]}, {"topology.kind": "torus"}])
+def test_a_short_form_that_no_longer_describes_its_wafer_is_warned_of(setting):
+    with pytest.warns(NocsimWarning, match="mesh:3x3 keeps that name"):
+        build_wafer("mesh:3x3", setting)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_name_that_is_still_true_gets_no_warning(write):
+    path = write("mesh.toml", "[router]\nvcs = 2\n")
+
+    assert build_wafer(str(path), {"topology.size": [2, 2]}).n_tiles == 4
+    assert build_wafer("mesh:2x2", {"topology.size": [2, 2]}).n_tiles == 4
