@@ -53,11 +53,14 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     try:
         text = _decode(raw).replace("\r\n", "\n").replace("\r", "\n")
         try:
-            return tomllib.loads(text)
+            data = tomllib.loads(text)
         except tomllib.TOMLDecodeError:  # Perhaps pasted from a web page or a word processor.
-            return tomllib.loads(text.translate(_PLAIN_PUNCTUATION))
+            data = tomllib.loads(text.translate(_PLAIN_PUNCTUATION))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
+    if not data:  # Most likely it was never saved, and the defaults would pass for its results.
+        raise InputError(f"{path}: the file sets nothing; add its settings, or leave it out")
+    return data
 
 
 def _decode(raw: bytes) -> str:
@@ -106,7 +109,9 @@ def parse_spec(
     try:
         return spec.model_validate(merged)
     except ValidationError as error:
-        faults = [_describe(spec, fault, source, settings or {}) for fault in error.errors()]
+        # Pydantic drops a list's bad values, and then calls the list too short as well.
+        real = (each for each in error.errors() if each["type"] != "too_short" or not each["input"])
+        faults = [_describe(spec, fault, source, settings or {}) for fault in real]
         raise InputError("\n".join(dict.fromkeys(faults))) from None
 
 
@@ -132,7 +137,12 @@ def _describe(spec: type[Spec], fault: ErrorDetails, source: str, settings: Sett
     if fault["type"] == "missing":
         return f"{where}: missing; add it"
     if fault["type"] == "model_type":
-        return f"{where}: should be a section of keys, not {fault['input']!r}"
+        keys = ", ".join(_keys_at(spec, location))
+        return f"{where}: should be a section, not {fault['input']!r}; its keys are {keys}"
+    if fault["type"] in ("too_short", "too_long"):
+        least, most = (fault["ctx"].get(limit) for limit in ("min_length", "max_length"))
+        count = f"{least} or more" if fault["type"] == "too_short" else f"at most {most}"
+        return f"{where} = {fault['input']!r:.80}: should list {count} values"
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     reason = reason.replace("valid tuple", "list, such as [1, 2]")
     if isinstance(fault["input"], Mapping):

@@ -103,8 +103,9 @@ def _print(comparison: "PlatformComparison") -> None:
         map(_row, comparison.platforms),
         title=comparison.graph + " (synthetic)" * comparison.synthetic,
     )
+    steps = comparison.steps_per_epoch
     click.echo(
-        f"\nAn epoch is {comparison.steps_per_epoch:,} steps. Joules are modelled, and carbon "
+        f"\nAn epoch is {steps:,} step{'s' * (steps != 1)}. Joules are modelled, and carbon "
         f"is at {comparison.grams_per_kwh:g} g/kWh.\n"
         '"device ms" is the training stage alone, and "limit" the busiest stage.'
     )

@@ -25,7 +25,8 @@ Fanout = Annotated[Whole, Field(ge=ALL_NEIGHBORS, le=2**31 - 1)]
 
 def _as_list(value: Any) -> Any:
     """Let one number stand for a list of one."""
-    return [value] if isinstance(value, int | float) else value
+    is_number = isinstance(value, int | float) or (isinstance(value, str) and value.isdecimal())
+    return [value] if is_number else value
 
 
 class SamplerSpec(Spec):

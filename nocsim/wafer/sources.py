@@ -59,8 +59,6 @@ def _source_file(source: str | Path) -> Path | None:
 
 def _read_wafer_file(path: Path) -> dict[str, Any]:
     sections = read_toml(path)
-    if not sections:
-        raise InputError(f"{path}: the file sets nothing; add a section such as [topology]")
     for section, key in _FILE_KEYS:
         value = _text_at(sections, section, key)
         if value and (key == "file" or split_reference(value)):

@@ -14,6 +14,7 @@ class Router(Spec):
 
 class Hardware(Spec):
     router: Router = Router()
+    size: tuple[Whole, ...] = Field((8, 8), min_length=1, max_length=2)
 
 
 @pytest.mark.parametrize(
@@ -69,3 +70,27 @@ def test_toml_pasted_from_a_web_page(tmp_path):
     (tmp_path / "w.toml").write_text("routing =\u00a0\u201cxy\u201d\n", "utf-8")
 
     assert read_toml(tmp_path / "w.toml") == {"routing": "xy"}
+
+
+@pytest.mark.parametrize("text", ["", "# To do\n"])
+def test_a_file_that_sets_nothing_does_not_pass_for_the_defaults(tmp_path, text):
+    (tmp_path / "w.toml").write_text(text)
+
+    with pytest.raises(InputError, match=r"w\.toml: the file sets nothing"):
+        read_toml(tmp_path / "w.toml")
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"router": 2}, "f: router: should be a section, not 2; its keys are vcs, buffer_flits"),
+        ({"size": []}, "f: size = []: should list 1 or more values"),
+        ({"size": [True]}, "f: size[0] = True: should be a number"),
+        ({"size": [1, 2, 3]}, "f: size = [1, 2, 3]: should list at most 2 values"),
+    ],
+)
+def test_a_value_of_the_wrong_shape_is_told_the_right_one(data, message):
+    with pytest.raises(InputError) as refusal:
+        parse_spec(Hardware, data, "f")
+
+    assert str(refusal.value) == message

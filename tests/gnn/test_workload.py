@@ -80,3 +80,10 @@ def test_the_hand_written_trace_runs():
     trace = read_trace(preset_files("workloads")["sage"].with_name("gather-scatter"))
     # Tile 3 is two links away: it waits for the split and for all 96 flits, works, and sends 8.
     assert simulate(trace, cases.wafer("mesh:2x2")).cycles == 10 + (96 + 16) + 200 + (8 + 16) + 20
+
+
+def test_a_quoted_number_is_read_wherever_a_bare_one_is():
+    workload = load_workload({"sampler": {"batch": "8", "fanouts": "5"}, "model": {"hidden": "32"}})
+
+    assert (workload.sampler.batch, workload.sampler.fanouts) == (8, (5,))
+    assert workload.model.hidden == (32,)
