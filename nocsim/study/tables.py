@@ -69,4 +69,7 @@ def _speedup(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 
 def _spread(values: np.ndarray) -> float:
-    return float(values.std(ddof=1)) if len(values) > 1 else np.nan
+    if len(values) < 2:
+        return np.nan
+    # The mean of equal ratios can round away from them, and any spread at all gets an error bar.
+    return 0.0 if (values == values[0]).all() else float(values.std(ddof=1))

@@ -66,3 +66,9 @@ def test_a_comparison_with_no_runs_has_empty_tables():
 
 def test_names_stay_text_in_a_notebook(run_of):
     assert "&lt;script&gt;" in Comparison((run_of("<script>", [1, 1]),))._repr_html_()
+
+
+def test_equal_batches_have_no_spread_at_all(run_of):
+    runs = run_of("slow", [10] * 3, [10] * 3), run_of("mini-cut", [1] * 3, [7] * 3)
+    slow = Comparison(runs).summary.iloc[0]
+    assert (slow["step_speedup_std"], slow["exchange_speedup_std"]) == (0, 0)
