@@ -7,6 +7,7 @@ vertices move to wherever their rows and their work cost least.
 
 import numpy as np
 
+from nocsim.base.rounding import in_single
 from nocsim.gnn import Placement
 from nocsim.mapping.annealing import Schedule, anneal
 from nocsim.mapping.aster import partition_and_assign
@@ -92,7 +93,7 @@ class _Latency:
         softness = _LATENCY_SOFTNESS * max(float(cycles.max()), 1.0)
         passes = sum(1 + (layer.backward_row_bytes > 0) for layer in problem.profile.layers)
         self._scale = _LATENCY_WEIGHT * passes * softness
-        self._lateness = np.exp(cycles / softness)
+        self._lateness = in_single(np.exp, cycles / softness)
 
     def price(self, traffic: np.ndarray) -> np.ndarray:
         """The gradient of softness * log(sum of flits * lateness), a smooth maximum."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nocsim.base.rounding import in_single
 from nocsim.mapping.compiled import moves
 from nocsim.mapping.nets import Nets
 from nocsim.mapping.problem import MappingProblem
@@ -98,7 +99,7 @@ def _pack_nodes(nets: Nets) -> moves.Nodes:
         pin_net=pins.indices.astype(np.int32),
         pin_hazard=pins.data,
         pin_flits=nets.pin_flits,
-        pin_odds=nets.flits[pins.indices] * np.expm1(pins.data),
+        pin_odds=nets.flits[pins.indices] * in_single(np.expm1, pins.data),
         net_start=np.searchsorted(nets.centre, np.arange(nets.n_nodes + 1)).astype(np.int64),
         net_flits=nets.flits,
         needs=np.ascontiguousarray(nets.needs, np.float64),

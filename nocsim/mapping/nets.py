@@ -5,17 +5,20 @@ over u's neighbours v on t. That is a net with centre u and a pin for each v. Un
 centre is the destination. Under `cover` each edge joins whichever of the two nets is larger.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from nocsim.base.rounding import in_single
 from nocsim.mapping.compiled.moves import RECEIVES, SENDS
 from nocsim.mapping.problem import MappingProblem
 
 _HAZARD_STEP = 2.0**-20  # Multiples of this add up without rounding.
 _LARGEST_HAZARD = 7.0  # A chance of 0.999.
+_SUREST_CHANCE = np.float64(-math.expm1(-_LARGEST_HAZARD))
 _SHARING = 0.02  # The share of a net's pins that is taken to lie on the tile of any one of them.
 
 
@@ -42,7 +45,7 @@ class Nets:
     @property
     def pin_flits(self) -> np.ndarray:
         """What each pin adds to a tile that holds no other pin of its net."""
-        return self.flits[self.pins.indices] * -np.expm1(-self.pins.data)
+        return self.flits[self.pins.indices] * -in_single(np.expm1, -self.pins.data)
 
     @cached_property
     def affinity(self) -> sparse.csr_array:
@@ -135,13 +138,13 @@ def _merge_layers(problem: MappingProblem, centres: np.ndarray, kind: int) -> _R
 
 
 def _hazard_of(chance: np.ndarray) -> np.ndarray:
-    hazard = -np.log1p(-np.minimum(chance, -np.expm1(-_LARGEST_HAZARD)))
+    hazard = -in_single(np.log1p, -np.minimum(chance, _SUREST_CHANCE))
     return (np.ceil(hazard / _HAZARD_STEP) * _HAZARD_STEP).astype(np.float32)
 
 
 def _company(rows: _Rows, centres: np.ndarray) -> np.ndarray:
     """For each edge, how many edges are expected to share a flit of its net's row."""
-    chance = -np.expm1(-rows.edge_hazard)
+    chance = -in_single(np.expm1, -rows.edge_hazard)
     return np.asarray((1 + np.bincount(centres, chance)[centres] - chance) / rows.flits)
 
 
@@ -167,7 +170,7 @@ def contract(nets: Nets, cluster_of: np.ndarray) -> Nets:
     # Nets with one pin are plain edges, and those between the same two clusters add up.
     lone = np.bincount(pins.col, minlength=len(centre))[pins.col] == 1
     of_lone = pins.col[lone]
-    sure_flits = nets.flits[of_lone] * np.expm1(-hazard[lone]) / np.expm1(-_LARGEST_HAZARD)
+    sure_flits = nets.flits[of_lone] * -in_single(np.expm1, -hazard[lone]) / _SUREST_CHANCE
     keys = 2 * centre[of_lone].astype(np.int64) + nets.kind[of_lone]
     edges = sparse.csr_array((sure_flits, (keys, pins.row[lone])), (2 * n, n)).tocoo()
     centre = np.concatenate([centre, edges.row // 2]).astype(np.int32)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nocsim.base.errors import InputError
+from nocsim.base.rounding import in_single
 from nocsim.gnn.minibatch import Minibatch
 from nocsim.gnn.workload import Workload
 from nocsim.graphs import Graph
@@ -47,4 +48,7 @@ def edge_destinations(graph: Graph) -> np.ndarray:
 
 def log_of_complement(probability: np.ndarray) -> np.ndarray:
     """Return log(1 - p), kept finite so that a term can be taken out of a sum again."""
-    return np.log1p(-np.minimum(probability, 1 - np.finfo(probability.dtype).epsneg))
+    below_one = np.minimum(probability, 1 - np.finfo(probability.dtype).epsneg)
+    return (
+        in_single(np.log1p, -below_one) if below_one.dtype == np.float32 else np.log1p(-below_one)
+    )

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from nocsim.base.rounding import in_single
 from nocsim.gnn.arrays import distinct, pair_keys, ranges
 from nocsim.gnn.kernels.subsets import draw_subsets
 from nocsim.gnn.minibatch import Block, Minibatch
@@ -89,7 +90,7 @@ class NeighborSampler(Sampler):
             if len(hops) < len(self.spec.fanouts):
                 through_source = np.append(log_missed, np.float32(0))[reverse]
                 log_absent_without = log_absent.astype(np.float32)[edge_dst] - through_source
-                found_without = np.maximum(-np.expm1(log_absent_without), found_without)
+                found_without = np.maximum(-in_single(np.expm1, log_absent_without), found_without)
         return hops
 
 

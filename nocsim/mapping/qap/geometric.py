@@ -5,23 +5,27 @@ import itertools
 import numpy as np
 from scipy import sparse
 
+from nocsim.base.rounding import on_grid
+
 _SPARE_DIRECTIONS = 6
 _MAX_DIMENSIONS = 6
 _MOST_TURNS = 30
+_NEGLIGIBLE = 1e-7  # As a share, yet far above the rounding of a double.
 
 
 def embed_distances(distance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return coordinates for the places by classical scaling, in as few dimensions as matter."""
-    squares = np.square(distance, dtype=np.float32)
+    squares = np.square(distance, dtype=np.float64)
     squares /= max(float(squares.max()), 1.0)
     basis = rng.standard_normal((len(distance), min(len(distance), 2 * _MAX_DIMENSIONS)))
     for _ in range(6):
-        basis = np.linalg.qr(_centred(squares @ _centred(basis).astype(np.float32)))[0]
-    values, vectors = np.linalg.eigh(-basis.T @ (squares @ basis.astype(np.float32)))
+        basis = np.linalg.qr(_centred(squares @ _centred(basis)))[0]
+    values, vectors = _eigenpairs(-basis.T @ (squares @ basis))
     values, vectors = values[::-1][:_MAX_DIMENSIONS], vectors[:, ::-1][:, :_MAX_DIMENSIONS]
     kept = max(1, np.count_nonzero(values > 0.15 * abs(values[0])))
     axes = basis @ vectors[:, :kept]
-    return _straightened((axes * np.sqrt(np.abs(values[:kept]))) @ _squaring_turn(axes), distance)
+    points = (axes * np.sqrt(np.abs(values[:kept]))) @ _squaring_turn(axes)
+    return _straightened(on_grid(points), distance)
 
 
 def _straightened(points: np.ndarray, distance: np.ndarray) -> np.ndarray:
@@ -52,8 +56,9 @@ def geometric_starts(
             turn = _squaring_turn(used)[:, : coordinates.shape[1]]
         place_of = np.zeros(0, np.uint32)
         for _ in range(_MOST_TURNS):
-            left, _, right = np.linalg.svd(turn, full_matrices=False)
-            before, place_of = place_of, _match(used @ (left @ right), plan)
+            left, sizes, right = np.linalg.svd(turn, full_matrices=False)
+            left *= sizes > _NEGLIGIBLE * sizes[0]  # Hexagons have three coordinates, but lie flat.
+            before, place_of = place_of, _match(on_grid(used @ (left @ right)), plan)
             if np.array_equal(before, place_of):
                 break
             turn = used.T @ coordinates[place_of]
@@ -76,6 +81,14 @@ def _squaring_turn(points: np.ndarray) -> np.ndarray:
     return turn
 
 
+def _eigenpairs(symmetric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `eigh`, but with equal eigenvalues set apart and signs fixed, not left to rounding."""
+    nudges = _NEGLIGIBLE * np.abs(symmetric).max() * np.arange(len(symmetric))
+    values, vectors = np.linalg.eigh(symmetric + np.diag(nudges))
+    largest = np.take_along_axis(vectors, on_grid(np.abs(vectors)).argmax(axis=0)[None], axis=0)
+    return values, vectors * np.sign(largest)
+
+
 def _centred(points: np.ndarray) -> np.ndarray:
     return points - points.mean(axis=0)
 
@@ -83,8 +96,8 @@ def _centred(points: np.ndarray) -> np.ndarray:
 def _spectral_layout(flow: np.ndarray, dimensions: int, rng: np.random.Generator) -> np.ndarray:
     """The slowest modes of a random walk along the flows, by filtered subspace iteration."""
     n = len(flow)
-    weights = np.maximum(flow, 0, dtype=np.float32)
-    degrees = weights.sum(axis=1, dtype=np.float64)
+    weights = np.maximum(flow, 0, dtype=np.float64)
+    degrees = weights.sum(axis=1)
     # A walk that lingers on items of low degree has modes that do not bend at a grid's edges.
     floored = np.maximum(degrees, max(np.median(degrees), (degrees.mean() or 1.0) * 1e-3))
     weights[np.diag_indices(n)] += floored - degrees
@@ -93,12 +106,12 @@ def _spectral_layout(flow: np.ndarray, dimensions: int, rng: np.random.Generator
     weights *= scale
     is_sparse = np.count_nonzero(weights) < 0.05 * weights.size
     walk = sparse.csr_array(weights) if is_sparse else weights
-    steady = (1 / scale / np.linalg.norm(1 / scale)).astype(np.float32)[:, None]
+    steady = (1 / scale / np.linalg.norm(1 / scale))[:, None]
 
     def step(vectors: np.ndarray) -> np.ndarray:
         return walk @ vectors - steady @ (steady.T @ vectors)
 
-    basis = rng.standard_normal((n, min(n, dimensions + _SPARE_DIRECTIONS))).astype(np.float32)
+    basis = rng.standard_normal((n, min(n, dimensions + _SPARE_DIRECTIONS)))
     floor = 0.0
     for _ in range(12 if is_sparse else 4):
         # A Chebyshev polynomial that damps the eigenvalues from -1 to `floor`.
@@ -107,12 +120,13 @@ def _spectral_layout(flow: np.ndarray, dimensions: int, rng: np.random.Generator
         for _ in range(24 if is_sparse and floor > 0.9 else 4):
             before, now = now, 2 * (step(now) - centre * now) / radius - before
         basis = np.linalg.qr(now)[0]
-        values, vectors = np.linalg.eigh(basis.T @ step(basis))
+        values, vectors = _eigenpairs(basis.T @ step(basis))
         basis, floor = basis @ vectors[:, ::-1], float(values[0])
     layout = _centred(basis * scale[:, None])
-    layout /= np.maximum(layout.std(axis=0), 1e-30)
+    layout = on_grid(layout / np.maximum(layout.std(axis=0), 1e-30))
     # The modes after the first may be overtones along the same long axis; those go last.
-    roughness = np.square(np.diff(layout[np.argsort(layout[:, 0])], axis=0)).mean(axis=0)
+    along_first = layout[np.argsort(layout[:, 0], kind="stable")]
+    roughness = np.square(np.diff(along_first, axis=0)).mean(axis=0)
     is_overtone = roughness < 0.02
     is_overtone[0] = False
     return layout[:, np.argsort(is_overtone, kind="stable")]
