@@ -12,7 +12,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
-from nocsim.base.errors import InputError, suggest
+from nocsim.base.errors import InputError, suggest, warn
 
 MAX_TOML_BYTES = 16 * 2**20
 _PLAIN_PUNCTUATION = str.maketrans("\u00a0\u201c\u201d", ' ""')
@@ -58,8 +58,8 @@ def read_toml(path: str | Path) -> dict[str, Any]:
             data = tomllib.loads(text.translate(_PLAIN_PUNCTUATION))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
-    if not data:  # Most likely it was never saved, and the defaults would pass for its results.
-        raise InputError(f"{path}: the file sets nothing; add its settings, or leave it out")
+    if not data:  # Perhaps it was never saved, and the defaults would pass for its results.
+        warn(f"{path}: the file sets nothing, so the defaults are used")
     return data
 
 

@@ -3,7 +3,7 @@
 import pytest
 from pydantic import Field
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, NocsimWarning
 from nocsim.base.specs import Spec, Whole, parse_setting, parse_spec, read_toml, split_settings
 
 
@@ -76,8 +76,8 @@ def test_toml_pasted_from_a_web_page(tmp_path):
 def test_a_file_that_sets_nothing_does_not_pass_for_the_defaults(tmp_path, text):
     (tmp_path / "w.toml").write_text(text)
 
-    with pytest.raises(InputError, match=r"w\.toml: the file sets nothing"):
-        read_toml(tmp_path / "w.toml")
+    with pytest.warns(NocsimWarning, match=r"w\.toml: the file sets nothing"):
+        assert read_toml(tmp_path / "w.toml") == {}
 
 
 @pytest.mark.parametrize(

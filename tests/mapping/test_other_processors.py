@@ -8,11 +8,15 @@ import sys
 import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__
 
+# A stray last bit seldom changes a small placement, so the expected traffic is compared as well.
 PLACE = """
-import nocsim.mapping as mapping
-for wafer in "mesh:6x6", "hex:4x4":
-    for mapper in "aster", "congestion":
-        print(mapping.place(mapper, "community:vertices=1500", wafer).tile_of.tolist())
+from nocsim.mapping import MappingProblem, place
+from nocsim.mapping.nets import build_nets
+
+graph = "community:vertices=3000,degree=4"
+print(build_nets(MappingProblem.of(graph, "mesh:4x4")).pin_flits.tolist())
+print(place("aster", graph, "hex:4x4").tile_of.tolist())
+print(place("congestion", graph, "mesh:4x4").tile_of.tolist())
 """
 
 
@@ -26,5 +30,5 @@ def test_placements_are_the_same_with_the_oldest_instructions():
         subprocess.check_output([sys.executable, "-c", PLACE], env=os.environ | changes)
         for changes in ({}, oldest)
     )
-    assert here.count(b"\n") == 4
-    assert here == there
+    assert here.count(b"\n") == 3
+    assert hash(here) == hash(there)  # A failure would otherwise print thousands of numbers.
