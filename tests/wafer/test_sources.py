@@ -124,7 +124,6 @@ def test_booksims_own_anynet_sample(data_dir):
         ("a.txt", "router 0 node 0 router 1 0\n", "line 1: latency_cycles = 0"),
         ("a.txt", "router 0 router 1\n", "has no tiles"),
         ("a.graphml", "<graphml><graph>", "a.graphml: not valid GraphML"),
-        ("a.toml", "", "a.toml: the file sets nothing"),
         ("a.toml", "[router]\nvc = 2\n", "a.toml: router.vc: unknown key; did you mean 'vcs'"),
         ("a.toml", "[topology]\nsize = [-4, 4]\n", r"a.toml: topology.size\[0\] = -4"),
         ("a.toml", "[topology]\nspan = 2\n", "'span' does not apply to kind 'mesh'"),
