@@ -12,6 +12,7 @@ from nocsim.mapping.memory import check_room, fit_memory
 from nocsim.mapping.nets import Nets, build_nets
 from nocsim.mapping.problem import MappingProblem, draw_seed
 from nocsim.mapping.qap import solve_qap
+from nocsim.mapping.turning import turn_round_rings
 from nocsim.mapping.weights import WeightedGraph, weigh_graph
 
 _SCHEDULE = Schedule(
@@ -46,7 +47,7 @@ def map_aster(problem: MappingProblem) -> np.ndarray:
     dues = replace(capacity, cycles_per_flop=np.array([1 / graph.shares] * 2, np.float32))
     prices = _DistancePrices(_distances(problem, nets) + _PORT_HOPS)
     tile_of = anneal(nets.with_needs(needs), dues, tile_of, prices, _SCHEDULE, problem.rng)
-    return problem.wafer.live_tiles[tile_of]
+    return problem.wafer.live_tiles[turn_round_rings(problem.wafer, nets, capacity, tile_of)]
 
 
 def partition_and_assign(
