@@ -180,7 +180,10 @@ def markdown(header: Sequence[str], rows: Sequence[Sequence[Any]], runs: pd.Data
         seeds.setdefault(", ".join(map(str, sorted(set(own.seed)))), []).append(f"`{mapper}`")
     usual, *others = sorted(seeds, key=lambda listed: -len(seeds[listed]))
     exceptions = "".join(f"; {listed} for {', '.join(seeds[listed])}" for listed in others)
-    return f"{table}\n\nRun on {named}. Seeds: {usual}{exceptions}."
+    merging = runs[(runs.mapper == "congestion") & (runs.dataflow == "row-column")]
+    cases = ", ".join(sorted(set(merging.graph + " (" + merging["shape"] + ")")))
+    fallback = f" `congestion` fell back on `row-column`, for some seed, on {cases}." * bool(cases)
+    return f"{table}\n\nRun on {named}. Seeds: {usual}{exceptions}.{fallback}"
 
 
 def published_table(runs: pd.DataFrame) -> str:
@@ -230,7 +233,7 @@ def gains_table(runs: pd.DataFrame) -> str:
 
 
 def graphs_table(runs: pd.DataFrame) -> str:
-    runs = complete(runs[runs.mapper.isin(MAIN) & (runs.seed == runs.seed.min())])
+    runs = shared_seeds(complete(runs[runs.mapper.isin(MAIN)]))
     others = [mapper for mapper in MAIN[:-1] if mapper in set(runs.mapper)]
     columns = [
         ratios(runs, "aster", ["mini-cut"]),
@@ -244,8 +247,7 @@ def graphs_table(runs: pd.DataFrame) -> str:
         rows.append([graph, *(" / ".join(cell(c, shape) for shape in SHAPES) for c in own)])
     rows.append(["Geometric mean", *(" / ".join(cell(c, s) for s in SHAPES) for c in columns)])
     header = ["Mesh / torus", "`aster`, exchange", "`congestion`, exchange", "`congestion`, step"]
-    best = f"The same, over the best of {', '.join(f'`{other}`' for other in others)}"
-    return markdown([*header, best], rows, runs)
+    return markdown([*header, f"The same, over the best of the other {len(others)}"], rows, runs)
 
 
 def costs_table(runs: pd.DataFrame) -> str:
@@ -274,9 +276,7 @@ def costs_table(runs: pd.DataFrame) -> str:
 
 def draw(runs: pd.DataFrame, path: Path) -> None:
     mappers = [m for m in (*MAIN[1:5], "mt-kahypar", *MAIN[5:]) if m in set(runs.mapper)]
-    # Bars side by side must stand on the same seeds.
-    runs = runs[runs.mapper.isin([*mappers, "mini-cut"])]
-    runs = runs[runs.groupby("seed").mapper.transform("nunique") == runs.mapper.nunique()]
+    runs = shared_seeds(runs[runs.mapper.isin([*mappers, "mini-cut"])])
     with print_style():
         figure = new_figure(PAGE_INCHES, 2.3)
         for ax, shape in zip(figure.subplots(1, 2, sharey=True), SHAPES, strict=True):
@@ -299,12 +299,18 @@ def complete(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[cases == cases.max()]
 
 
+def shared_seeds(runs: pd.DataFrame) -> pd.DataFrame:
+    """Keep the seeds that every mapper has, for figures that stand side by side."""
+    return runs[runs.groupby("seed").mapper.transform("nunique") == runs.mapper.nunique()]
+
+
 def publish(cache: Path, docs: Path) -> None:
     runs = pd.DataFrame([json.loads(path.read_text()) for path in sorted(cache.glob("*.json"))])
     if runs.empty:
         raise click.UsageError(f"{cache} holds no runs yet")
     by_setup = {name: runs[runs.setup == name] for name in SETUPS}
     headline = complete(by_setup["sampled"][by_setup["sampled"].graph.isin(HEADLINE)])
+    pair = complete(by_setup["sampled-16"].query("graph in ('pubmed', 'facebook')"))
     duels = [
         ("aster", ["scotch"]),
         ("aster", ["scotch", "mt-kahypar"]),
@@ -318,6 +324,7 @@ def publish(cache: Path, docs: Path) -> None:
         "gains": gains_table(headline),
         "graphs": graphs_table(by_setup["sampled"]),
         "costs": costs_table(headline),
+        "sampled-16-pair": speedup_table(pair, [("congestion", ["mini-cut"])]),
         **{
             name: over_mini_cut(complete(own))
             for name, own in by_setup.items()
