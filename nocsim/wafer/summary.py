@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse.csgraph import shortest_path
 
 from nocsim.wafer.build import build_wafer
+from nocsim.wafer.routing.kernels.shortest import measure_shortest_hops
 from nocsim.wafer.routing.links import hop_graph
 from nocsim.wafer.wafer import Wafer
 
@@ -66,12 +66,16 @@ def _offers_several_ports(wafer: Wafer) -> bool:
     return bool((np.minimum.reduceat(ports, starts) != np.maximum.reduceat(ports, starts)).any())
 
 
-def _shortest_hops(wafer: Wafer) -> tuple[int, float]:
+def _shortest_hops(wafer: Wafer) -> tuple[int, int]:
     """Return the largest and the sum of the hop counts between live tiles, whatever the routing."""
     graph, homes = hop_graph(wafer.network), wafer.network.tile_router[wafer.live_tiles]
-    largest, total = 0, 0.0
-    for first in range(0, len(homes), _SOURCES_A_BLOCK):
-        sources = homes[first : first + _SOURCES_A_BLOCK]
-        hops = shortest_path(graph, method="D", unweighted=True, indices=sources)[:, homes]
-        largest, total = max(largest, int(hops.max())), total + float(hops.sum())
-    return largest, total
+    links = graph.indptr.astype(np.int32), graph.indices.astype(np.int32)
+    tiles_at = np.bincount(homes, minlength=wafer.network.n_routers)
+    largest, total = zip(
+        *(
+            measure_shortest_hops(*links, homes[first : first + _SOURCES_A_BLOCK], tiles_at)
+            for first in range(0, len(homes), _SOURCES_A_BLOCK)
+        ),
+        strict=True,
+    )
+    return max(largest), sum(total)

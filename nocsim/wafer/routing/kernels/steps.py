@@ -49,53 +49,66 @@ def list_steps(
 
     Returns FINE, or what went wrong with its source tile, destination tile and router.
     """
-    n_routers = len(wiring.link_at)
-    next_option, stack_state, stack_router = scratch[0], scratch[1], scratch[2]
+    n_routers, next_option = len(wiring.link_at), scratch[0]
     count = 0
     for index in range(len(steps.tiles)):
         goal, rules = steps.tiles[index], rule_of[index]
-        goal_router = wiring.tile_router[goal]
         for node in range(len(rules)):
             next_option[node] = _UNSEEN
-        for first_state in range(first_states):
+        for state in range(first_states):
             for source in wiring.sources:
-                stack_state[0], stack_router[0] = first_state, wiring.tile_router[source]
-                depth = 0
-                while depth >= 0:
-                    router = stack_router[depth]
-                    node = stack_state[depth] * n_routers + router
-                    option = next_option[node]
-                    if option == _FINISHED:
-                        break  # Only a route's first node can be.
-                    first, stop = wiring.rule_start[rules[node]], wiring.rule_start[rules[node] + 1]
-                    if first == stop:
-                        return DEAD_END, source, goal, router
-                    if router == goal_router:
-                        if stop - first > 1 or wiring.option_port[first] != wiring.tile_port[goal]:
-                            return DEAD_END, source, goal, router
-                        first = stop
-                    option = max(option, first)
-                    while option < stop:
-                        link = wiring.link_at[router, wiring.option_port[option]]
-                        if link < 0:
-                            return DEAD_END, source, goal, router
-                        seen = next_option[_next_node(wiring, option, link)]
-                        if seen == _UNSEEN:
-                            stack_state[depth + 1] = wiring.option_state[option]
-                            stack_router[depth + 1] = wiring.link_dst[link]
-                            break
-                        if seen != _FINISHED:
-                            return LOOP, source, goal, wiring.link_dst[link]
-                        option += 1
-                    if option < stop:
-                        next_option[node] = option + 1
-                        depth += 1
-                    else:
-                        count = _add_steps(wiring, steps, count, node, router, first, stop)
-                        next_option[node] = _FINISHED
-                        depth -= 1
+                router = wiring.tile_router[uint32(source)]
+                if next_option[uint32(state * n_routers + router)] == _UNSEEN:
+                    scratch[1, 0], scratch[2, 0] = state * n_routers + router, router
+                    outcome, count, router = _search(wiring, rules, goal, steps, count, scratch)
+                    if outcome != FINE:
+                        return outcome, source, goal, router
         steps.start[index + 1] = count
     return FINE, 0, 0, 0
+
+
+@stage
+def _search(
+    wiring: Wiring, rules: np.ndarray, goal: int, steps: Steps, count: int, scratch: np.ndarray
+) -> tuple[int, int, int]:
+    """Search from the node on the stack. Returns the outcome, the new count and the last router."""
+    next_option, stack_node, stack_router = scratch[0], scratch[1], scratch[2]
+    goal_router, depth = wiring.tile_router[uint32(goal)], 0
+    while depth >= 0:
+        node, router = uint32(stack_node[uint32(depth)]), stack_router[uint32(depth)]
+        first, stop = wiring.rule_start[rules[node]], wiring.rule_start[uint32(rules[node] + 1)]
+        if first == stop:
+            return DEAD_END, count, router
+        if router == goal_router:
+            if stop - first > 1 or wiring.option_port[first] != wiring.tile_port[goal]:
+                return DEAD_END, count, router
+            first = stop
+        option = max(next_option[node], first)
+        while option < stop:
+            link = _link_of(wiring, router, option)
+            if link < 0:
+                return DEAD_END, count, router
+            ahead, router_ahead = _next_node(wiring, option, link), wiring.link_dst[uint32(link)]
+            seen = next_option[uint32(ahead)]
+            if seen == _UNSEEN:
+                stack_node[uint32(depth + 1)], stack_router[uint32(depth + 1)] = ahead, router_ahead
+                break
+            if seen != _FINISHED:
+                return LOOP, count, router_ahead
+            option += 1
+        if option < stop:
+            next_option[node] = option + 1
+            depth += 1
+        else:
+            count = _add_steps(wiring, steps, count, node, router, first, stop)
+            next_option[node] = _FINISHED
+            depth -= 1
+    return FINE, count, 0
+
+
+@stage
+def _link_of(wiring: Wiring, router: int, option: int) -> int:
+    return wiring.link_at[uint32(router), uint32(wiring.option_port[uint32(option)])]
 
 
 @stage
@@ -108,9 +121,9 @@ def _add_steps(
     wiring: Wiring, steps: Steps, count: int, node: int, router: int, first: int, stop: int
 ) -> int:
     for option in range(first, stop):
-        link = wiring.link_at[router, wiring.option_port[option]]
-        steps.node[count], steps.next_node[count] = node, _next_node(wiring, option, link)
-        steps.link[count], steps.option[count] = link, option
+        link, at = _link_of(wiring, router, option), uint32(count)
+        steps.node[at], steps.next_node[at] = node, _next_node(wiring, option, link)
+        steps.link[at], steps.option[at] = link, option
         count += 1
     return count
 
