@@ -49,6 +49,10 @@ def test_a_users_file_beside_the_figure_is_left_alone(cli, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine\n"]
 
 
+def test_an_unknown_suffix_is_told_all_that_would_do(cli):
+    assert "end it in .csv, or in .png" in cli.error(*SMALL, "--out", "curve.txt")
+
+
 def test_a_load_that_is_no_number_is_refused(cli):
     assert "such as 0.1,0.2" in cli.error(*SMALL, "--load", "low")
 
