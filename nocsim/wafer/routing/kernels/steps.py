@@ -100,7 +100,7 @@ def _search(
             next_option[node] = option + 1
             depth += 1
         else:
-            count = _add_steps(wiring, steps, count, node, router, first, stop)
+            count = _add_steps(wiring, steps, count, int(node), router, first, stop)
             next_option[node] = _FINISHED
             depth -= 1
     return FINE, count, 0
