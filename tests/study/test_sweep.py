@@ -82,7 +82,12 @@ class Study:
     def start_command(self, *options):
         command = [sys.executable, "-m", "nocsim", "sweep", self.file, "--out", self.store]
         return subprocess.Popen(
-            [*command, *options], stderr=subprocess.PIPE, text=True, start_new_session=True
+            [*command, *options],
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            # A shell's background job ignores Ctrl-C, and would pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def points(self):
