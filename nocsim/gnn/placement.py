@@ -6,6 +6,7 @@ import numpy as np
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.gnn.workload import DATAFLOWS
+from nocsim.wafer import Wafer
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,3 +20,8 @@ class Placement:
         if self.dataflow not in DATAFLOWS:
             mend = suggest(str(self.dataflow), DATAFLOWS)
             raise InputError(f"no dataflow '{self.dataflow}'; {mend}")
+
+
+def held_bytes(placement: Placement, wafer: Wafer, vertex_bytes: np.ndarray) -> np.ndarray:
+    """Return what each live tile holds of its vertices, without the weights."""
+    return np.bincount(placement.tile_of, vertex_bytes, wafer.n_tiles)[wafer.live_tiles]

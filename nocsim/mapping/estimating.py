@@ -7,6 +7,7 @@ import numpy as np
 
 from nocsim.base.errors import InputError
 from nocsim.gnn import Step, build_step, layer_costs
+from nocsim.gnn.placement import held_bytes
 from nocsim.mapping.placing import as_placement
 from nocsim.mapping.problem import MappingProblem
 from nocsim.wafer import Wafer
@@ -54,8 +55,8 @@ def estimate(placement: Any, problem: MappingProblem) -> Estimate:
     ports = np.array([flits.sum(axis=1), flits.sum(axis=0)])
     side, port_tile = divmod(int(ports.argmax()), wafer.n_tiles)
     link = links.argmax() if links.any() else None
-    needed = np.bincount(placement.tile_of, problem.profile.memory_bytes, wafer.n_tiles)
-    needed = needed[wafer.live_tiles] + problem.profile.weight_bytes
+    profile = problem.profile
+    needed = held_bytes(placement, wafer, profile.memory_bytes) + profile.weight_bytes
     return Estimate(
         byte_hops=float(byte_hops),
         link_cycles=float(links.max(initial=0)),

@@ -83,9 +83,7 @@ def _links_ahead(wafer: Wafer) -> sparse.csr_array:
     axes = max(sum(size > 1 for size in wafer.grid.shape), 1)
     run_hops = np.clip(float(wafer.hops[np.ix_(live, live)].mean()) / axes, 1, _LONGEST_RUN_HOPS)
     # On a grid, a port has the same direction on every router.
-    link_at = np.full((network.n_routers, network.n_ports), -1)
-    link_at[network.link_src, network.link_src_port] = np.arange(network.n_links)
-    straight_on = link_at[network.link_dst, network.link_src_port]
+    straight_on = network.links_by_port(network.n_ports)[network.link_dst, network.link_src_port]
     links = np.flatnonzero(straight_on >= 0)
     going_on = np.full(len(links), 1 - 1 / run_hops)
     follows = sparse.csr_array((going_on, (links, straight_on[links])), ahead.shape)

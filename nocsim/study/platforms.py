@@ -12,6 +12,7 @@ from nocsim.base.errors import InputError, NotApplicableError, suggest
 from nocsim.base.progress import progress
 from nocsim.base.specs import Settings, parse_spec, split_settings
 from nocsim.gnn import Workload, load_workload
+from nocsim.gnn.placement import held_bytes
 from nocsim.mapping import check_mapper, mapper_name, place
 from nocsim.platforms import Platform, PlatformComparison, load_cpu, load_fpga, load_gpu
 from nocsim.platforms.cpu import model_cpu
@@ -197,7 +198,7 @@ def _simulate(host: Host, wafer: Wafer, mapper: Any, engine: str | None) -> Wafe
     room = wafer.memory_bytes[live] - profile.weight_bytes
     _require_total_room(job, wafer, "the tiles")
     placement = place(mapper, job.graph, wafer, job.workload, seed=job.seed, profile=profile)
-    held = np.bincount(placement.tile_of, profile.memory_bytes, wafer.n_tiles)[live]
+    held = held_bytes(placement, wafer, profile.memory_bytes)
     fullest = int(np.argmax(held - room))
     tile = live[fullest : fullest + 1]
     _require_room(f"tile {tile[0]}", held[fullest], wafer, tile, profile.weight_bytes)

@@ -23,6 +23,7 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
+from nocsim.gnn.placement import held_bytes
 from nocsim.gnn.profile import most_memory_bytes
 from nocsim.graphs import Graph
 from nocsim.mapping import place
@@ -97,15 +98,12 @@ class Training:
     def _overflow(self, placement: Placement, wafer: Wafer) -> str:
         live = wafer.live_tiles
         room = wafer.memory_bytes[live]
-
-        def needs(vertex_bytes: np.ndarray, weight_bytes: int) -> np.ndarray:
-            return np.bincount(placement.tile_of, vertex_bytes, wafer.n_tiles)[live] + weight_bytes
-
         # The profile of a large graph takes seconds, and most placements are far from full.
-        if (needs(*most_memory_bytes(self.graph, self.workload)) <= room).all():
+        most_bytes, weight_bytes = most_memory_bytes(self.graph, self.workload)
+        if (held_bytes(placement, wafer, most_bytes) + weight_bytes <= room).all():
             return ""
         profile, _ = self._timed_profile()
-        needed = needs(profile.memory_bytes, profile.weight_bytes)
+        needed = held_bytes(placement, wafer, profile.memory_bytes) + profile.weight_bytes
         worst = np.argmax(needed - room)
         if needed[worst] <= room[worst]:
             return ""

@@ -45,3 +45,9 @@ class Network:
         """One more than the highest port number on any router."""
         ports = np.concatenate([self.tile_port, self.link_src_port, self.link_dst_port])
         return int(ports.max()) + 1
+
+    def links_by_port(self, n_ports: int) -> np.ndarray:
+        """Return int32[router, output port]: the link that leaves there, or -1."""
+        link_at = np.full((self.n_routers, n_ports), -1, np.int32)
+        link_at[self.link_src, self.link_src_port] = np.arange(self.n_links)
+        return link_at

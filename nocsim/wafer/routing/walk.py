@@ -22,13 +22,11 @@ class Walk:
         self.network, self.table = network, table
         self.n_nodes = table.rule_of.shape[1] * network.n_routers
         n_ports = max(network.n_ports, int(table.option_port.max()) + 1)
-        link_at = np.full((network.n_routers, n_ports), -1, np.int32)
-        link_at[network.link_src, network.link_src_port] = np.arange(network.n_links)
         self.wiring = Wiring(
             table.rule_start,
             table.option_port,
             table.option_state,
-            link_at,
+            network.links_by_port(n_ports),
             network.link_dst,
             network.tile_router,
             network.tile_port,
