@@ -40,11 +40,7 @@ def cell(speedups: pd.Series, shape: str, spread: bool = False) -> str:
     return f"{geometric_mean(chosen):.2f}{seeds}"
 
 
-def markdown(
-    header: Sequence[str],
-    rows: Sequence[Sequence[Any]],
-    runs: pd.DataFrame,
-) -> str:
+def markdown(header: Sequence[str], rows: Sequence[Sequence[Any]], runs: pd.DataFrame) -> str:
     """A table, and a line that says which runs it stands on."""
     if runs.empty:
         return "Not run."
@@ -138,7 +134,9 @@ def graphs_table(runs: pd.DataFrame) -> str:
 def setups_table(runs: pd.DataFrame) -> str:
     """Each setup on all the graphs that every main mapper has run, with the first seed."""
     runs = runs[runs.mapper.isin(MAIN) & (runs.seed == runs.seed.min())]
-    runs = runs[runs.groupby(["setup", "graph"]).mapper.transform("size") == len(MAIN) * 2]
+    runs = runs[
+        runs.groupby(["setup", "graph"]).mapper.transform("size") == len(MAIN) * len(SHAPES)
+    ]
     rows = []
     for name, setup in SETUPS.items():
         own = runs[runs.setup == name]

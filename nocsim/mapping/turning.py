@@ -35,17 +35,16 @@ def turn_round_rings(
 
 def _turns_by_axis(wafer: Wafer, capacity: Capacity) -> Iterator[list[np.ndarray]]:
     """For each axis along which all tiles are alike, where some turns take each tile."""
-    if wafer.grid is None or capacity.n_tiles < wafer.n_tiles:
+    if wafer.grid is None or not any(wafer.grid.wraps) or capacity.n_tiles < wafer.n_tiles:
         return
     tiles = np.arange(wafer.n_tiles).reshape(wafer.grid.shape, order="F")
+    by_tile = np.vstack([capacity.cycles_per_flop, capacity.memory_bytes])
+    distances = wafer.geometry.distances()
     for axis in np.flatnonzero(wafer.grid.wraps).tolist():
         shifts = np.unique(np.arange(_MOST_TURNS) * tiles.shape[axis] // _MOST_TURNS)
         step, *turns = (np.roll(tiles, -shift, axis).ravel("F") for shift in (1, *shifts))
-        by_tile = np.vstack([capacity.cycles_per_flop, capacity.memory_bytes])
-        distances = wafer.geometry.distances()
-        if np.array_equal(by_tile[:, step], by_tile) and np.allclose(
-            _moved(distances, step), distances
-        ):
+        are_tiles_alike = np.array_equal(by_tile[:, step], by_tile)
+        if are_tiles_alike and np.allclose(_moved(distances, step), distances):
             yield turns
 
 

@@ -71,11 +71,9 @@ def _shortest_hops(wafer: Wafer) -> tuple[int, int]:
     graph, homes = hop_graph(wafer.network), wafer.network.tile_router[wafer.live_tiles]
     links = graph.indptr.astype(np.int32), graph.indices.astype(np.int32)
     tiles_at = np.bincount(homes, minlength=wafer.network.n_routers)
-    largest, total = zip(
-        *(
-            measure_shortest_hops(*links, homes[first : first + _SOURCES_A_BLOCK], tiles_at)
-            for first in range(0, len(homes), _SOURCES_A_BLOCK)
-        ),
-        strict=True,
-    )
-    return max(largest), sum(total)
+    largest = total = 0
+    for first in range(0, len(homes), _SOURCES_A_BLOCK):
+        sources = homes[first : first + _SOURCES_A_BLOCK]
+        block_largest, block_total = measure_shortest_hops(*links, sources, tiles_at)
+        largest, total = max(largest, block_largest), total + block_total
+    return largest, total
