@@ -27,10 +27,10 @@ from nocsim.engine import simulate
 from nocsim.gnn import build_step, layer_costs, load_workload, sample_batches, traffic_profile
 from nocsim.graphs import Graph, load_graph
 from nocsim.mapping import MappingProblem, estimate, partition, place
-from nocsim.mapping.aster import partition_and_assign
-from nocsim.mapping.layout import Capacity
-from nocsim.mapping.nets import build_nets
-from nocsim.mapping.weights import weigh_graph
+from nocsim.mapping.mappers.aster import partition_and_assign
+from nocsim.mapping.mappers.weighted_graph import weigh_graph
+from nocsim.mapping.refine.draft import Capacity
+from nocsim.mapping.refine.hypergraph import build_nets
 from nocsim.wafer import build_wafer
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -67,7 +67,7 @@ def command(
     """
     from nocsim import compare
     from nocsim.base.parallel import usable_cores
-    from nocsim.study.comparing import split_mappers
+    from nocsim.study.compare_mappers import split_mappers
     from nocsim.study.stored import check_results_target, write_results
 
     check_results_target(out, studies.check_report_target(out, formats))

@@ -25,7 +25,7 @@ def command(
     GRAPH is a file, folder or archive, a data set such as cora, a stand-in such as
     synthetic:flickr, or a generator such as community:vertices=20000,degree=10.
     """
-    from nocsim.base.specs import split_settings
+    from nocsim.base.settings import split_settings
     from nocsim.gnn.workload import Workload, load_workload
     from nocsim.graphs import load_graph
 

@@ -8,7 +8,7 @@ DEFAULT_WAFER = "mesh:8x8"
 
 
 def _parse_settings(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> dict[str, Any]:
-    from nocsim.base.specs import parse_setting
+    from nocsim.base.settings import parse_setting
 
     return dict(map(parse_setting, texts))
 

@@ -35,7 +35,7 @@ def command(
 
     Finds a permutation p, counted from 0, with a small sum of A[i,j] * B[p[i],p[j]].
     """
-    from nocsim.mapping.qap import read_qaplib, solve_qap
+    from nocsim.qap import read_qaplib, solve_qap
 
     pinned = _parse_pins(pins)
     found = solve_qap(*read_qaplib(file), steps=steps, seconds=seconds, seed=seed, pinned=pinned)

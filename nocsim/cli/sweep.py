@@ -48,8 +48,8 @@ def command(file: str, out: str | None, formats: str | None, as_json: bool, **ch
     from nocsim import sweep
     from nocsim.base.parallel import usable_cores
     from nocsim.study.stored import replace_report
+    from nocsim.study.sweeps.run_sweep import default_store
     from nocsim.study.sweeps.store import Store
-    from nocsim.study.sweeps.sweeping import default_store
 
     store = default_store(file) if out is None else out
     Store(store).check(studies.check_report_target(store, formats))

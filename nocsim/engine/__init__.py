@@ -2,7 +2,7 @@
 
 from nocsim.engine.bounds import Bound
 from nocsim.engine.load import LoadCurve, LoadPoint, sweep_load
-from nocsim.engine.processes import ComputeTile, Link, Model, NetworkInterface, Router
+from nocsim.engine.reference import ComputeTile, Link, Model, NetworkInterface, Router
 from nocsim.engine.result import Result
 from nocsim.engine.simulation import bound, simulate
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.engine.protocol import Deliveries, TaskTimes
+from nocsim.engine.shared.protocol import Deliveries, TaskTimes
 from nocsim.trace import NO_TASK, Trace
 
 ACTIVITIES = ("compute", "tile wait", "source queue", "network", "not released")

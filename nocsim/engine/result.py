@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nocsim.engine.bounds import Bound
-from nocsim.engine.channels import Channels
 from nocsim.engine.critical_path import ACTIVITIES, critical_cycles
-from nocsim.engine.protocol import Deliveries, TaskTimes
+from nocsim.engine.shared.channels import Channels
+from nocsim.engine.shared.protocol import Deliveries, TaskTimes
 from nocsim.trace import Trace
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 from simpy.events import ProcessGenerator
 
+from nocsim.base.cpu_time import compile_free_seconds
 from nocsim.base.errors import DeadlockError, InputError, suggest
 from nocsim.base.progress import progress
-from nocsim.base.timing import compile_free_seconds
 from nocsim.engine.bounds import Bound, bound_of
-from nocsim.engine.channels import Channels, channels_of, count_flits
 from nocsim.engine.compiled import CompiledEngine
-from nocsim.engine.processes import Model
-from nocsim.engine.protocol import Deliveries, Engine
+from nocsim.engine.reference import Model
 from nocsim.engine.result import Result
+from nocsim.engine.shared.channels import Channels, channels_of, count_flits
+from nocsim.engine.shared.protocol import Deliveries, Engine
 from nocsim.trace import Messages, Trace, check_trace
 from nocsim.wafer import Wafer, build_wafer
 

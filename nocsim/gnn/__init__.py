@@ -1,16 +1,16 @@
 """GNN workloads: samplers, models, exchange plans, and the trace of a training step."""
 
 from nocsim.gnn.exchange import ExchangePlan, plan_exchange
-from nocsim.gnn.external import as_minibatch as as_minibatch
-from nocsim.gnn.external import minibatch_from_edges
 from nocsim.gnn.layers import LayerCost, layer_costs
 from nocsim.gnn.minibatch import Block, Minibatch
 from nocsim.gnn.placement import Placement
 from nocsim.gnn.placement_file import check_placement_target as check_placement_target
 from nocsim.gnn.placement_file import read_placement, write_placement
 from nocsim.gnn.profile import LayerProfile, TrafficProfile, traffic_profile
-from nocsim.gnn.samplers import sample_batches
-from nocsim.gnn.step import Step, build_step
+from nocsim.gnn.sampling import sample_batches
+from nocsim.gnn.sampling.external import as_minibatch as as_minibatch
+from nocsim.gnn.sampling.external import minibatch_from_edges
+from nocsim.gnn.step.build import Step, build_step
 from nocsim.gnn.workload import DATAFLOWS, Workload, load_workload
 from nocsim.gnn.workload import workload_file as workload_file
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.files import check_file_target, writing_file
-from nocsim.base.tables import UNKNOWN, read_table, write_csv
 from nocsim.gnn.placement import Placement
 from nocsim.graphs import Graph
-from nocsim.graphs.cache import cache_folder
+from nocsim.io.cache import cache_folder
+from nocsim.io.outputs import check_file_target, writing_file
+from nocsim.io.tables import UNKNOWN, read_table, write_csv
 from nocsim.trace.files import read_tiles
 
 _HEADER = b"vertex,tile\n"

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from nocsim.gnn.arrays import pair_keys
-from nocsim.gnn.external import as_minibatches
+from nocsim.base.arrays import pair_keys
 from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost, layer_costs
-from nocsim.gnn.samplers import make_sampler
-from nocsim.gnn.samplers.base import Frequencies, edge_destinations
+from nocsim.gnn.sampling import make_sampler
+from nocsim.gnn.sampling.base import Frequencies, edge_destinations
+from nocsim.gnn.sampling.external import as_minibatches
 from nocsim.gnn.workload import Workload
 from nocsim.graphs import Graph
 

@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.base.presets import preset_files
-from nocsim.base.specs import Real, Settings, Spec, Whole, parse_spec, read_toml
+from nocsim.base.settings import Real, Settings, Spec, Whole, parse_spec, read_toml
 from nocsim.graphs import GraphSpec
 
 Dataflow = Literal["pull", "push", "cover", "row-column"]

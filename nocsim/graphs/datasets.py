@@ -9,11 +9,11 @@ from pathlib import Path
 from nocsim.base.errors import InputError, suggest
 from nocsim.base.interrupts import tidy_on_interrupt
 from nocsim.base.progress import note, progress
-from nocsim.graphs.cache import cache_folder
 from nocsim.graphs.formats import read_graph
 from nocsim.graphs.generators import generate, parse_parameters
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
+from nocsim.io.cache import cache_folder
 
 MIRROR_VARIABLE = "NOCSIM_MIRROR"
 STAND_IN = "synthetic"

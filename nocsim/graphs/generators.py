@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from nocsim.base.errors import InputError
 from nocsim.base.seeds import rng_for
-from nocsim.base.specs import Real, Spec, Whole, parse_spec
+from nocsim.base.settings import Real, Spec, Whole, parse_spec
 from nocsim.graphs.build import MAX_VERTICES
 from nocsim.graphs.graph import Graph
 

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.files import MANIFEST
-from nocsim.base.specs import parse_spec
+from nocsim.base.settings import parse_spec
 from nocsim.graphs.datasets import DATASETS, STAND_IN, dataset_name, load_dataset, stand_in
 from nocsim.graphs.formats import files_to_read, read_graph
 from nocsim.graphs.generators import GENERATORS, generate, parse_parameters
@@ -19,6 +18,7 @@ from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import from_object
 from nocsim.graphs.spec import DEFAULT_CLASSES, DEFAULT_FEATURES, GraphSpec
 from nocsim.graphs.training import read_train_vertices
+from nocsim.io.outputs import MANIFEST
 
 _ALL = "all"
 

@@ -10,8 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from nocsim.base.errors import InputError
-from nocsim.base.tables import SOURCE_NAMES, TARGET_NAMES, number_ids, order_ids
-from nocsim.base.tables.names import find_columns, names_weight
 from nocsim.graphs.build import (
     MAX_VERTICES,
     check_size,
@@ -21,6 +19,8 @@ from nocsim.graphs.build import (
     is_edge,
 )
 from nocsim.graphs.graph import Graph
+from nocsim.io.tables import SOURCE_NAMES, TARGET_NAMES, number_ids, order_ids
+from nocsim.io.tables.names import find_columns, names_weight
 
 _WHERE = "graph"
 _SAVED_INDEX = re.compile(r"Unnamed: \d+|index")

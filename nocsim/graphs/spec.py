@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from nocsim.base.specs import Spec, Whole
-from nocsim.base.tables import TableOptions
+from nocsim.base.settings import Spec, Whole
 from nocsim.graphs.build import MAX_VERTICES
+from nocsim.io.tables import TableOptions
 
 DEFAULT_FEATURES = 128
 DEFAULT_CLASSES = 16

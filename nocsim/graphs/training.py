@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.tables import UNKNOWN, Cells, Source, TableOptions, Text, read_table, read_text
-from nocsim.base.tables.numbers import is_number
 from nocsim.graphs.formats.arrays import NPY_MAGIC, read_array
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import select_vertices
+from nocsim.io.tables import UNKNOWN, Cells, Source, TableOptions, Text, read_table, read_text
+from nocsim.io.tables.numbers import is_number
 
 _COLUMNS = {"vertex": ("vertexid", "node", "nodeid", "id", "train", "trainidx")}
 

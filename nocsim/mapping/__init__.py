@@ -1,11 +1,11 @@
 """Mappers, which give each vertex a tile, and the tools to write one."""
 
-from nocsim.base.partition import partition
-from nocsim.mapping.estimating import Estimate, estimate
-from nocsim.mapping.placing import place
+from nocsim.graphs.partition import partition
+from nocsim.mapping.estimates import Estimate, estimate
 from nocsim.mapping.problem import MappingProblem
-from nocsim.mapping.qap import QapSolution, read_qaplib, solve_qap
 from nocsim.mapping.registry import DEFAULT_MAPPERS, MAPPERS
+from nocsim.mapping.run_mapper import place
+from nocsim.qap import QapSolution, read_qaplib, solve_qap
 
 # isort: split
 # For the other layers; not public.

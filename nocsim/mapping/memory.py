@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from nocsim.base.errors import NotApplicableError
-from nocsim.mapping.layout import Capacity
 from nocsim.mapping.problem import MappingProblem
+from nocsim.mapping.refine.draft import Capacity
 from nocsim.wafer import Wafer
 
 _MIB = 2**20

@@ -78,7 +78,7 @@ def input_files(mapper: Any) -> list[Path]:
 def resolve(mapper: Any) -> Resolved:
     if name := _built_in_name(mapper):
         module, function, dataflow = _BUILT_IN[name]
-        functions = importlib.import_module(f"nocsim.mapping.{module}")
+        functions = importlib.import_module(f"nocsim.mapping.mappers.{module}")
         return Resolved(getattr(functions, function), dataflow)
     if isinstance(mapper, str | os.PathLike):
         return _resolve_text(mapper_name(mapper), may_be_name=isinstance(mapper, str))

@@ -4,8 +4,8 @@ from nocsim.platforms.devices import device_presets as device_presets
 from nocsim.platforms.devices import load_cpu as load_cpu
 from nocsim.platforms.devices import load_fpga as load_fpga
 from nocsim.platforms.devices import load_gpu as load_gpu
+from nocsim.platforms.hpgnn.edge_order import lay_out
 from nocsim.platforms.hpgnn.explore import Exploration, explore
-from nocsim.platforms.hpgnn.layout import lay_out
 from nocsim.platforms.hpgnn.script import script_search
 from nocsim.platforms.measured.calibration import Calibration, calibrate
 from nocsim.platforms.pipeline import Stage, run_pipeline

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from nocsim.base.specs import Real, Spec, Whole
+from nocsim.base.settings import Real, Spec, Whole
 from nocsim.platforms.devices import MAX_CORES, Attached, Efficiency, NonNegative, Positive
 from nocsim.platforms.pipeline import MAX_QUEUE_BATCHES
 

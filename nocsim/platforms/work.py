@@ -21,7 +21,7 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
-from nocsim.gnn.external import as_minibatches
+from nocsim.gnn.sampling.external import as_minibatches
 from nocsim.graphs import Graph, load_graph
 from nocsim.platforms.reuse import cache_misses
 

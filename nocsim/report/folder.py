@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.base.files import check_file_target, writing_file
 from nocsim.base.parallel import write_side_by_side
-from nocsim.base.tables import write_csv
+from nocsim.io.outputs import check_file_target, writing_file
+from nocsim.io.tables import write_csv
 from nocsim.report import breakdown, heat, latency, trends
 from nocsim.report.saving import FIGURE_FORMATS, save_figure
 from nocsim.report.scenarios import Scenario, as_comparison, choose, rows_of, scenarios_of

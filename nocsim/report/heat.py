@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.report import shapes
-from nocsim.report.layout import Layout, lay_out
+from nocsim.report.floor_plan import Layout, lay_out
 from nocsim.report.measures import busy_cycles
 from nocsim.report.scenarios import (
     TIMES,

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from nocsim.base.errors import InputError
-from nocsim.base.files import check_file_target, writing_file
+from nocsim.io.outputs import check_file_target, writing_file
 from nocsim.report.style import print_style
 
 FIGURE_FORMATS = ("png", "pdf", "svg")

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from nocsim.report.layout import Layout, Strokes
+from nocsim.report.floor_plan import Layout, Strokes
 from nocsim.report.style import GREY
 from nocsim.wafer.network import Network
 

@@ -10,7 +10,7 @@ from matplotlib.text import Text
 
 from nocsim.base.errors import InputError
 from nocsim.report import shapes
-from nocsim.report.layout import Layout, lay_out
+from nocsim.report.floor_plan import Layout, lay_out
 from nocsim.report.style import COLOURS, COLUMN_INCHES, GREY, INK, PAGE_INCHES, drawing_on
 from nocsim.wafer.network import Network
 

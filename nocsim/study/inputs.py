@@ -7,7 +7,7 @@ from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.base.progress import note
-from nocsim.base.specs import Settings, Spec, split_settings
+from nocsim.base.settings import Settings, Spec, split_settings
 from nocsim.gnn import Workload, load_workload
 from nocsim.graphs import Graph
 from nocsim.wafer import WaferSpec

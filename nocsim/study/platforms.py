@@ -10,7 +10,7 @@ import numpy as np
 
 from nocsim.base.errors import InputError, NotApplicableError, suggest
 from nocsim.base.progress import progress
-from nocsim.base.specs import Settings, parse_spec, split_settings
+from nocsim.base.settings import Settings, parse_spec, split_settings
 from nocsim.gnn import Workload, load_workload
 from nocsim.gnn.placement import held_bytes
 from nocsim.mapping import check_mapper, mapper_name, place
@@ -35,7 +35,7 @@ from nocsim.platforms.results import KINDS, Kind, Method
 from nocsim.platforms.settings import SystemSpec
 from nocsim.platforms.wafer import HOSTED, WaferSteps, model_wafer
 from nocsim.platforms.work import Job
-from nocsim.study.comparing import check_engine, run
+from nocsim.study.compare_mappers import check_engine, run
 from nocsim.study.inputs import DEFAULT_MAPPER, DEFAULT_WAFER, settings_of
 from nocsim.wafer import Wafer, WaferSpec, build_wafer
 

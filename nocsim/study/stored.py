@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
-from nocsim.base.files import (
+from nocsim.io.outputs import (
     MANIFEST,
     check_as_written,
     check_folder_target,

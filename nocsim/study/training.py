@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from nocsim.base.cpu_time import compile_free_seconds
 from nocsim.base.errors import warn
 from nocsim.base.seeds import rng_for
-from nocsim.base.timing import compile_free_seconds
 from nocsim.gnn import (
     Minibatch,
     Placement,

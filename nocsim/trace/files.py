@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.base.files import MANIFEST, check_folder_target, read_manifest, writing_folder
-from nocsim.base.tables import (
+from nocsim.io.outputs import MANIFEST, check_folder_target, read_manifest, writing_folder
+from nocsim.io.tables import (
     SOURCE_NAMES,
     TARGET_NAMES,
     UNKNOWN,

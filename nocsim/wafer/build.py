@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.base.specs import Settings, parse_spec, split_settings
+from nocsim.base.settings import Settings, parse_spec, split_settings
 from nocsim.wafer.faults import apply_faults
 from nocsim.wafer.hardware import (
     assemble_network,

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from nocsim.base.errors import suggest
 from nocsim.base.plugins import split_reference
-from nocsim.base.specs import Real, Spec, Whole
+from nocsim.base.settings import Real, Spec, Whole
 from nocsim.wafer import limits
 
 # The keys of [topology] that each kind takes. The first is required.

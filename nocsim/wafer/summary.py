@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from nocsim.wafer.build import build_wafer
-from nocsim.wafer.routing.kernels.shortest import measure_shortest_hops
 from nocsim.wafer.routing.links import hop_graph
+from nocsim.wafer.routing.shortest import measure_shortest_hops
 from nocsim.wafer.wafer import Wafer
 
 _SOURCES_A_BLOCK = 256

@@ -65,7 +65,7 @@ def test_compare_writes_its_results_and_report_redraws_them(cli, tmp_path):
 
 
 def test_with_no_inputs_every_usual_mapper_runs_on_a_mesh_and_a_torus(cli, monkeypatch):
-    monkeypatch.setattr("nocsim.study.comparing.DEFAULT_GRAPH", GRAPH)
+    monkeypatch.setattr("nocsim.study.compare_mappers.DEFAULT_GRAPH", GRAPH)
     runs = cli.json("compare", *SET_OPTIONS, "--set", "topology.size=2x2", *NO_FIGURES)["runs"]
     assert [(run["graph"], run["wafer"], run["mapper"]) for run in runs] == [
         (GRAPH, wafer, mapper) for wafer in ("mesh:8x8", "torus:8x8") for mapper in DEFAULT_MAPPERS

@@ -11,8 +11,8 @@ from string import ascii_uppercase
 import numpy as np
 
 from nocsim.engine import Model, Router
-from nocsim.engine.channels import channels_of
 from nocsim.engine.compiled import CompiledEngine
+from nocsim.engine.shared.channels import channels_of
 from nocsim.trace import Messages, Trace
 from nocsim.wafer import build_wafer
 

@@ -7,7 +7,7 @@ import pytest
 
 from nocsim.base.errors import DeadlockError, InputError
 from nocsim.engine import bound, simulate
-from nocsim.engine.channels import count_flits
+from nocsim.engine.shared.channels import count_flits
 from nocsim.trace import NO_TASK, Messages, Tasks, Trace
 from nocsim.wafer import build_wafer
 from tests.engine.random_cases import simulate_on_both

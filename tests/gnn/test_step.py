@@ -8,10 +8,10 @@ from nocsim.gnn import (
     Placement,
     build_step,
     layer_costs,
-    passes,
     sample_batches,
     traffic_profile,
 )
+from nocsim.gnn.step import passes
 from nocsim.wafer import build_wafer
 from tests.gnn import cases
 

@@ -6,7 +6,7 @@ import pytest
 from nocsim.gnn import load_workload
 from nocsim.graphs import Graph
 from nocsim.mapping import place
-from nocsim.mapping.lanes import Lanes
+from nocsim.mapping.refine.link_costs import Lanes
 from nocsim.wafer import build_wafer
 from tests.mapping.cases import FULL_BATCH, communities, simulated_cycles
 

@@ -11,7 +11,7 @@ from numpy._core._multiarray_umath import __cpu_dispatch__
 # A stray last bit seldom changes a small placement, so the expected traffic is compared as well.
 PLACE = """
 from nocsim.mapping import MappingProblem, place
-from nocsim.mapping.nets import build_nets
+from nocsim.mapping.refine.hypergraph import build_nets
 
 graph = "community:vertices=3000,degree=4"
 print(build_nets(MappingProblem.of(graph, "mesh:4x4")).pin_flits.tolist())

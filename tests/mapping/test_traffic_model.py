@@ -3,9 +3,9 @@ import pytest
 
 from nocsim.gnn import Placement, build_step, layer_costs, load_workload, sample_batches
 from nocsim.mapping import MappingProblem, estimate
-from nocsim.mapping.compiled.moves import Prices
-from nocsim.mapping.layout import Capacity, Layout, route_prices
-from nocsim.mapping.nets import build_nets, contract
+from nocsim.mapping.refine.draft import Capacity, Layout, route_prices
+from nocsim.mapping.refine.hypergraph import build_nets, contract
+from nocsim.mapping.refine.moves import Prices
 from nocsim.wafer import build_wafer
 from tests.mapping.cases import FULL_BATCH, SAMPLED, communities, directed
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.base.specs import parse_spec
+from nocsim.base.settings import parse_spec
 from nocsim.gnn import Block, Minibatch, load_workload
 from nocsim.graphs import Graph
 from nocsim.platforms.devices import Cpu, Gpu

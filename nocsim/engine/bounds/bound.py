@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from nocsim.engine.bounds.kernels import add_forced_flits, longest_chain
-from nocsim.engine.channels import (
+from nocsim.engine.shared.channels import (
     INJECTION_CYCLES,
     SWITCH_CYCLES,
     TILE_LINK_CYCLES,
@@ -14,7 +14,7 @@ from nocsim.engine.channels import (
     channels_of,
     count_flits,
 )
-from nocsim.engine.dependencies import index_dependencies
+from nocsim.engine.shared.dependencies import index_dependencies
 from nocsim.trace import Trace
 from nocsim.wafer import Wafer
 

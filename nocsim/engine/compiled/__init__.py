@@ -1,4 +1,4 @@
-"""The fast engine: the model of `nocsim.engine.processes` as Numba kernels.
+"""The fast engine: the model of `nocsim.engine.reference` as Numba kernels.
 
 It never visits a router. Each pipeline stage runs once a cycle for the whole wafer. Switch and
 source arbitration, which every flit goes through, decide for 64 routers at a time in vector

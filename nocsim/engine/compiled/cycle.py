@@ -9,7 +9,7 @@ from nocsim.engine.compiled.input_vcs import compute_routes, deliver_heads, dequ
 from nocsim.engine.compiled.interfaces import inject_flits, receive_packet, release_messages
 from nocsim.engine.compiled.links import deliver_credits, deliver_flits, send_mixed, send_plain
 from nocsim.engine.compiled.narrow_links import join_rests, start_rests
-from nocsim.engine.compiled.rows import WIDTH
+from nocsim.engine.compiled.simd import WIDTH
 from nocsim.engine.compiled.state import (
     Compute,
     Fabric,

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from nocsim.engine.channels import channels_of, count_flits
-from nocsim.engine.compiled import allocate, state
+from nocsim.engine.compiled import build_state, state
 from nocsim.engine.compiled.cycle import (
     collect_deliveries,
     run_cycles,
@@ -11,8 +10,9 @@ from nocsim.engine.compiled.cycle import (
     store_messages,
 )
 from nocsim.engine.compiled.port_ids import number_ports
-from nocsim.engine.dependencies import index_dependencies
-from nocsim.engine.protocol import Deliveries, HeldPacket, TaskTimes
+from nocsim.engine.shared.channels import channels_of, count_flits
+from nocsim.engine.shared.dependencies import index_dependencies
+from nocsim.engine.shared.protocol import Deliveries, HeldPacket, TaskTimes
 from nocsim.trace import Messages, Trace
 from nocsim.wafer import Wafer
 
@@ -25,14 +25,14 @@ class CompiledEngine:
         self._channels = channels = channels_of(wafer)
         dependencies = index_dependencies(trace)
         self._ports = ports = number_ports(channels)
-        self._sizes = sizes = allocate.measure(wafer, channels, ports)
-        self._links = allocate.allocate_links(sizes, channels, ports)
-        self._switch = allocate.allocate_switch(sizes, ports)
-        self._fabric = allocate.allocate_fabric(sizes, channels, ports)
-        self._routes = allocate.allocate_routes(wafer)
-        self._work = allocate.allocate_worklists(sizes, channels, ports)
-        self._traffic = allocate.allocate_traffic(sizes, channels, ports)
-        self._compute = allocate.allocate_compute(trace.tasks, dependencies, channels.n_tiles)
+        self._sizes = sizes = build_state.measure(wafer, channels, ports)
+        self._links = build_state.allocate_links(sizes, channels, ports)
+        self._switch = build_state.allocate_switch(sizes, ports)
+        self._fabric = build_state.allocate_fabric(sizes, channels, ports)
+        self._routes = build_state.allocate_routes(wafer)
+        self._work = build_state.allocate_worklists(sizes, channels, ports)
+        self._traffic = build_state.allocate_traffic(sizes, channels, ports)
+        self._compute = build_state.allocate_compute(trace.tasks, dependencies, channels.n_tiles)
         self._counts_array = np.zeros(1, state.COUNTS)
         self._counts = self._counts_array[0]
         self._counts["last_cycle"] = -1
@@ -112,7 +112,7 @@ class CompiledEngine:
         if lacking > 0:
             n_slots = len(self._traffic.messages)
             wanted = n_slots + max(lacking, n_slots // 2)
-            self._traffic = allocate.widen_traffic(self._traffic, self._counts, wanted)
+            self._traffic = build_state.widen_traffic(self._traffic, self._counts, wanted)
             self._free_slots = np.concatenate([self._free_slots, np.arange(n_slots, wanted)])
         slots, self._free_slots = np.split(self._free_slots, [len(messages)])
         flits = count_flits(messages.bytes, self._wafer)

@@ -12,7 +12,7 @@ from nocsim.engine.compiled.containers import (
     wheel_push,
     wheel_row,
 )
-from nocsim.engine.compiled.rows import WIDTH, filled, load, minimum, negative_columns, store
+from nocsim.engine.compiled.simd import WIDTH, filled, load, minimum, negative_columns, store
 from nocsim.engine.compiled.state import (
     ANY_VC,
     IDLE,

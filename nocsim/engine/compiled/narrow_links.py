@@ -2,7 +2,7 @@
 
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
-from nocsim.engine.compiled.rows import WIDTH, Row, load, minimum, store
+from nocsim.engine.compiled.simd import WIDTH, Row, load, minimum, store
 from nocsim.engine.compiled.state import Fabric, Sizes, Switch, Worklists
 from nocsim.engine.compiled.vc_allocation import port_id_of
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nocsim.engine.channels import NO_ROUTER, Channels
-from nocsim.engine.compiled.rows import WIDTH
+from nocsim.engine.compiled.simd import WIDTH
+from nocsim.engine.shared.channels import NO_ROUTER, Channels
 
 
 @dataclass(frozen=True, eq=False)

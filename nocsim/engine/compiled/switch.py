@@ -8,7 +8,7 @@ from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import Record, push_if
 from nocsim.engine.compiled.narrow_links import count_down_rests
-from nocsim.engine.compiled.rows import WIDTH, Row, filled, load, minimum, negative_columns, store
+from nocsim.engine.compiled.simd import WIDTH, Row, filled, load, minimum, negative_columns, store
 from nocsim.engine.compiled.state import (
     NO_BID,
     OUTPUTS_PER_MASK,

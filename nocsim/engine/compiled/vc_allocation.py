@@ -4,7 +4,7 @@ from nocsim.base.bits import lowest_bit
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import Record, push_if
-from nocsim.engine.compiled.rows import WIDTH
+from nocsim.engine.compiled.simd import WIDTH
 from nocsim.engine.compiled.state import (
     ENDLESS_CREDITS,
     NO_BID,

@@ -14,7 +14,7 @@ import numpy as np
 from nocsim.base.errors import InputError, warn
 from nocsim.base.parallel import map_jobs
 from nocsim.base.seeds import rng_for
-from nocsim.base.specs import Settings, parse_spec, split_settings
+from nocsim.base.settings import Settings, parse_spec, split_settings
 from nocsim.engine.load.point import LoadPoint, measure_point
 from nocsim.trace.synthetic import (
     PacketSource,

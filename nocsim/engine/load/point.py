@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nocsim.base.cpu_time import compile_free_seconds
 from nocsim.base.errors import DeadlockError
 from nocsim.base.progress import progress
-from nocsim.base.timing import compile_free_seconds
-from nocsim.engine.channels import channels_of
 from nocsim.engine.load.statistics import LatencyStatistics
+from nocsim.engine.shared.channels import channels_of
 from nocsim.engine.simulation import describe_deadlock, start_engine
 from nocsim.trace import Messages, Trace
 from nocsim.trace.synthetic import PacketSource

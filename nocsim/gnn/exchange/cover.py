@@ -4,8 +4,8 @@ from itertools import count
 
 import numpy as np
 
-from nocsim.gnn.arrays import run_ends
-from nocsim.gnn.kernels.matching import UNMATCHED, Search, match_round
+from nocsim.base.arrays import run_ends
+from nocsim.gnn.exchange.matching import UNMATCHED, Search, match_round
 
 
 def covered_by_source(source_keys: np.ndarray, destination_keys: np.ndarray) -> np.ndarray:

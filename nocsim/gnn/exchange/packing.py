@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nocsim.gnn.arrays import distinct, pair_keys, ranges, run_ends
+from nocsim.base.arrays import distinct, pair_keys, ranges, run_ends
 from nocsim.gnn.exchange.plan import Leg
 from nocsim.gnn.exchange.row_column import RowsAndColumns
 from nocsim.wafer import Wafer

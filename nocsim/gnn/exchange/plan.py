@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nocsim.base.arrays import distinct, pair_keys
 from nocsim.base.errors import InputError
-from nocsim.gnn.arrays import distinct, pair_keys
 from nocsim.gnn.exchange.cover import covered_by_source
 from nocsim.gnn.exchange.row_column import RowsAndColumns
 from nocsim.gnn.minibatch import Block

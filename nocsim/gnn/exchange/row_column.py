@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
+from nocsim.base.arrays import distinct, pair_keys, run_ends
 from nocsim.base.errors import NotApplicableError
-from nocsim.gnn.arrays import distinct, pair_keys, run_ends
 from nocsim.wafer import Wafer
 
 Stopover = Callable[[np.ndarray, np.ndarray], np.ndarray]

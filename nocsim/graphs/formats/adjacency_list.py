@@ -5,13 +5,13 @@ import re
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.tables import Cells, Text
-from nocsim.base.tables.layout import Sample, choose_separator
-from nocsim.base.tables.scan import BLANKS, Encoder, scan, unquote
-from nocsim.base.tables.source import HEAD_BYTES
 from nocsim.graphs.build import from_named_edges
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
+from nocsim.io.source import HEAD_BYTES
+from nocsim.io.tables import Cells, Text
+from nocsim.io.tables.dialect import Sample, choose_separator
+from nocsim.io.tables.scan import BLANKS, Encoder, scan, unquote
 
 _ATTRIBUTES = rb"(?m)[ \t,;|]\{('.*)?\}$"
 _COLON_ROW = re.compile(rb"\d+ *:[\d ,\t]*")

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.tables import Cells, Source, Text, read_text
-from nocsim.base.tables.scan import scan
-from nocsim.base.tables.source import is_hidden
-from nocsim.base.tables.text import only_member
 from nocsim.graphs.build import check_size, counted, from_numbered_edges
 from nocsim.graphs.formats import arrays
 from nocsim.graphs.formats.counted import read_columns
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import count_classes, from_array, select_vertices
+from nocsim.io.source import is_hidden
+from nocsim.io.tables import Cells, Source, Text, read_text
+from nocsim.io.tables.scan import scan
+from nocsim.io.text import only_member
 
 GRAPH, OGB_VERTICES, OGB_BINARY = "graph", "num-node-list.csv", "data.npz"
 

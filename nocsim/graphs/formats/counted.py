@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from nocsim.base.tables import Cells, Text
-from nocsim.base.tables.scan import Encoder, Rows, scan, scan_with_progress, unquote
 from nocsim.graphs.build import check_size, from_numbered_edges
 from nocsim.graphs.graph import Graph
+from nocsim.io.tables import Cells, Text
+from nocsim.io.tables.scan import Encoder, Rows, scan, scan_with_progress, unquote
 
 ENDS = ("vertex", "vertex")
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.tables import order_ids
 from nocsim.graphs.build import from_named_edges
 from nocsim.graphs.graph import Graph
+from nocsim.io.tables import order_ids
 
 
 @dataclass

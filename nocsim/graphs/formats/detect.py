@@ -6,9 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nocsim.base.errors import InputError
-from nocsim.base.tables import Source, Text, read_text
-from nocsim.base.tables.layout import Sample, choose_separator
-from nocsim.base.tables.source import HEAD_BYTES
 from nocsim.graphs.formats import arrays, collections, metis
 from nocsim.graphs.formats.adjacency_list import has_colons, read_adjacency_list
 from nocsim.graphs.formats.dimacs import read_dimacs
@@ -26,6 +23,9 @@ from nocsim.graphs.formats.pajek import read_pajek
 from nocsim.graphs.formats.xml_graph import read_xml
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
+from nocsim.io.source import HEAD_BYTES
+from nocsim.io.tables import Source, Text, read_text
+from nocsim.io.tables.dialect import Sample, choose_separator
 
 _READERS: dict[str, Callable[[Text], Graph]] = {
     "mtx": read_matrix_market,

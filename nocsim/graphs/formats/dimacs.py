@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nocsim.base.tables import Text
-from nocsim.base.tables.scan import Rows, scan
 from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
+from nocsim.io.tables import Text
+from nocsim.io.tables.scan import Rows, scan
 
 _PROBLEM = re.compile(rb"(?m)^[ \t]*p[ \t]+\S+[ \t]+(\S+)[ \t]+(\S+)")
 _FORM = "p KIND VERTICES EDGES"

@@ -4,9 +4,9 @@ import html
 import re
 from collections.abc import Iterator
 
-from nocsim.base.tables import Text
 from nocsim.graphs.formats.declared import Listing
 from nocsim.graphs.graph import Graph
+from nocsim.io.tables import Text
 
 _TOKEN = re.compile(r'\n|#.*|"(?:\\"(?![ \t]*\n)|[^"])*+"|[\[\]"]|[^\s\[\]"]+')
 _KEY = re.compile(r"[^\W\d]\S*")

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from nocsim.base.errors import NotApplicableError
-from nocsim.base.specs import Settings, Spec, split_settings
+from nocsim.base.settings import Settings, Spec, split_settings
 from nocsim.gnn import Block, LayerCost, Workload, load_workload
 from nocsim.platforms.devices import (
     DEFAULT_FPGA,
@@ -20,7 +20,7 @@ from nocsim.platforms.devices import (
     write_device,
 )
 from nocsim.platforms.host import DoesNotFitError, require_memory
-from nocsim.platforms.hpgnn.layout import Accesses, count_accesses
+from nocsim.platforms.hpgnn.edge_order import Accesses, count_accesses
 from nocsim.platforms.hpgnn.search import DesignSpace, check_room, search_designs
 from nocsim.platforms.hpgnn.timing import (
     VALUE_BYTES,

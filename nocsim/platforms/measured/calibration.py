@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.specs import Settings, split_settings
+from nocsim.base.settings import Settings, split_settings
 from nocsim.gnn import Workload, load_workload
 from nocsim.platforms.devices import Cpu, CpuFile, check_device_target, load_cpu, write_device
 from nocsim.platforms.measured.executed import check_executable

@@ -13,8 +13,8 @@ from matplotlib.colors import to_hex
 
 from nocsim.report import measures
 from nocsim.report.findings import featured, limit_words, path_words
+from nocsim.report.floor_plan import Strokes, lay_out
 from nocsim.report.heat import DAMAGE_COLOUR, HEAT
-from nocsim.report.layout import Strokes, lay_out
 from nocsim.report.scenarios import TIMES, Entry, Scenario
 from nocsim.report.style import COLOURS
 from nocsim.report.timeline import STAGE_COLOURS

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.base.specs import Settings, Spec, Whole, parse_spec, read_toml
+from nocsim.base.settings import Settings, Spec, Whole, parse_spec, read_toml
 from nocsim.gnn import Workload
 from nocsim.graphs import DEFAULT_GRAPH
 from nocsim.mapping import DEFAULT_MAPPERS

@@ -15,14 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
-from nocsim.base.files import (
+from nocsim.gnn import Placement
+from nocsim.io.outputs import (
     MANIFEST,
     check_folder_target,
     read_manifest,
     writing_file,
     writing_folder,
 )
-from nocsim.gnn import Placement
 from nocsim.study.results import Comparison
 from nocsim.study.run_file import read_run, reading_archive, write_archive, write_run
 from nocsim.study.runs import Case, Run, Skipped

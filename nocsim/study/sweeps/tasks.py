@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from nocsim.base.errors import InputError, NocsimError
 from nocsim.base.version import MODEL_VERSION
-from nocsim.study.measuring import gather_run, measure
+from nocsim.study.measurement import gather_run, measure
 from nocsim.study.runs import Case, Run
 from nocsim.study.sweeps.points import Source
 from nocsim.study.training import Mapped, Training

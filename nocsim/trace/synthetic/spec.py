@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from nocsim.base.specs import Real, Spec, Whole
+from nocsim.base.settings import Real, Spec, Whole
 
 
 class TrafficSpec(Spec):

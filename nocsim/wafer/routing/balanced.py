@@ -17,7 +17,7 @@ from nocsim.base.progress import progress
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing.links import hop_graph
 from nocsim.wafer.routing.rules import RoutingError, TableBuilder, check_table_size, vc_shares
-from nocsim.wafer.routing.tree_kernels.trees import NEXT_PHASE, NOWHERE, Phases, Prices, reroute
+from nocsim.wafer.routing.trees import NEXT_PHASE, NOWHERE, Phases, Prices, reroute
 from nocsim.wafer.table import RouteTable
 
 _MAX_LAYERS = 4

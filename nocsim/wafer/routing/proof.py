@@ -15,8 +15,8 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from nocsim.base.progress import progress
 from nocsim.wafer.network import Network
-from nocsim.wafer.routing.kernels.steps import find_indirect_dependencies, record_dependencies
 from nocsim.wafer.routing.rules import RoutingError, vc_range
+from nocsim.wafer.routing.steps import find_indirect_dependencies, record_dependencies
 from nocsim.wafer.routing.walk import Walk
 from nocsim.wafer.table import RouteTable
 

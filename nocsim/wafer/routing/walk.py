@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from nocsim.wafer.network import Network
-from nocsim.wafer.routing.kernels import steps as kernels
-from nocsim.wafer.routing.kernels.steps import Steps, Wiring
+from nocsim.wafer.routing import steps as kernels
 from nocsim.wafer.routing.rules import RoutingError
+from nocsim.wafer.routing.steps import Steps, Wiring
 from nocsim.wafer.table import RouteTable
 
 _BLOCK_NODES = 2**17  # Enough to hide the cost of a call, and few enough to stay in the cache.

@@ -13,12 +13,12 @@ from pydantic import Field
 
 from nocsim.base.errors import InputError, warn
 from nocsim.base.plugins import load_function, split_reference
-from nocsim.base.specs import Real, Spec, Whole, parse_spec
+from nocsim.base.settings import Real, Spec, Whole, parse_spec
 from nocsim.wafer.hardware import LINK_KEYS, TILE_KEYS
 from nocsim.wafer.limits import MAX_LINKS, check_counts
 from nocsim.wafer.network import MAX_PORTS
 from nocsim.wafer.spec import CyclesPerFlit, Latency, MemoryMib, Price, Speed
-from nocsim.wafer.topologies.layout import lay_out
+from nocsim.wafer.topologies.positions import lay_out
 from nocsim.wafer.topology import Topology, ports_by_neighbour
 
 # What people call these attributes besides.

@@ -1,0 +1,5 @@
+"""The all-reduce of the weight gradients."""
+
+from nocsim.collectives.schedule import AllReduce
+
+__all__ = ["AllReduce"]

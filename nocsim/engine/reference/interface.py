@@ -1,0 +1,99 @@
+"""The network interface between a tile and its router."""
+
+import heapq
+from collections.abc import Callable
+
+from simpy.events import ProcessGenerator
+
+from nocsim.base.bits import hash_below
+from nocsim.engine.reference.clock import INTERFACES, Alarm, Clock
+from nocsim.engine.reference.link import Channel
+from nocsim.engine.reference.packets import Flit, Message, Packet
+from nocsim.wafer import Wafer
+
+
+class NetworkInterface:
+    """Sends messages in order of (release cycle, id), a packet at a time and a flit a cycle.
+
+    It takes every flit that arrives at once, and returns its credit.
+    """
+
+    def __init__(
+        self,
+        clock: Clock,
+        wafer: Wafer,
+        injection: Channel,
+        ejection: Channel,
+        deliver: Callable[[Message], None],
+    ) -> None:
+        self.clock = clock
+        self.queue: list[tuple[int, int, Message]] = []
+        self._spec = wafer.router
+        self._first_states = wafer.routes.first_states
+        self._injection, self._ejection = injection, ejection
+        self._deliver = deliver
+        self._credits = [self._spec.buffer_flits] * self._spec.vcs
+        self._last_vc = -1
+        self._wants_credit = False
+        self._alarm = Alarm(clock, INTERFACES)
+        injection.credits.receive = self.receive_credit
+        ejection.flits.receive = self.receive_flit
+        clock.process(self._run())
+
+    def release(self, message: Message) -> None:
+        """Queue a message, to be sent from its release cycle on."""
+        heapq.heappush(self.queue, (message.released, message.id, message))
+        if self.queue[0][2] is message:
+            self._alarm.set(max(message.released, self.clock.cycle))
+
+    def receive_credit(self, vc: int) -> None:
+        self._credits[vc] += 1
+        if self._wants_credit:
+            self._alarm.set(self.clock.cycle)
+
+    def receive_flit(self, flit: Flit) -> None:
+        self._ejection.credits.send(flit.vc)
+        message = flit.packet.message
+        message.arrived_flits += 1
+        if message.arrived_flits == message.flits:
+            self._deliver(message)
+
+    def _run(self) -> ProcessGenerator:
+        yield self._alarm
+        while True:
+            if self.queue and self.queue[0][0] <= self.clock.cycle:
+                yield from self.inject_message(heapq.heappop(self.queue)[2])
+                continue
+            if self.queue:
+                self._alarm.set(self.queue[0][0])
+            yield self._alarm
+
+    def inject_message(self, message: Message) -> ProcessGenerator:
+        size = self._spec.packet_flits
+        for number, sent in enumerate(range(0, message.flits, size)):
+            state = hash_below(message.id, number, self._first_states)
+            yield from self.inject_packet(Packet(message, min(size, message.flits - sent), state))
+
+    def inject_packet(self, packet: Packet) -> ProcessGenerator:
+        while (vc := self.choose_vc()) is None:
+            yield from self._await_credit()
+        self._last_vc = vc
+        if packet.message.injected < 0:
+            packet.message.injected = self.clock.cycle
+        for remaining in range(packet.flits, 0, -1):
+            while self._credits[vc] == 0:
+                yield from self._await_credit()
+            self._credits[vc] -= 1
+            self._injection.flits.send(Flit(packet, vc, is_tail=remaining == 1))
+            yield from self._alarm.sleep_until(self.clock.cycle + 1)
+
+    def choose_vc(self) -> int | None:
+        """Return the first VC with a credit, counting on from the last packet's."""
+        vcs = self._spec.vcs
+        in_turn = ((self._last_vc + step) % vcs for step in range(1, vcs + 1))
+        return next((vc for vc in in_turn if self._credits[vc]), None)
+
+    def _await_credit(self) -> ProcessGenerator:
+        self._wants_credit = True
+        yield self._alarm
+        self._wants_credit = False

@@ -1,0 +1,1 @@
+"""What the two engines and the bound have in common."""

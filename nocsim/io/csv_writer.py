@@ -1,0 +1,73 @@
+"""Writing CSV files that are safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nocsim.io.outputs import check_file_target, writing_file
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SIGNATURE_BYTES = 2000
+
+# Text that a spreadsheet would run as a formula; a signed number or an @handle cannot be one.
+# Text that only looks protected is protected again, so that `unprotect` is exact.
+_FORMULA = re.compile(r"'*(?![+-]\d+\.?\d*(?:[eE][+-]?\d+)?\Z|@\w+\Z|[+@-]\Z)[=+@\t\r-]")
+
+
+def protect(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def unprotect(text: str) -> str:
+    """Undo `protect`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def check_csv_target(path: str | Path, columns: Iterable[str]) -> None:
+    """Refuse now, before long work, a path that `write_csv` would refuse for these columns."""
+    check_file_target(path, _signature(columns))
+
+
+def write_csv(frame: "pd.DataFrame", path: str | Path, *, quote_text: bool = False) -> None:
+    """Write a table without its index, whole or not at all.
+
+    The only file that it replaces is one with the same header. With `quote_text` every text cell
+    is quoted, which keeps the spaces around it when nocsim reads it again.
+    """
+    safe = frame.copy(deep=False)
+    for position, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind not in "biufcmM":
+            changed = {text: protect(text) for text in _texts(column) if _FORMULA.match(text)}
+            if changed:
+                cells = [
+                    changed.get(cell, cell) if isinstance(cell, str) else cell for cell in column
+                ]
+                safe.isetitem(position, cells)
+    with (
+        writing_file(path, _signature(frame.columns)) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        file.write(_header(frame.columns))
+        quoting = csv.QUOTE_NONNUMERIC if quote_text else csv.QUOTE_MINIMAL
+        safe.to_csv(file, index=False, header=False, lineterminator="\n", quoting=quoting)
+
+
+def _texts(column: "pd.Series") -> Iterable[str]:
+    cells = column.cat.categories if column.dtype == "category" else column
+    return {cell for cell in cells if isinstance(cell, str)}
+
+
+def _header(columns: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(protect, columns))
+    return line.getvalue()
+
+
+def _signature(columns: Iterable[Any]) -> bytes:
+    return _header(columns).encode("utf-8", "backslashreplace")[:_SIGNATURE_BYTES]

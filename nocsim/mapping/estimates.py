@@ -1,0 +1,87 @@
+"""Judging a placement without simulating it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from nocsim.base.errors import InputError
+from nocsim.gnn import Step, build_step, layer_costs
+from nocsim.gnn.placement import held_bytes
+from nocsim.mapping.problem import MappingProblem
+from nocsim.mapping.run_mapper import as_placement
+from nocsim.wafer import Wafer
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Means over the problem's profiling batches. Traffic is that of the exchange."""
+
+    byte_hops: float
+    link_cycles: float
+    """How long the busiest link takes over its flits."""
+    busiest_link: tuple[int, int] | None
+    """From router, to router; None if no link carries anything."""
+    port_cycles: float
+    """The most flits that any tile sends, or receives."""
+    busiest_port: tuple[int, str] | None
+    """The tile, and "injection" or "ejection"."""
+    compute_cycles: float
+    """Of the tile that computes longest, without the all-reduce and the update."""
+    imbalance: float
+    """That time over the mean of the live tiles: 1 when they are even."""
+    memory_bytes: float
+    """The most that any tile needs, weights included."""
+    memory_share: float
+    """The fullest tile's need over what it has: above 1 when the placement does not fit."""
+    traffic_bytes: np.ndarray = field(repr=False)
+    """[src tile, dst tile]"""
+
+
+def estimate(placement: Any, problem: MappingProblem) -> Estimate:
+    """Return the traffic, balance and memory of a `Placement`, or of an array of tiles."""
+    if not isinstance(problem, MappingProblem):
+        raise InputError(
+            f"estimate's second argument must be a MappingProblem, not {type(problem).__name__}; "
+            "write estimate(placement, MappingProblem.of(graph, wafer))"
+        )
+    placement = as_placement(placement, problem, "the placement")
+    wafer, network, batches = problem.wafer, problem.wafer.network, problem.profiling_batches
+    layers = layer_costs(problem.graph, problem.workload)
+    steps = (build_step(batch, placement, wafer, layers, problem.workload) for batch in batches)
+    counts = zip(*(_count(step, wafer) for step in steps), strict=True)
+    byte_hops, size, flits, work = (np.mean(amounts, axis=0) for amounts in counts)
+    links = wafer.link_loads(flits) * network.link_cycles_per_flit
+    ports = np.array([flits.sum(axis=1), flits.sum(axis=0)])
+    side, port_tile = divmod(int(ports.argmax()), wafer.n_tiles)
+    link = links.argmax() if links.any() else None
+    profile = problem.profile
+    needed = held_bytes(placement, wafer, profile.memory_bytes) + profile.weight_bytes
+    return Estimate(
+        byte_hops=float(byte_hops),
+        link_cycles=float(links.max(initial=0)),
+        busiest_link=None
+        if link is None
+        else (int(network.link_src[link]), int(network.link_dst[link])),
+        port_cycles=float(ports.max()),
+        busiest_port=(port_tile, ("injection", "ejection")[side]) if ports.any() else None,
+        compute_cycles=float(work.max()),
+        imbalance=float(work.max() / work[wafer.live_tiles].mean()) if work.any() else 1.0,
+        memory_bytes=float(needed.max()),
+        memory_share=float((needed / np.maximum(wafer.memory_bytes[wafer.live_tiles], 1)).max()),
+        traffic_bytes=size,
+    )
+
+
+def _count(step: Step, wafer: Wafer) -> tuple[Any, ...]:
+    """Return a step's byte-hops, its bytes and flits between tiles, and each tile's cycles."""
+    n, messages = wafer.n_tiles, step.exchange_trace.messages
+    pairs = messages.src * n + messages.dst
+    flits = -(-messages.bytes // wafer.router.flit_bytes)
+    tasks = step.trace.tasks.take(np.arange(len(step.exchange_trace.tasks)))
+    return (
+        step.byte_hops,
+        np.bincount(pairs, messages.bytes, n * n).reshape(n, n),
+        np.bincount(pairs, flits, n * n).reshape(n, n),
+        np.bincount(tasks.tile, tasks.cycles, n),
+    )

@@ -1,0 +1,1 @@
+"""The built-in mappers, one to a file."""

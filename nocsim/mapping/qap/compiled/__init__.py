@@ -1,1 +1,0 @@
-"""The QAP solver's inner loops. Their random numbers are drawn by the caller."""

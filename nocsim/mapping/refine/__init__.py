@@ -1,0 +1,1 @@
+"""Improving a placement by moving vertices between tiles."""

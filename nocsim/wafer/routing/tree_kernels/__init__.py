@@ -1,1 +1,0 @@
-"""The compiled loops of balanced routing, kept apart so that other edits do not recompile them."""

@@ -1,0 +1,143 @@
+import csv
+import gzip
+import io
+import os
+import zipfile
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nocsim.base.errors import InputError
+from nocsim.io import source
+from nocsim.io.csv_writer import protect, unprotect
+from nocsim.io.tables import Text, read_edges, read_table, read_text, write_csv
+from nocsim.io.tables.numbers import Setting, read_wholes
+from nocsim.io.tables.scan import Encoder, scan, unquote
+
+CELLS = st.text('ab01,;"\né', max_size=5)
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(st.lists(CELLS, min_size=1, max_size=20), max_size=8),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.integers(1, 3),
+)
+def test_cells_and_lines_agree_with_the_csv_module(table, quoting, block_rows):
+    file = io.StringIO()
+    csv.writer(file, quoting=quoting, lineterminator="\n").writerows(table)
+    reader, expected, line = csv.reader(io.StringIO(file.getvalue())), [], 1
+    for cells in reader:
+        expected += [(line, cells)] * any(cells)
+        line = reader.line_num + 1
+    text = Text("t", file.getvalue().encode() + b"\n")
+    encoder, found = Encoder(text), []
+    for rows in scan(text, ",", block_rows=block_rows):
+        for row in range(len(rows)):
+            codes = encoder.encode(rows.take([row]).columns(list(range(rows.counts[row]))))
+            texts = encoder.texts()
+            cells = [str(code) if code >= 0 else unquote(texts[~code]) for code in codes]
+            found.append((rows.lines[row], cells))
+    assert found == expected
+    assert len(set(encoder.texts())) == len(encoder.texts())
+
+
+@given(
+    st.integers(-(10**22), 10**22),
+    st.sampled_from(["", ".", ".0", ".50", ".25"]),
+    st.sampled_from(["", "e0", "e+1", "E2", "e-01"]),
+)
+def test_whole_numbers_are_exact(digits, fraction, exponent):
+    cell = f"{digits}{fraction}{exponent}"
+    value = Fraction(cell)
+    assert read_wholes([cell], Setting(",", -1)) == [value if value.denominator == 1 else None]
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "largest_plain", "values"),
+    [
+        (["1,500", "2,000"], ",", 7, [1500, 2000]),
+        (["1.500", "2.000"], ";", 7, [1500, 2000]),
+        (["1.500", "2.000"], ",", -1, [None, 2]),
+        (["1,000", "2,000"], ";", -1, [1, 2]),
+        (["1.000", "0.000"], "\t", 7, [1, 0]),
+        (["1.000", "1.000.000"], ",", -1, [1000, 1000000]),
+        (["1,234.00", "1.234,0", "1'234", "1\u202f234", "1,234.5"], ";", -1, [1234] * 4 + [None]),
+        (["1_000", "0x10", "inf", ".", "e5"], ",", -1, [None] * 5),
+    ],
+)
+def test_a_column_settles_what_its_marks_mean(cells, separator, largest_plain, values):
+    assert read_wholes(cells, Setting(separator, largest_plain)) == values
+
+
+def test_texts_that_share_their_start_stay_apart():
+    texts = [start + "x" * n + end for n in range(30) for start in "ab" for end in ("", "1", "é")]
+    texts += [f"a-very-long-prefix-{number}" for number in range(5000)]
+    data = "".join(f"{text},{text}\n" for text in texts).encode()
+    edges = read_edges(Text("t", b"src,dst\n" + data))
+    assert edges.ids.tolist() == texts
+    assert edges.ends.T.tolist() == [list(range(len(texts)))] * 2
+
+
+def test_lines_stay_right_past_the_first_block():
+    text = Text("t", b"a,b\n" + b"1,2\n\n" * 300_000 + b"3,x\n")
+    table = read_table(text, {"a": (), "b": ()})
+    assert len(table) == 300_001
+    with pytest.raises(InputError, match="line 600002: b 'x'"):
+        table["b"].wholes()
+
+
+@pytest.mark.parametrize("text", [b"0 1 4\n1 2\n", b"Latency;To;From\n4;1;0\n;2;1\n"])
+def test_an_edge_list_with_an_optional_column(text):
+    edges = read_edges(Text("t", text), {"latency": ()})
+    assert edges.ends.tolist() == [[0, 1], [1, 2]]
+    assert edges.table["latency"].wholes(empty=1).tolist() == [4, 1]
+
+
+def test_a_file_that_expands_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "MAX_TEXT_BYTES", 1000)
+    for name, pack in ("plain", bytes), ("packed", gzip.compress):
+        (tmp_path / name).write_bytes(pack(b"1 2\n" * 1000))
+        with pytest.raises(InputError, match="larger than the limit"):
+            read_text(tmp_path / name)
+
+
+def test_what_is_not_a_text_file_is_named(tmp_path):
+    with zipfile.ZipFile(tmp_path / "book.csv", "w") as book:
+        book.writestr("xl/workbook.xml", "<workbook/>")
+    cases = {"book.csv": "save the sheet as CSV", "missing": "no such file", "": "is a folder"}
+    for name, message in cases.items():
+        with pytest.raises(InputError, match=message):
+            read_text(tmp_path / name)
+    with pytest.raises(InputError, match="pipe or device"):
+        read_text(os.devnull)
+
+
+def test_written_text_cannot_run_as_a_formula(tmp_path):
+    cells = ["=1+1", "+a", "-2+3", "@SUM(A1)", "\tx", "-5", "@bo", "a=b"]
+    safe = ["'=1+1", "'+a", "'-2+3", "'@SUM(A1)", "'\tx", "-5", "@bo", "a=b"]
+    frame = pd.DataFrame({"=a": cells, "b": pd.Categorical(cells), "c": -np.arange(8)})
+    write_csv(frame, tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["'=a", "b", "c"]
+    assert rows == [[cell, cell, str(-row)] for row, cell in enumerate(safe)]
+    assert frame["=a"].tolist() == cells
+
+
+@given(st.text("'=+-@a1", max_size=5))
+def test_protection_can_be_undone(text):
+    assert unprotect(protect(text)) == text
+
+
+def test_only_a_table_of_the_same_columns_is_replaced(tmp_path):
+    for value in 1, 2:
+        write_csv(pd.DataFrame({"a": [value], "b": [0]}), tmp_path / "t.csv")
+    with pytest.raises(InputError, match="not an earlier output"):
+        write_csv(pd.DataFrame({"a": [3]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == "a,b\n2,0\n"
+    assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
