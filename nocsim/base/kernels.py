@@ -1,13 +1,14 @@
 """The project's Numba decorators.
 
-A `kernel` is called from Python. A `stage` is a piece of one, inlined where it is used. Kernels
-may use only stages and constants from their own folder and from `nocsim/base`, since those are
-the sources whose edits make them recompile.
+A `kernel` is a compiled function that Python calls. A `stage` is a piece of a kernel, inlined
+where it is used. A compiled kernel is kept on disk until its module, or any module of the project
+that it imports, is edited. So a module of kernels should import little.
 """
 
+import ast
 import functools
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -37,7 +38,7 @@ def kernel(function: Function) -> Function:
 
 
 def lean_kernel(function: Function) -> Function:
-    """A `kernel` under the rules of a `stage`, for a hot loop that passes tuples of arrays."""
+    """Compile a `kernel` under the rules of a `stage`. Hot loops over tuples of arrays need it."""
     return _cached(function, numba.njit(nogil=True, no_cfunc_wrapper=True, _nrt=False))
 
 
@@ -52,16 +53,20 @@ def _cached(function: Function, compile_lazily: Any) -> Function:
 
 
 class _SourceAwareCache(FunctionCache):
-    """Numba's cache watches only a kernel's own file, and would run an edited stage stale."""
+    """A cache that goes stale when anything that the kernel's module imports is edited.
+
+    Numba's own cache watches only the kernel's file, and would run an old copy of an edited stage.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        folder = Path(function.__code__.co_filename).parent
+        source = Path(function.__code__.co_filename)
+        import_root = source.parents[function.__module__.count(".")]
         checked = "-checked" if numba.config.BOUNDSCHECK else ""
         self._cache_file = IndexDataCacheFile(
             cache_path=self.cache_path,
             filename_base=self._impl.filename_base + checked,
-            source_stamp=(_kernel_sources_digest(folder), _kernel_sources_digest(_BASE)),
+            source_stamp=_sources_digest(source, import_root),
         )
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
@@ -71,15 +76,44 @@ class _SourceAwareCache(FunctionCache):
         return compiled
 
 
-_BASE = Path(__file__).parent
+@functools.cache
+def _sources_digest(source: Path, import_root: Path) -> str:
+    """Hash a module and every module of its project that it imports, directly or not."""
+    found, to_visit = {source}, [source]
+    while to_visit:
+        new = _imported_files(to_visit.pop(), import_root) - found
+        found |= new
+        to_visit.extend(new)
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(found))).hexdigest()
 
 
 @functools.cache
-def _kernel_sources_digest(folder: Path) -> str:
-    sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
-    if folder == _BASE:
-        sources = [source for source in sources if b"numba" in source or b"@stage" in source]
-    return hashlib.sha256(b"\0".join(sources)).hexdigest()
+def _imported_files(source: Path, import_root: Path) -> frozenset[Path]:
+    """Return the files under `import_root` that a module imports from its own top-level package."""
+    if source == Path(__file__):  # What the decorators import is never compiled into a kernel.
+        return frozenset()
+    package = source.relative_to(import_root).parts[:-1][:1]
+    files = set()
+    for parts in _imported_names(source):
+        if tuple(parts[: len(package)]) == package:
+            files.add(_file_of(import_root.joinpath(*parts)))
+    return frozenset(file for file in files if file is not None)
+
+
+def _imported_names(source: Path) -> Iterator[list[str]]:
+    """Yield the dotted name, split at the dots, of everything that a module imports."""
+    for statement in ast.parse(source.read_bytes()).body:
+        if isinstance(statement, ast.Import):
+            yield from (alias.name.split(".") for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom):
+            yield from (f"{statement.module}.{alias.name}".split(".") for alias in statement.names)
+
+
+def _file_of(name: Path) -> Path | None:
+    """Return the file that defines an imported name, which is a module or a member of one."""
+    modules = name, name.parent
+    files = (file for stem in modules for file in (stem.with_suffix(".py"), stem / "__init__.py"))
+    return next((file for file in files if file.is_file()), None)
 
 
 @functools.cache

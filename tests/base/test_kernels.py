@@ -43,6 +43,17 @@ def test_a_kernel_is_kept_until_a_stage_in_another_file_changes(install, tmp_pat
     assert run(install, tmp_path) == (2, True)
 
 
+def test_a_kernel_follows_its_imports_into_other_folders_and_no_further(install, tmp_path):
+    (install / "far").mkdir()
+    (install / "far" / "deep.py").write_text(STAGE.format(3))
+    (install / "inner.py").write_text("from far import deep\nanswer = deep.answer\n")
+    assert run(install, tmp_path) == (3, True)
+    (install / "unrelated.py").write_text(STAGE.format(4))
+    assert run(install, tmp_path) == (3, False)
+    (install / "far" / "deep.py").write_text(STAGE.format(5))
+    assert run(install, tmp_path) == (5, True)
+
+
 def test_a_read_only_install_keeps_its_kernels_in_the_users_cache(install, tmp_path):
     (install / "__pycache__").touch()  # Unlike permissions, this stops root too.
 
