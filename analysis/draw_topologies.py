@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nocsim.io.tables import write_csv
+from nocsim.io import write_csv
 from nocsim.report import plot_wafer
 from nocsim.report.style import new_figure, print_style
 from nocsim.wafer import build_wafer, describe_wafer

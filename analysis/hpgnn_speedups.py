@@ -17,7 +17,7 @@ import pandas as pd
 from nocsim.base.settings import parse_spec, split_settings
 from nocsim.gnn import Workload, load_workload
 from nocsim.graphs import load_graph
-from nocsim.io.tables import write_csv
+from nocsim.io import write_csv
 from nocsim.platforms import Platform, explore, load_cpu, load_fpga, load_gpu
 from nocsim.platforms.cpu import model_cpu
 from nocsim.platforms.devices import CpuFile, FpgaFile

@@ -14,7 +14,7 @@ import pandas as pd
 from draw_topologies import FIGURES, LISTED
 
 import nocsim
-from nocsim.io.tables import write_csv
+from nocsim.io import write_csv
 from nocsim.report.style import PAGE_INCHES, legend_above, new_figure, print_style, series_style
 
 MAPPERS = ["mini-cut", "aster", "congestion"]

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from nocsim.io.tables import write_csv
+from nocsim.io import write_csv
 from nocsim.report import plot_platforms, plot_stages, save_figure
 from nocsim.report.style import PAGE_INCHES, new_figure, print_style
 from nocsim.study.platforms import compare_platforms

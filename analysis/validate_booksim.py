@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 import nocsim
-from nocsim.io.tables import write_csv
+from nocsim.io import write_csv
 from nocsim.report import save_figure
 from nocsim.report.style import COLOURS, INK, PAGE_INCHES, legend_above, new_figure, print_style
 

@@ -1,12 +1,9 @@
 """Independent runs, side by side."""
 
 import os
-import signal
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from numbers import Integral
 from typing import TypeVar
 
@@ -50,57 +47,3 @@ def map_jobs(
             return list(pool.map(counted, items))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-
-
-def write_side_by_side(
-    writers: Sequence[Callable[[], object]], jobs: int, description: str
-) -> None:
-    """Call functions that only write files, in up to `jobs` processes.
-
-    This is for drawing, which holds the interpreter lock. Only a fork starts quickly enough to
-    pay, and only Linux forks safely. What a child fails at is done again here, errors and all.
-    """
-    count = max(1, min(jobs, len(writers))) if sys.platform == "linux" else 1
-    own, *shares = (writers[first::count] for first in range(count))
-    children: dict[int | None, list[Callable[[], object]]] = {None: list(own)}
-    try:
-        for share in shares:
-            children.setdefault(_fork(share), []).extend(share)
-        with progress(description, len(writers)) as advance:
-            for pid, share_of_pid in list(children.items()):
-                is_done = pid is not None and _succeeded(pid)
-                del children[pid]
-                for write in share_of_pid:
-                    if not is_done:
-                        write()
-                    advance(1)
-    finally:
-        for pid in filter(None, children):
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-            _succeeded(pid)
-
-
-def _fork(writers: Sequence[Callable[[], object]]) -> int | None:
-    """Return the id of a process that calls them, or None if there is no room for one."""
-    try:
-        # Python warns of other threads' locks. Idle pools' threads hold none that drawing takes.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            pid = os.fork()
-    except OSError:
-        return None
-    if pid:
-        return pid
-    try:
-        for write in writers:
-            write()
-        os._exit(0)
-    finally:
-        os._exit(1)
-
-
-def _succeeded(pid: int) -> bool:
-    try:
-        return os.waitpid(pid, 0)[1] == 0
-    except ChildProcessError:  # It has ended, but our parent chose to have statuses discarded.
-        return False

@@ -1,21 +1,16 @@
-"""Specs, the frozen settings objects, and the TOML files and overrides that fill them."""
+"""Specs, the frozen settings objects, and the overrides that fill them."""
 
-import codecs
 import numbers
 import tomllib
 import typing
 from collections.abc import Mapping
 from copy import deepcopy
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
-from nocsim.base.errors import InputError, suggest, warn
-
-MAX_TOML_BYTES = 16 * 2**20
-_PLAIN_PUNCTUATION = str.maketrans("\u00a0\u201c\u201d", ' ""')
+from nocsim.base.errors import InputError, suggest
 
 Settings = Mapping[str, Any]
 """Overrides by dotted key, such as `{"router.vcs": 2}`."""
@@ -39,37 +34,6 @@ class Spec(BaseModel):
 
 
 SpecType = TypeVar("SpecType", bound=Spec)
-
-
-def read_toml(path: str | Path) -> dict[str, Any]:
-    """Read a TOML file, also as Windows editors save it."""
-    try:
-        with Path(path).open("rb") as file:
-            raw = file.read(MAX_TOML_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from None
-    if len(raw) > MAX_TOML_BYTES:
-        raise InputError(f"{path}: larger than the {MAX_TOML_BYTES >> 20} MiB limit for TOML")
-    try:
-        text = _decode(raw).replace("\r\n", "\n").replace("\r", "\n")
-        try:
-            data = tomllib.loads(text)
-        except tomllib.TOMLDecodeError:  # Perhaps pasted from a web page or a word processor.
-            data = tomllib.loads(text.translate(_PLAIN_PUNCTUATION))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    if not data:  # Perhaps it was never saved, and the defaults would pass for its results.
-        warn(f"{path}: the file sets nothing, so the defaults are used")
-    return data
-
-
-def _decode(raw: bytes) -> str:
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252")
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

@@ -21,7 +21,7 @@ def command(out: str | None, as_json: bool, **choices: Any) -> None:
 
     from nocsim.base.progress import note
     from nocsim.gnn import check_placement_target, write_placement
-    from nocsim.io.outputs import check_not_an_input
+    from nocsim.io import check_not_an_input
     from nocsim.study import load_job
     from nocsim.study.inputs import note_one_way_graphs
 

@@ -77,7 +77,7 @@ def _writer(out: str | None) -> Callable[["PlatformComparison"], None]:
     if out is None:
         return lambda _comparison: None
     if out.lower().endswith(".csv"):
-        from nocsim.io.tables import check_csv_target, write_csv
+        from nocsim.io import check_csv_target, write_csv
         from nocsim.platforms.results import COLUMNS
 
         check_csv_target(out, COLUMNS)

@@ -37,8 +37,7 @@ def command(
     bytes.
     """
     import nocsim
-    from nocsim.io.outputs import check_not_an_input
-    from nocsim.io.tables import check_csv_target, write_csv
+    from nocsim.io import check_csv_target, check_not_an_input, write_csv
 
     if out is not None:
         check_not_an_input(out, source)

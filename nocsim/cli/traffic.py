@@ -82,7 +82,7 @@ def _numbers_path(out: Path) -> Path:
 
 def _check_out(out: Path) -> None:
     from nocsim.engine import LoadPoint
-    from nocsim.io.tables import check_csv_target
+    from nocsim.io import check_csv_target
 
     if _is_figure(out):
         from nocsim.base.errors import InputError
@@ -96,7 +96,7 @@ def _check_out(out: Path) -> None:
 
 
 def _write(curve: "LoadCurve", out: Path) -> None:
-    from nocsim.io.tables import write_csv
+    from nocsim.io import write_csv
 
     if _is_figure(out):
         from nocsim.report import save_figure

@@ -10,9 +10,7 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.gnn.placement import Placement
 from nocsim.graphs import Graph
-from nocsim.io.cache import cache_folder
-from nocsim.io.outputs import check_file_target, writing_file
-from nocsim.io.tables import UNKNOWN, read_table, write_csv
+from nocsim.io import UNKNOWN, cache_folder, check_file_target, read_table, write_csv, writing_file
 from nocsim.trace.files import read_tiles
 
 _HEADER = b"vertex,tile\n"

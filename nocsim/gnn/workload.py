@@ -8,8 +8,9 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.base.presets import preset_files
-from nocsim.base.settings import Real, Settings, Spec, Whole, parse_spec, read_toml
+from nocsim.base.settings import Real, Settings, Spec, Whole, parse_spec
 from nocsim.graphs import GraphSpec
+from nocsim.io import read_toml
 
 Dataflow = Literal["pull", "push", "cover", "row-column"]
 DATAFLOWS: tuple[str, ...] = get_args(Dataflow)

@@ -13,7 +13,7 @@ from nocsim.graphs.formats import read_graph
 from nocsim.graphs.generators import generate, parse_parameters
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
-from nocsim.io.cache import cache_folder
+from nocsim.io import cache_folder
 
 MIRROR_VARIABLE = "NOCSIM_MIRROR"
 STAND_IN = "synthetic"

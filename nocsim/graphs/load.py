@@ -18,7 +18,7 @@ from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import from_object
 from nocsim.graphs.spec import DEFAULT_CLASSES, DEFAULT_FEATURES, GraphSpec
 from nocsim.graphs.training import read_train_vertices
-from nocsim.io.outputs import MANIFEST
+from nocsim.io import MANIFEST
 
 _ALL = "all"
 

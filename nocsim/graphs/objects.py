@@ -19,8 +19,7 @@ from nocsim.graphs.build import (
     is_edge,
 )
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import SOURCE_NAMES, TARGET_NAMES, number_ids, order_ids
-from nocsim.io.tables.names import find_columns, names_weight
+from nocsim.io import SOURCE_NAMES, TARGET_NAMES, find_columns, names_weight, number_ids, order_ids
 
 _WHERE = "graph"
 _SAVED_INDEX = re.compile(r"Unnamed: \d+|index")

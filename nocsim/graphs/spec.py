@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from nocsim.base.settings import Spec, Whole
 from nocsim.graphs.build import MAX_VERTICES
-from nocsim.io.tables import TableOptions
+from nocsim.io import TableOptions
 
 DEFAULT_FEATURES = 128
 DEFAULT_CLASSES = 16

@@ -8,8 +8,7 @@ from nocsim.base.errors import InputError
 from nocsim.graphs.formats.arrays import NPY_MAGIC, read_array
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import select_vertices
-from nocsim.io.tables import UNKNOWN, Cells, Source, TableOptions, Text, read_table, read_text
-from nocsim.io.tables.numbers import is_number
+from nocsim.io import UNKNOWN, Cells, Source, TableOptions, Text, is_number, read_table, read_text
 
 _COLUMNS = {"vertex": ("vertexid", "node", "nodeid", "id", "train", "trainidx")}
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 import os
 import secrets
 import shutil
@@ -34,14 +35,18 @@ def check_file_target(path: str | Path, signature: bytes) -> None:
             return
         if not path.is_file():
             raise InputError(f"{path} is not a regular file; give a file name")
-        size = path.stat().st_size
-        with path.open("rb") as file:
-            ends = file.read(_SIGNATURE_SPAN_BYTES)
-            file.seek(max(0, size - _SIGNATURE_SPAN_BYTES))
-            ends += file.read()
-        is_ours = ends.startswith(signature) if signature.endswith(b"\n") else signature in ends
-        if size and not is_ours:
+        if path.stat().st_size and not _is_signed(path, signature):
             raise _not_ours(path)
+
+
+def _is_signed(path: Path, signature: bytes) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if signature.endswith(b"\n"):
+            return data[: len(signature)] == signature
+        # A PDF's creator tag stands just before its cross-reference table, which may be long.
+        end = max(0, data.rfind(b"\nxref\n")) if data[:5] == b"%PDF-" else len(data)
+        tail = data[max(0, end - _SIGNATURE_SPAN_BYTES) : end]
+        return signature in data[:_SIGNATURE_SPAN_BYTES] or signature in tail
 
 
 def check_not_an_input(path: str | Path, *inputs: str | Path | None) -> None:

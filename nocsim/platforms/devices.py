@@ -12,8 +12,8 @@ import tomli_w
 from pydantic import Field
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.base.settings import Real, Settings, Spec, Whole, parse_spec, read_toml
-from nocsim.io.outputs import check_file_target, writing_file
+from nocsim.base.settings import Real, Settings, Spec, Whole, parse_spec
+from nocsim.io import check_file_target, read_toml, writing_file
 
 DEFAULT_CPU = "epyc-7763"
 DEFAULT_GPU = "a100"

@@ -10,9 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.base.parallel import write_side_by_side
-from nocsim.io.outputs import check_file_target, writing_file
-from nocsim.io.tables import write_csv
+from nocsim.base.progress import progress
+from nocsim.io import check_file_target, write_csv, writing_file
 from nocsim.report import breakdown, heat, latency, trends
 from nocsim.report.saving import FIGURE_FORMATS, save_figure
 from nocsim.report.scenarios import Scenario, as_comparison, choose, rows_of, scenarios_of
@@ -61,18 +60,19 @@ def write_report(
     """Write report.html, the tables, and each figure with its numbers as CSV.
 
     `formats` are those of the figures: any of "png" (the default), "pdf" and "svg".
+    `jobs` has no effect: the figures are drawn one after another.
     """
     comparison, folder = as_comparison(comparison), Path(folder)
     formats = check_formats(formats)
     scenarios = scenarios_of(comparison)
     check_file_target(folder / _PAGE, _SIGNATURE.encode())
-
-    def write_page() -> None:
-        _write_tables(comparison, folder)
-        _write_text(folder / _PAGE, render_page(comparison, scenarios), "<!-- {} -->")
-
-    sheets = [partial(_write_sheet, s, folder, formats) for s in _sheets(comparison, scenarios)]
-    write_side_by_side([write_page, *sheets], jobs, "drawing the report")
+    _write_tables(comparison, folder)
+    _write_text(folder / _PAGE, render_page(comparison, scenarios), "<!-- {} -->")
+    sheets = list(_sheets(comparison, scenarios))
+    with progress("drawing the report", len(sheets)) as advance:
+        for sheet in sheets:
+            _write_sheet(sheet, folder, formats)
+            advance(1)
 
 
 def check_formats(formats: Iterable[str] | str | None) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from nocsim.base.errors import InputError, warn
 from nocsim.engine import Result
-from nocsim.io.outputs import check_file_target, writing_file
+from nocsim.io import check_file_target, writing_file
 from nocsim.study import Run
 
 MAX_MESSAGES = 500_000  # About 130 MB. Browsers struggle with much more.

@@ -8,8 +8,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from nocsim.io.outputs import check_folder_target, writing_folder
-from nocsim.io.tables import write_csv
+from nocsim.io import check_folder_target, write_csv, writing_folder
 from nocsim.platforms import Exploration, PlatformComparison
 from nocsim.report.platforms import plot_design_space, plot_platforms, plot_stages
 from nocsim.report.saving import save_figure

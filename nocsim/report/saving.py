@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from nocsim.base.errors import InputError
-from nocsim.io.outputs import check_file_target, writing_file
+from nocsim.io import check_file_target, writing_file
 from nocsim.report.style import print_style
 
 FIGURE_FORMATS = ("png", "pdf", "svg")
@@ -45,12 +45,7 @@ def render(figure: Figure, file_format: str) -> bytes:
     buffer = io.BytesIO()
     with print_style():
         figure.savefig(buffer, format=file_format, metadata=_METADATA[file_format])
-    if file_format != "pdf":
-        return buffer.getvalue()
-    # A long cross-reference table hides the creator tag from `check_file_target`, so repeat it
-    # in a comment. Here it shifts no object.
-    body, keyword, end = buffer.getvalue().rpartition(b"startxref")
-    return body + b"% " + _SIGNATURE + b"\n" + keyword + end
+    return buffer.getvalue()
 
 
 def _format_of(path: str | Path) -> str:

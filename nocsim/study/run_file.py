@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from nocsim.base.errors import InputError
-from nocsim.io.outputs import writing_file
+from nocsim.io import writing_file
 from nocsim.study.detail import Detail, Traffic
 from nocsim.study.runs import Run
 from nocsim.wafer.network import Network

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
-from nocsim.io.outputs import (
+from nocsim.io import (
     MANIFEST,
     check_as_written,
     check_folder_target,

@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.io.outputs import MANIFEST, check_folder_target, read_manifest, writing_folder
-from nocsim.io.tables import (
+from nocsim.io import (
+    MANIFEST,
     SOURCE_NAMES,
     TARGET_NAMES,
     UNKNOWN,
     Cells,
     Table,
+    check_folder_target,
+    read_manifest,
     read_table,
     write_csv,
+    writing_folder,
 )
 from nocsim.trace.checks import MAX_CYCLE, MAX_MESSAGE_BYTES, check_no_cycle
 from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace

@@ -8,7 +8,8 @@ from typing import Any
 from nocsim.base.errors import InputError, suggest
 from nocsim.base.plugins import split_reference
 from nocsim.base.presets import preset_files
-from nocsim.base.settings import parse_setting, read_toml
+from nocsim.base.settings import parse_setting
+from nocsim.io import read_toml
 from nocsim.wafer.spec import TOPOLOGY_KEYS
 
 SHORT_FORMS = tuple(kind for kind, keys in TOPOLOGY_KEYS.items() if "size" in keys)

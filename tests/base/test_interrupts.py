@@ -25,7 +25,7 @@ main()
 """
 SLOW_WRITE = """
 import time
-from nocsim.io.outputs import writing_folder
+from nocsim.io import writing_folder
 from nocsim.base.interrupts import die_on_interrupt
 die_on_interrupt()
 try:

@@ -4,7 +4,8 @@ import pytest
 from pydantic import Field
 
 from nocsim.base.errors import InputError, NocsimWarning
-from nocsim.base.settings import Spec, Whole, parse_setting, parse_spec, read_toml, split_settings
+from nocsim.base.settings import Spec, Whole, parse_setting, parse_spec, split_settings
+from nocsim.io import read_toml
 
 
 class Router(Spec):

@@ -8,10 +8,17 @@ from nocsim.base.errors import InputError
 from nocsim.graphs.build import from_named_edges
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
-from nocsim.io.source import HEAD_BYTES
-from nocsim.io.tables import Cells, Text
-from nocsim.io.tables.dialect import Sample, choose_separator
-from nocsim.io.tables.scan import BLANKS, Encoder, scan, unquote
+from nocsim.io import (
+    BLANKS,
+    HEAD_BYTES,
+    Cells,
+    Encoder,
+    Sample,
+    Text,
+    choose_separator,
+    scan,
+    unquote,
+)
 
 _ATTRIBUTES = rb"(?m)[ \t,;|]\{('.*)?\}$"
 _COLON_ROW = re.compile(rb"\d+ *:[\d ,\t]*")

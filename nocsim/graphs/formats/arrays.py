@@ -13,7 +13,7 @@ from nocsim.base.errors import InputError
 from nocsim.graphs.build import check_size, from_matrix
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import count_classes, from_array, select_vertices
-from nocsim.io.tables import Source
+from nocsim.io import Source
 
 NPY_MAGIC = npy.MAGIC_PREFIX
 MAX_ARRAY_BYTES = 2**35

@@ -15,10 +15,7 @@ from nocsim.graphs.formats import arrays
 from nocsim.graphs.formats.counted import read_columns
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import count_classes, from_array, select_vertices
-from nocsim.io.source import is_hidden
-from nocsim.io.tables import Cells, Source, Text, read_text
-from nocsim.io.tables.scan import scan
-from nocsim.io.text import only_member
+from nocsim.io import Cells, Source, Text, is_hidden, only_member, read_text, scan
 
 GRAPH, OGB_VERTICES, OGB_BINARY = "graph", "num-node-list.csv", "data.npz"
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from nocsim.graphs.build import check_size, from_numbered_edges
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import Cells, Text
-from nocsim.io.tables.scan import Encoder, Rows, scan, scan_with_progress, unquote
+from nocsim.io import Cells, Encoder, Rows, Text, scan, scan_with_progress, unquote
 
 ENDS = ("vertex", "vertex")
 

@@ -7,7 +7,7 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.graphs.build import from_named_edges
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import order_ids
+from nocsim.io import order_ids
 
 
 @dataclass

@@ -23,9 +23,7 @@ from nocsim.graphs.formats.pajek import read_pajek
 from nocsim.graphs.formats.xml_graph import read_xml
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
-from nocsim.io.source import HEAD_BYTES
-from nocsim.io.tables import Source, Text, read_text
-from nocsim.io.tables.dialect import Sample, choose_separator
+from nocsim.io import HEAD_BYTES, Sample, Source, Text, choose_separator, read_text
 
 _READERS: dict[str, Callable[[Text], Graph]] = {
     "mtx": read_matrix_market,

@@ -7,8 +7,7 @@ import numpy as np
 
 from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import Text
-from nocsim.io.tables.scan import Rows, scan
+from nocsim.io import Rows, Text, scan
 
 _PROBLEM = re.compile(rb"(?m)^[ \t]*p[ \t]+\S+[ \t]+(\S+)[ \t]+(\S+)")
 _FORM = "p KIND VERTICES EDGES"

@@ -9,8 +9,7 @@ from nocsim.base.errors import warn
 from nocsim.graphs.build import check_size, from_named_edges
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
-from nocsim.io.source import HEAD_BYTES
-from nocsim.io.tables import EdgeTable, Text, number_ids, read_edges
+from nocsim.io import HEAD_BYTES, EdgeTable, Text, number_ids, read_edges
 
 _KONECT = re.compile(rb"\s*% *(sym|asym|bip)\b.*\n(?:% *(\d{1,30}) +\d+ +\d+ *\n)?")
 _SNAP_EDGES = re.compile(rb"(?m)^# *Nodes: *\d+\s+Edges: *(\d{1,30})")

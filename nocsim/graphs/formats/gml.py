@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from nocsim.graphs.formats.declared import Listing
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import Text
+from nocsim.io import Text
 
 _TOKEN = re.compile(r'\n|#.*|"(?:\\"(?![ \t]*\n)|[^"])*+"|[\[\]"]|[^\s\[\]"]+')
 _KEY = re.compile(r"[^\W\d]\S*")

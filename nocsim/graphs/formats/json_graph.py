@@ -7,8 +7,7 @@ from nocsim.base.errors import InputError
 from nocsim.graphs.build import from_named_edges
 from nocsim.graphs.formats.declared import Listing
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import SOURCE_NAMES, TARGET_NAMES, Text, order_ids
-from nocsim.io.tables.names import find_columns
+from nocsim.io import SOURCE_NAMES, TARGET_NAMES, Text, find_columns, order_ids
 
 _MOST_COLUMNS = 32
 _FORMS = 'give {"nodes": [...], "edges": [...]}, a list of pairs, or lists of neighbours by vertex'

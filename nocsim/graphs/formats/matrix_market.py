@@ -12,9 +12,7 @@ import numpy as np
 from nocsim.graphs.build import is_edge
 from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
-from nocsim.io.source import HEAD_BYTES
-from nocsim.io.tables import Text
-from nocsim.io.tables.scan import Rows, scan
+from nocsim.io import HEAD_BYTES, Rows, Text, scan
 
 _BANNER = re.compile(rb"(?im)^[ \t]*%+[ \t]*MatrixMarket\b(.*)")
 _SIZE_COMMENT = re.compile(rb"(?m)^% *(\d+) +\1 +(\d+) *$")

@@ -9,9 +9,7 @@ from nocsim.base.errors import InputError
 from nocsim.graphs.build import from_named_edges, is_edge
 from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import order_ids
-from nocsim.io.tables.dialect import MAX_COLUMNS, Sample
-from nocsim.io.tables.scan import Rows, scan
+from nocsim.io import MAX_COLUMNS, Rows, Sample, order_ids, scan
 
 _MOST_EDGE_COLUMNS = 8
 _WHOLE = re.compile(r"\d+(\.0+)?|\d\.\d+e\+\d+")

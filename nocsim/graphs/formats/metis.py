@@ -7,8 +7,7 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import Cells, Text
-from nocsim.io.tables.scan import Encoder, Rows, scan, scan_with_progress
+from nocsim.io import Cells, Encoder, Rows, Text, scan, scan_with_progress
 
 _SUFFIXES = (".graph", ".mgraph", ".metis", ".chaco")
 _FORM = "VERTICES EDGES [FMT [NCON]]"

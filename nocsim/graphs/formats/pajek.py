@@ -9,8 +9,7 @@ from nocsim.graphs.build import from_named_edges
 from nocsim.graphs.formats import counted
 from nocsim.graphs.formats.declared import name_vertices
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import Cells, Text
-from nocsim.io.tables.scan import Encoder, scan
+from nocsim.io import Cells, Encoder, Text, scan
 
 _SECTION = re.compile(rb"(?m)^[ \t]*\*(\w*)[ \t]*(\S*).*")
 _EDGE_SECTIONS = ("arcs", "edges", "arcslist", "edgeslist")

@@ -4,7 +4,7 @@ from xml.parsers import expat
 
 from nocsim.graphs.formats.declared import Listing
 from nocsim.graphs.graph import Graph
-from nocsim.io.tables import Text
+from nocsim.io import Text
 
 _FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
 _PAYLOADS = ("data", "default", "attvalues")  # These may hold any XML at all.

@@ -19,7 +19,7 @@ from nocsim.base.plugins import split_reference
 from nocsim.base.settings import Settings
 from nocsim.base.version import MODEL_VERSION
 from nocsim.gnn import Workload
-from nocsim.io.outputs import MANIFEST
+from nocsim.io import MANIFEST
 from nocsim.study.inputs import dotted_settings, settings_of, split_workload
 from nocsim.study.sweeps.spec import SweepSpec
 from nocsim.study.sweeps.store import Entry

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.base.settings import Settings, Spec, Whole, parse_spec, read_toml
+from nocsim.base.settings import Settings, Spec, Whole, parse_spec
 from nocsim.gnn import Workload
 from nocsim.graphs import DEFAULT_GRAPH
+from nocsim.io import read_toml
 from nocsim.mapping import DEFAULT_MAPPERS
 from nocsim.study.inputs import DEFAULT_WAFER, dotted
 from nocsim.wafer import WaferSpec

@@ -16,7 +16,7 @@ from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.gnn import Placement
-from nocsim.io.outputs import (
+from nocsim.io import (
     MANIFEST,
     check_folder_target,
     read_manifest,

@@ -8,10 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.io.tables import SOURCE_NAMES, TARGET_NAMES, Cells, Text, read_table, read_text
-from nocsim.io.tables.dialect import choose_separator
-from nocsim.io.tables.numbers import is_number
-from nocsim.io.tables.scan import Encoder, scan, unquote
+from nocsim.io import (
+    SOURCE_NAMES,
+    TARGET_NAMES,
+    Cells,
+    Encoder,
+    Text,
+    choose_separator,
+    is_number,
+    read_table,
+    read_text,
+    scan,
+    unquote,
+)
 
 _COLUMNS = {
     "src": SOURCE_NAMES,

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.io.tables import Text
+from nocsim.io import Text
 from nocsim.wafer.topologies.graphs import checked_link, graph_topology
 from nocsim.wafer.topology import Topology
 

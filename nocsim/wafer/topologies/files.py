@@ -9,8 +9,7 @@ import networkx as nx
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.io.tables import EdgeTable, Text, read_edges, read_text
-from nocsim.io.tables.names import names_row_counter
+from nocsim.io import EdgeTable, Text, names_row_counter, read_edges, read_text
 from nocsim.wafer.limits import MAX_TOPOLOGY_FILE_BYTES, check_counts
 from nocsim.wafer.topologies.anynet import is_anynet, read_anynet
 from nocsim.wafer.topologies.graphs import checked_link, graph_topology
