@@ -99,7 +99,12 @@ def dotted(sections: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield f"{prefix}{key}", value
 
 
-def settings_of(*specs: Spec) -> dict[str, Any]:
-    """Return every setting that has a value, by dotted key."""
-    dumps = (spec.model_dump(mode="json", exclude_none=True, fallback=repr) for spec in specs)
+def settings_of(*specs: Spec, defaults: bool = True) -> dict[str, Any]:
+    """Return the settings that have a value by dotted key, with or without those at `defaults`."""
+    dumps = (
+        spec.model_dump(
+            mode="json", exclude_none=True, exclude_defaults=not defaults, fallback=repr
+        )
+        for spec in specs
+    )
     return {key: value for dump in dumps for key, value in dotted(dump)}

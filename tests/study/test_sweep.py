@@ -16,7 +16,7 @@ from distributed import LocalCluster
 
 import nocsim
 from nocsim.base.errors import InputError, NocsimError, NocsimWarning
-from nocsim.study.sweeps import points
+from nocsim.study.sweeps import keys as sweep_keys
 from nocsim.study.sweeps.cluster import connect
 from tests.study.small import GRAPH, SETTINGS, WAFER, simulated, write_ring
 
@@ -237,7 +237,7 @@ def test_every_other_input_counts_by_its_contents(study):
 def test_points_of_another_model_version_are_not_reused(study, monkeypatch):
     study.sweep(seeds=[0])
     monkeypatch.setattr("nocsim.study.sweeps.dispatch.MODEL_VERSION", -1)
-    monkeypatch.setattr(points, "MODEL_VERSION", -1)
+    monkeypatch.setattr(sweep_keys, "MODEL_VERSION", -1)
     swept = study.sweep()
     assert swept.reused == 0
     assert "install the same nocsim" in swept.skipped[0].reason  # The workers' is unchanged.

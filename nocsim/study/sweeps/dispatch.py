@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from nocsim.base.errors import NocsimError
-from nocsim.base.version import MODEL_VERSION
+from nocsim.base.version import MAPPER_VERSIONS, MODEL_VERSION
 from nocsim.graphs import Graph
 from nocsim.study.runs import Case, Run
 from nocsim.study.sweeps import tasks
@@ -113,7 +113,7 @@ class _Round:
         return self._shared[key]
 
     def _share(self, value: Any) -> "Future":
-        return self._call(tasks.share, value, MODEL_VERSION)
+        return self._call(tasks.share, value, (MODEL_VERSION, MAPPER_VERSIONS))
 
     def _call(self, function: Callable[..., Any], *inputs: Any, priority: int = 1) -> "Future":
         with self._connected():

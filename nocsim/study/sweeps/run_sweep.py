@@ -20,7 +20,7 @@ from nocsim.study.results import Comparison
 from nocsim.study.runs import Run, Skipped
 from nocsim.study.sweeps.cluster import connect, require_dask
 from nocsim.study.sweeps.dispatch import Loaded, Outcome, dispatch
-from nocsim.study.sweeps.points import Point, anchored, list_points
+from nocsim.study.sweeps.points import Point, list_points, with_absolute_files
 from nocsim.study.sweeps.spec import read_sweep, source_name
 from nocsim.study.sweeps.store import Store
 from nocsim.wafer import Wafer, build_wafer
@@ -69,7 +69,7 @@ def sweep(
     check_engine(engine)
     if jobs is not None:
         check_jobs(jobs)
-    workload, settings = anchored(workload, settings)
+    workload, settings = with_absolute_files(workload, settings)
     overrides = {k: v for k, v in {"seeds": seed, "workload": workload}.items() if v is not None}
     spec, fixed = read_sweep(source, overrides, settings)
     with _naming(source):

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError
+from nocsim.base.presets import preset_files
 from nocsim.gnn import Placement
 from nocsim.io import (
     MANIFEST,
@@ -23,9 +24,11 @@ from nocsim.io import (
     writing_file,
     writing_folder,
 )
+from nocsim.mapping import MAPPERS
 from nocsim.study.results import Comparison
 from nocsim.study.run_file import read_run, reading_archive, write_archive, write_run
 from nocsim.study.runs import Case, Run, Skipped
+from nocsim.study.sweeps.keys import omitted_defaults
 from nocsim.study.training import Mapped
 
 STORE_KIND = "sweep"
@@ -35,6 +38,7 @@ _INDEX = "index.json"
 _INDEX_SIGNATURE = b'"nocsim_points"'
 _FAILURE_SIGNATURE = b'"reason"'
 _LOCK_WAIT_SECONDS = 3600
+_PRESETS = frozenset(preset_files("topologies"))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,7 +47,7 @@ class Entry(Case):
 
     key: str
     contents: Mapping[str, str]
-    """A digest of what stood behind the names: for `graph`, `wafer` and `mapper`."""
+    """A hash of what each name stood for: under `graph`, `wafer`, `mapper`, or a plug-in's name."""
 
 
 class Store:
@@ -61,20 +65,12 @@ class Store:
             check_folder_target(self.folder, STORE_KIND, [_INDEX, *report_files])
 
     def register(self, entries: Sequence[Entry]) -> None:
-        """Add points to the index, and drop those whose inputs have changed under their names."""
-        current = {content for entry in entries for content in _contents(entry)}
-        names = {name for name, _ in current}
-        keys = {entry.key for entry in entries}
+        """Add points to the index, and drop the older points that they replace."""
         with self._locked():
             if not (self.folder / MANIFEST).exists():
                 with writing_folder(self.folder, STORE_KIND, STORE_VERSION):
                     pass
-            kept = [
-                old
-                for old in self.entries()
-                if old.key not in keys
-                and not any(name in names for name, _ in set(_contents(old)) - current)
-            ]
+            kept = _not_replaced(self.entries(), entries)
             listed = [dataclasses.asdict(entry) for entry in [*entries, *kept]]
             with writing_file(self.folder / _INDEX, _INDEX_SIGNATURE) as scratch:
                 scratch.write_text(json.dumps({"nocsim_points": listed}), "utf-8")
@@ -175,13 +171,34 @@ def _make_way(path: Path, read: Callable[[], object | None]) -> bool:
     return True
 
 
-def _contents(entry: Entry) -> Iterator[tuple[tuple[str, str], str]]:
+def _not_replaced(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
+    """Return the old points that are neither among the new ones nor made from an outdated input."""
+    keys = {entry.key for entry in new}
+    current = {content for entry in new for content in _contents(entry)}
+    names = {name for name, _ in current}
+    return [
+        entry
+        for entry in old
+        if entry.key not in keys
+        and not any(name in names for name, _ in set(_contents(entry)) - current)
+    ]
+
+
+def _contents(entry: Entry) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Yield the name and the hash of each input. A new hash under a name outdates the old one."""
     for role, digest in entry.contents.items():
-        yield (role, getattr(entry, role)), digest
+        name = getattr(entry, role, "")
+        if name in MAPPERS or name.lower() in _PRESETS:
+            # An upgrade changed it, and not the user, so points that are not run again stay.
+            yield (role, entry.graph, entry.wafer, entry.mapper), digest
+        else:
+            yield (role, name), digest
 
 
 def _told_apart(runs: Sequence[Run]) -> list[Run]:
-    """Sweeps that share a store may differ in any setting. Each such setting becomes a column."""
+    """Mark as varied each setting in which the runs differ: several sweeps may share a store."""
+    defaults = omitted_defaults()
+    runs = [dataclasses.replace(run, settings={**defaults, **run.settings}) for run in runs]
     varied = dict.fromkeys(key for run in runs for key in run.varied)
     first: dict[tuple[str, str], Run] = {}
     for run in runs:

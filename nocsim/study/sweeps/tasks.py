@@ -4,27 +4,27 @@ import dataclasses
 from typing import TypeVar
 
 from nocsim.base.errors import InputError, NocsimError
-from nocsim.base.version import MODEL_VERSION
+from nocsim.base.version import MAPPER_VERSIONS, MODEL_VERSION
 from nocsim.study.measurement import gather_run, measure
 from nocsim.study.runs import Case, Run
-from nocsim.study.sweeps.points import Source
+from nocsim.study.sweeps.points import SweepInput
 from nocsim.study.training import Mapped, Training
 from nocsim.wafer import Wafer
 
 Shared = TypeVar("Shared")
 
 
-def share(value: Shared, model_version: int) -> Shared:
+def share(value: Shared, versions: tuple[int, dict[str, int]]) -> Shared:
     """Put an input on the cluster, where any number of tasks can use it."""
-    if model_version != MODEL_VERSION:
+    if versions != (MODEL_VERSION, MAPPER_VERSIONS):
         raise NocsimError(
-            f"a worker's nocsim has model version {MODEL_VERSION}, not {model_version}; "
+            "a worker has another version of nocsim's model or mappers; "
             "install the same nocsim on every machine"
         )
     return value
 
 
-def place(mapper: Source, training: Training, wafer: Wafer) -> Mapped:
+def place(mapper: SweepInput, training: Training, wafer: Wafer) -> Mapped:
     try:
         mapped = training.place(mapper.located, wafer)
     except SystemExit as error:  # It would take the worker with it.
