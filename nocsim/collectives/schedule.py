@@ -4,15 +4,16 @@ import numpy as np
 
 from nocsim.base.arrays import distinct, pair_keys
 from nocsim.collectives.rings import Level, RingPlanner
-from nocsim.trace.builder import TraceBuilder
+from nocsim.trace.builder import Stage, TraceBuilder, Work
 
 
 class AllReduce:
-    """Appends an all-reduce to a trace, after each tile's last stage."""
+    """Appends an all-reduce to a trace, after a stage."""
 
-    def __init__(self, builder: TraceBuilder, n_values: int, value_bytes: int) -> None:
-        self.sent_bytes = 0
-        self.flops = 0.0
+    def __init__(
+        self, builder: TraceBuilder, n_values: int, value_bytes: int, after: Stage
+    ) -> None:
+        self._latest = after
         self._builder = builder
         self._wafer = builder.wafer
         self._value_bytes = value_bytes
@@ -20,7 +21,7 @@ class AllReduce:
         self._slice_bytes = self._planner.slice_bytes
         self._slices = np.arange(len(self._slice_bytes))
 
-    def write(self) -> None:
+    def write(self) -> Stage:
         """A tile finishes one level before it starts the next.
 
         Otherwise the rows' long messages get ahead of the columns' short ones in its queue.
@@ -30,27 +31,29 @@ class AllReduce:
             self._finish_level(self._reduce_scatter(level))
         for level in reversed(levels):
             self._finish_level(self._all_gather(level))
+        return self._latest
 
     def _reduce_scatter(self, level: Level) -> np.ndarray:
         senders = np.zeros(level.tile.shape, np.int64)
         moves = ~level.is_root
         np.add.at(senders, (level.sends_to[moves], np.nonzero(moves)[1]), 1)
-        summed = self._builder.latest[level.tile]
+        summed = self._latest[level.tile]
         summed[level.receives] = self._add_tasks(level, level.receives, senders * self._slice_bytes)
         self._send(summed, summed[level.sends_to, self._slices], level)
         return summed[level.receives]
 
     def _all_gather(self, level: Level) -> np.ndarray:
-        has, moves = self._builder.latest[level.tile], ~level.is_root
+        has, moves = self._latest[level.tile], ~level.is_root
         has[moves] = self._add_tasks(level, moves, np.zeros(has.shape))
         self._send(has[level.hears_from, self._slices], has, level)
         return has[moves]
 
     def _finish_level(self, tasks: np.ndarray) -> None:
         builder, tasks = self._builder, distinct(tasks)
-        tile, started = builder.tile_of(tasks), builder.latest
+        tile, started = builder.tile_of(tasks), self._latest
         builder.connect(started[tile], tasks)
-        builder.connect(tasks, builder.add_stage(np.zeros(self._wafer.n_tiles))[tile])
+        self._latest = builder.add_stage(after=[started])
+        builder.connect(tasks, self._latest[tile])
 
     def _add_tasks(self, level: Level, where: np.ndarray, added_bytes: np.ndarray) -> np.ndarray:
         """Add one task per tile and chunk, and return that of each entry in `where`."""
@@ -59,8 +62,7 @@ class AllReduce:
         used = np.bincount(keys) > 0
         tile = np.flatnonzero(used) // n_chunks
         flops = np.bincount(keys, added_bytes[where])[used] / self._value_bytes
-        self.flops += float(flops.sum())
-        tasks = self._builder.add_tasks(tile, flops / self._wafer.sparse_flops_per_cycle[tile])
+        tasks = self._builder.add_tasks(tile, Work(sparse_flops=flops))
         return np.asarray(tasks[np.cumsum(used)[keys] - 1])
 
     def _send(self, after: np.ndarray, feeds: np.ndarray, level: Level) -> None:
@@ -72,4 +74,3 @@ class AllReduce:
         order = np.argsort(level.chunk[moves][first], kind="stable")
         sender, receiver = np.divmod(pairs[order], self._builder.n_tasks)
         self._builder.connect(sender, receiver, size[order].astype(np.int64))
-        self.sent_bytes += int(size.sum())

@@ -1,4 +1,13 @@
-"""A trace, put together from whole columns of tasks and messages."""
+"""Building a trace from stages, and counting the work and traffic that went into it.
+
+A *stage* gives some tiles one task each, and says which earlier stages those tasks wait for. It is
+held as an array with a task id for each tile, and NO_TASK for the tiles that take no part.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,63 +19,152 @@ from nocsim.wafer import Wafer
 MAX_TASK_CYCLES = 2**50
 _ROUNDING_ERROR = 1e-9
 
+Stage = np.ndarray
+Amount = np.ndarray | float
+
+
+class Role(Enum):
+    """What a phase of a step is for."""
+
+    EXCHANGE = "a layer's pass, in which rows travel between tiles"
+    COMPUTE = "work that needs nothing from another tile"
+    WEIGHTS = "summing the weights' gradients, and updating the weights"
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """What tasks have to do. Each amount is one number for all of them, or an array."""
+
+    dense_flops: Amount = 0.0
+    sparse_flops: Amount = 0.0
+    memory_bytes: Amount = 0.0
+    """Read and written, apart from the task's messages, which the builder adds."""
+
+    def __add__(self, other: "Work") -> "Work":
+        return Work(*(a + b for a, b in zip(self.amounts(), other.amounts(), strict=True)))
+
+    def __mul__(self, count: Amount) -> "Work":
+        return Work(*(amount * count for amount in self.amounts()))
+
+    def amounts(self) -> tuple[Amount, Amount, Amount]:
+        return self.dense_flops, self.sparse_flops, self.memory_bytes
+
+
+NO_WORK = Work()
+
+
+class BuiltTrace(NamedTuple):
+    """A finished trace, with each task's work and each phase's role."""
+
+    trace: Trace
+    work: Work
+    roles: tuple[Role, ...]
+
+    def has_role(self, phase: np.ndarray, *roles: Role) -> np.ndarray:
+        """Return which entries of a `phase` column have one of the roles."""
+        return np.array([role in roles for role in self.roles], bool)[phase]
+
+    def select(self, *roles: Role) -> Trace:
+        """Return the part of the trace that has these roles, which then waits for no other part."""
+        tasks, messages = self.trace.tasks, self.trace.messages
+        is_kept = self.has_role(tasks.phase, *roles)
+        new_task = np.where(is_kept, np.cumsum(is_kept) - 1, NO_TASK)
+        kept_phases = self.has_role(np.arange(len(self.roles)), *roles)
+        new_phase = np.cumsum(kept_phases) - 1
+        tasks = tasks.take(is_kept)
+        messages = messages.take(is_kept[messages.after] & is_kept[messages.feeds])
+        return Trace(
+            replace(
+                messages,
+                after=new_task[messages.after],
+                feeds=new_task[messages.feeds],
+                phase=new_phase[messages.phase],
+            ),
+            replace(tasks, phase=new_phase[tasks.phase]),
+            tuple(np.array(self.trace.phases)[kept_phases].tolist()),
+        )
+
 
 class TraceBuilder:
-    """Tasks and messages belong to the phase begun last."""
+    """Collects tasks, and messages from task to task. Both belong to the phase entered last."""
 
     def __init__(self, wafer: Wafer) -> None:
         self.wafer = wafer
         self.n_tasks = 0
         self.n_messages = 0
-        self.latest = np.full(wafer.n_tiles, NO_TASK)
-        """Each tile's last stage."""
-        self._phases: list[str] = []
+        self._roles: dict[str, Role] = {}
+        self._phase = 0
         self._tasks: list[Tasks] = []
+        self._work: list[Sequence[np.ndarray]] = []
         self._messages: list[Messages] = []
         self._task_tile = np.empty(0, np.int64)
 
-    def begin_phase(self, name: str) -> None:
-        self._phases.append(name)
+    def enter_phase(self, name: str, role: Role) -> None:
+        """Start a phase, or go back to an earlier one."""
+        self._roles[name] = role
+        self._phase = list(self._roles).index(name)
 
-    def add_stage(self, cycles: np.ndarray) -> np.ndarray:
-        """Give every live tile a task that follows its last stage, and return them by tile."""
-        live = self.wafer.live_tiles
-        previous, self.latest = self.latest, np.full(self.wafer.n_tiles, NO_TASK)
-        self.latest[live] = self.add_tasks(live, cycles[live])
-        if previous[live[0]] != NO_TASK:
-            self.connect(previous[live], self.latest[live])
-        return self.latest
+    def add_stage(
+        self, work: Work = NO_WORK, after: Sequence[Stage] = (), tiles: np.ndarray | None = None
+    ) -> Stage:
+        """Give a task to each of `tiles`, by default all that work. `work` is by tile.
 
-    def add_tasks(self, tile: np.ndarray, cycles: np.ndarray) -> np.ndarray:
-        """Return the new tasks' ids. Part of a cycle counts as a whole one."""
-        if not np.all(cycles <= MAX_TASK_CYCLES):
-            raise InputError(
-                f"a task of {self._phases[-1]} would take {cycles.max():.3g} cycles, over the "
-                f"limit of {MAX_TASK_CYCLES:.3g}; check the tiles' speeds and the model's size"
-            )
-        whole_cycles = np.ceil(cycles - _ROUNDING_ERROR).astype(np.int64)
-        self._tasks.append(Tasks(*self._columns(tile, whole_cycles)))
-        self.n_tasks += len(tile)
-        return np.arange(self.n_tasks - len(tile), self.n_tasks)
+        Each task waits for its own tile's task in every stage of `after`.
+        """
+        n_tiles = self.wafer.n_tiles
+        tiles = self.wafer.live_tiles if tiles is None else tiles
+        stage = np.full(n_tiles, NO_TASK)
+        by_task = (np.broadcast_to(amount, n_tiles)[tiles] for amount in work.amounts())
+        stage[tiles] = self.add_tasks(tiles, Work(*by_task))
+        for earlier in after:
+            in_both = tiles[earlier[tiles] != NO_TASK]
+            self.connect(earlier[in_both], stage[in_both])
+        return stage
 
-    def add_messages(
-        self, src: np.ndarray, dst: np.ndarray, size: ArrayLike, after: ArrayLike, feeds: ArrayLike
-    ) -> None:
-        self._messages.append(Messages(*self._columns(src, dst, size, 0, after, feeds)))
-        self.n_messages += len(src)
+    def add_tasks(self, tile: np.ndarray, work: Work = NO_WORK) -> np.ndarray:
+        """Add a task for each entry of `tile`, and return their ids. `work` is by task."""
+        first, self.n_tasks = self.n_tasks, self.n_tasks + len(tile)
+        self._tasks.append(Tasks(*np.broadcast_arrays(tile, 0, self._phase)))
+        self._work.append([np.broadcast_to(amount, len(tile)) for amount in work.amounts()])
+        if self.n_tasks > len(self._task_tile):
+            self._task_tile = np.resize(self._task_tile, 2 * self.n_tasks)
+        self._task_tile[first : self.n_tasks] = tile
+        return np.arange(first, self.n_tasks)
 
-    def connect(self, after: np.ndarray, feeds: np.ndarray, size: ArrayLike = 0) -> None:
-        """Add messages from task to task."""
-        self.add_messages(self.tile_of(after), self.tile_of(feeds), size, after, feeds)
+    def connect(self, after: np.ndarray, feeds: np.ndarray, size_bytes: ArrayLike = 0) -> None:
+        """Add messages from the tasks `after` to the tasks `feeds`. No bytes means only waiting."""
+        src, dst = self.tile_of(after), self.tile_of(feeds)
+        # A constant column takes no memory until the parts are joined.
+        columns = np.broadcast_arrays(src, dst, size_bytes, 0, after, feeds, self._phase)
+        self._messages.append(Messages(*columns))
+        self.n_messages += len(after)
 
     def tile_of(self, tasks: np.ndarray) -> np.ndarray:
-        if len(self._task_tile) < self.n_tasks:
-            self._task_tile = np.concatenate([tasks.tile for tasks in self._tasks])
         return np.asarray(self._task_tile[tasks])
 
-    def trace(self) -> Trace:
-        return Trace(Messages.join(self._messages), Tasks.join(self._tasks), tuple(self._phases))
+    def finish(self) -> BuiltTrace:
+        """Work out how long each task takes, and return the trace."""
+        tasks, messages = Tasks.join(self._tasks), Messages.join(self._messages)
+        dense, sparse, memory = (np.concatenate(parts) for parts in zip(*self._work, strict=True))
+        # A message is read by the task that sends it, and written for the task that it feeds.
+        for end in messages.after, messages.feeds:
+            memory = memory + np.bincount(end, messages.bytes, self.n_tasks)
+        work = Work(dense, sparse, memory)
+        cycles = work_cycles(work, self.wafer, tasks.tile)
+        phases = tuple(self._roles)
+        if not np.all(cycles <= MAX_TASK_CYCLES):
+            raise InputError(
+                f"a task of {phases[tasks.phase[cycles.argmax()]]} would take {cycles.max():.3g} "
+                f"cycles, over the limit of {MAX_TASK_CYCLES:.3g}; check the tiles' speeds and "
+                "the model's size"
+            )
+        tasks = replace(tasks, cycles=np.ceil(cycles - _ROUNDING_ERROR).astype(np.int64))
+        return BuiltTrace(Trace(messages, tasks, phases), work, tuple(self._roles.values()))
 
-    def _columns(self, *columns: ArrayLike) -> tuple[np.ndarray, ...]:
-        """Add the phase. A constant column takes no memory until the parts are joined."""
-        return tuple(np.broadcast_arrays(*columns, len(self._phases) - 1))
+
+def work_cycles(work: Work, wafer: Wafer, tiles: np.ndarray) -> np.ndarray:
+    """Return the time that each of `tiles` takes over its entry of `work`."""
+    return np.asarray(
+        work.dense_flops / wafer.dense_flops_per_cycle[tiles]
+        + work.sparse_flops / wafer.sparse_flops_per_cycle[tiles]
+    )

@@ -4,11 +4,11 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_flow
 
-from nocsim.collectives import AllReduce
+from nocsim.collectives import write_all_reduce
 from nocsim.collectives.rings import RingPlanner
 from nocsim.engine import simulate
 from nocsim.trace import check_trace
-from nocsim.trace.builder import TraceBuilder
+from nocsim.trace.builder import Role, TraceBuilder, Work
 from nocsim.wafer import build_wafer
 from tests.gnn import cases
 
@@ -33,10 +33,10 @@ WAFERS = {
 def all_reduce_trace(wafer, n_values, start_cycles=0):
     """Start with a task on each live tile, and end with one."""
     builder = TraceBuilder(wafer)
-    builder.begin_phase("all-reduce")
-    builder.add_stage(np.zeros(wafer.n_tiles) + start_cycles)
-    AllReduce(builder, n_values, 2).write()
-    return builder.trace()
+    builder.enter_phase("all-reduce", Role.WEIGHTS)
+    start = builder.add_stage(Work(sparse_flops=start_cycles * wafer.sparse_flops_per_cycle))
+    write_all_reduce(builder, [wafer.live_tiles], [n_values], 2, start)
+    return builder.finish().trace
 
 
 @pytest.fixture(scope="module", params=WAFERS)

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nocsim.collectives import AllReduce
+from nocsim.collectives import write_all_reduce
 from nocsim.gnn.exchange import ExchangePlan, plan_exchange
 from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost
 from nocsim.gnn.minibatch import Minibatch
 from nocsim.gnn.placement import Placement
 from nocsim.gnn.step.passes import PassWriter
 from nocsim.gnn.workload import Workload
-from nocsim.trace.builder import TraceBuilder
-from nocsim.trace.tables import Messages, Tasks, Trace
+from nocsim.trace.builder import Role, TraceBuilder, Work
+from nocsim.trace.tables import Trace
 from nocsim.wafer import Wafer
 
 
@@ -54,47 +54,38 @@ def build_step(
     writer = PassWriter(builder, value_bytes)
 
     for index in range(len(layers)):
-        builder.begin_phase(f"forward {index + 1}")
+        builder.enter_phase(f"forward {index + 1}", Role.EXCHANGE)
         writer.forward(batch.blocks[index], plans[index], layers[index])
     if trains:
-        builder.begin_phase("loss")
+        builder.enter_phase("loss", Role.COMPUTE)
         targets = writer.per_tile(placement.tile_of[batch.targets].astype(np.int64))
         writer.stage(sparse=targets * (LOSS_FLOPS_PER_CLASS * layers[-1].out_width))
         for index in reversed(range(len(layers))):
-            builder.begin_phase(f"backward {index + 1}")
+            builder.enter_phase(f"backward {index + 1}", Role.EXCHANGE)
             writer.backward(batch.blocks[index], plans[index], layers[index])
-    exchange_size = builder.n_tasks, builder.n_messages
 
     n_weights = sum(layer.weights for layer in layers) if trains else 0
-    all_reduce_bytes, weight_flops = _share_weights(builder, n_weights, workload)
-    trace, totals = builder.trace(), writer.totals
-    # A message is read and written once. An update reads a weight and its gradient, and writes.
-    memory_bytes = 2 * (totals.exchange_bytes + all_reduce_bytes) + value_bytes * (
-        _values_touched(batch, plans, layers, trains) + 3 * n_weights * len(wafer.live_tiles)
-    )
+    if n_weights:
+        builder.enter_phase("all-reduce", Role.WEIGHTS)
+        tiles = [wafer.live_tiles]
+        summed = write_all_reduce(builder, tiles, [n_weights], value_bytes, writer.latest[0])
+        builder.enter_phase("update", Role.WEIGHTS)
+        per_weight = Work(0, workload.training.update_flops, 3 * value_bytes)
+        builder.add_stage(per_weight * n_weights, [summed])
+    built, totals = builder.finish(), writer.totals
+    dense_flops, sparse_flops, memory_bytes = (float(np.sum(x)) for x in built.work.amounts())
+    exchange = built.select(Role.EXCHANGE, Role.COMPUTE)
+    instant_tasks = replace(exchange.tasks, cycles=np.zeros_like(exchange.tasks.cycles))
     return Step(
-        trace=trace,
-        exchange_trace=_without_compute(trace, *exchange_size),
+        trace=built.trace,
+        exchange_trace=replace(exchange, tasks=instant_tasks),
         byte_hops=totals.byte_hops,
         exchange_bytes=totals.exchange_bytes,
-        all_reduce_bytes=all_reduce_bytes,
-        dense_flops=totals.dense_flops,
-        sparse_flops=totals.sparse_flops + weight_flops,
-        memory_bytes=float(memory_bytes),
+        all_reduce_bytes=int(built.trace.messages.bytes.sum()) - totals.exchange_bytes,
+        dense_flops=dense_flops,
+        sparse_flops=sparse_flops,
+        memory_bytes=memory_bytes + value_bytes * _values_touched(batch, plans, layers, trains),
     )
-
-
-def _share_weights(builder: TraceBuilder, n_weights: int, workload: Workload) -> tuple[int, float]:
-    """Add the all-reduce and every tile's update, and return their bytes and FLOPs."""
-    if n_weights == 0:
-        return 0, 0.0
-    builder.begin_phase("all-reduce")
-    all_reduce = AllReduce(builder, n_weights, workload.model.value_bytes)
-    all_reduce.write()
-    builder.begin_phase("update")
-    wafer, flops = builder.wafer, n_weights * workload.training.update_flops
-    builder.add_stage(flops / wafer.sparse_flops_per_cycle)
-    return all_reduce.sent_bytes, all_reduce.flops + flops * len(wafer.live_tiles)
 
 
 def _values_touched(
@@ -108,11 +99,3 @@ def _values_touched(
         values += (per_vertex + busy_tiles * layer.weights) * (1 + trains)
         values += block.n_edges * layer.message_width * (1 + layer.sends_backward)
     return values
-
-
-def _without_compute(trace: Trace, n_tasks: int, n_messages: int) -> Trace:
-    """Return the start of a trace, sharing its memory, with tasks that take no time."""
-    tasks = Tasks(*(column[:n_tasks] for column in trace.tasks.columns().values()))
-    messages = Messages(*(column[:n_messages] for column in trace.messages.columns().values()))
-    phases = tuple(name for name in trace.phases if name not in ("all-reduce", "update"))
-    return Trace(messages, replace(tasks, cycles=np.zeros(n_tasks, np.int64)), phases)

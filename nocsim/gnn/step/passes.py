@@ -23,7 +23,7 @@ from nocsim.base.errors import InputError
 from nocsim.gnn.exchange import ExchangePlan, Leg, Transfer, pack_leg
 from nocsim.gnn.layers import LayerCost
 from nocsim.gnn.minibatch import Block
-from nocsim.trace.builder import TraceBuilder
+from nocsim.trace.builder import Stage, TraceBuilder, Work
 
 MAX_MESSAGES = 50_000_000
 
@@ -32,8 +32,6 @@ MAX_MESSAGES = 50_000_000
 class Totals:
     byte_hops: float = 0.0
     exchange_bytes: int = 0
-    dense_flops: float = 0.0
-    sparse_flops: float = 0.0
 
 
 class _InFlight(NamedTuple):
@@ -50,6 +48,7 @@ class PassWriter:
     def __init__(self, builder: TraceBuilder, value_bytes: int) -> None:
         self.totals = Totals()
         self._builder = builder
+        self.latest: list[Stage] = []
         self._wafer = builder.wafer
         self._value_bytes = value_bytes
 
@@ -104,20 +103,14 @@ class PassWriter:
         waits_for: Sequence[_InFlight] = (),
     ) -> None:
         """Add a task of so many FLOPs to each tile."""
-        wafer, live = self._wafer, self._wafer.live_tiles
+        wafer = self._wafer
         dense, sparse = np.zeros(wafer.n_tiles) + dense, np.zeros(wafer.n_tiles) + sparse
         for transfer, _, added_values in waits_for:
             sparse += added_values * np.bincount(transfer.dst, transfer.rows, wafer.n_tiles)
         if not (waits_for or dense.any() or sparse.any() or self._builder.n_tasks == 0):
             return
-        cycles = np.zeros(wafer.n_tiles)
-        cycles[live] = (
-            dense[live] / wafer.dense_flops_per_cycle[live]
-            + sparse[live] / wafer.sparse_flops_per_cycle[live]
-        )
-        tasks = self._builder.add_stage(cycles)
-        self.totals.dense_flops += float(dense[live].sum())
-        self.totals.sparse_flops += float(sparse[live].sum())
+        tasks = self._builder.add_stage(Work(dense, sparse), self.latest)
+        self.latest = [tasks]
         for transfer, after, _ in waits_for:
             self._deliver(transfer, after, tasks)
 
@@ -130,7 +123,7 @@ class PassWriter:
         for leg in filter(len, legs if width else ()):
             self.stage(waits_for=in_flight)
             transfer = pack_leg(leg, width * self._value_bytes, self._wafer, plan.merges_in_routers)
-            in_flight = [_InFlight(transfer, self._builder.latest, 0 if leg.fans_out else width)]
+            in_flight = [_InFlight(transfer, self.latest[0], 0 if leg.fans_out else width)]
         return in_flight
 
     def _deliver(self, transfer: Transfer, after: np.ndarray, feeds: np.ndarray) -> None:
@@ -141,7 +134,7 @@ class PassWriter:
                 f"{MAX_MESSAGES:,}; sample smaller batches, or raise router.packet_flits"
             )
         src, dst, size = transfer.messages(self._wafer.n_tiles)
-        self._builder.add_messages(src, dst, size, after[src], feeds[dst])
+        self._builder.connect(after[src], feeds[dst], size)
         hops = self._wafer.hops[transfer.src, transfer.dst].astype(np.float64)
         self.totals.byte_hops += float((transfer.bytes * hops).sum())
         self.totals.exchange_bytes += int(transfer.bytes.sum())
