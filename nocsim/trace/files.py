@@ -49,6 +49,10 @@ def read_trace(path: str | Path, tile_alive: np.ndarray | None = None) -> Trace:
         return _read_folder(Path(path), tile_alive)
     table = read_table(path, _TRAFFIC)
     _check_header(table, _TRAFFIC)
+    table.warn_of_ignored_columns(
+        f"a trace in one file has the columns {', '.join(_TRAFFIC)}, and dependencies need a "
+        f"folder with {TASKS_FILE} and {MESSAGES_FILE}"
+    )
     if not len(table):
         raise InputError(f"{path}: the file has a header but no messages; add some")
     if Path(path).name == MESSAGES_FILE and Path(path).with_name(TASKS_FILE).exists():
@@ -97,6 +101,7 @@ def _read_folder(folder: Path, tile_alive: np.ndarray | None) -> Trace:
         tasks, task_ids = _read_tasks(tasks_file, phases, tile_alive)
     table = read_table(messages_file, _MESSAGES, optional=("cycle", "after", "feeds", "phase"))
     _check_header(table, _MESSAGES, must_be_named=True)
+    table.warn_of_ignored_columns(f"a message's columns are {', '.join(_MESSAGES)}")
     columns = _traffic(table, tile_alive)
     for column, end in ("after", "src"), ("feeds", "dst"):
         if column in table:
@@ -111,6 +116,7 @@ def _read_folder(folder: Path, tile_alive: np.ndarray | None) -> Trace:
 
 
 def _find(folder: Path, name: str) -> Path | None:
+    """Return the folder's file of this name, in any case and perhaps compressed."""
     names = (name, f"{name}.gz", f"{name}.bz2", f"{name}.xz")
     try:
         return next((f for f in sorted(folder.iterdir()) if f.name.lower() in names), None)
@@ -128,14 +134,14 @@ def _stored_phases(folder: Path, manifest: dict[str, Any]) -> list[str]:
 
 
 def _check_header(table: Table, columns: dict[str, Any], must_be_named: bool = False) -> None:
-    """Columns are taken in their usual order only if there is no other way to take them."""
+    """Refuse columns without known names, or warn if their usual order is the only reading."""
     if table.layout.is_named:
         return
     names = ",".join(columns)
     if must_be_named or table.layout.n_spare:
         line = (table.layout.header or table.layout.body[0]).line
         raise table.text.error(line, f"the columns are not named; put the header {names} on top")
-    if table.layout.header is None and table.layout.body[0].numbers_the_columns:
+    if table.layout.header is None and table.layout.body[0].is_column_numbers:
         doubt = "this row may be a message, or the numbers that pandas gives to columns"
         raise table.error(0, f"{doubt}; put the header {names} above it, or in its place")
     warn(f"{table.text.name}: no header names the columns, so they were taken to be {names}")
@@ -146,6 +152,7 @@ def _read_tasks(
 ) -> tuple[Tasks, np.ndarray]:
     table = read_table(path, _TASKS, optional=("task", "phase"))
     _check_header(table, _TASKS, must_be_named=True)
+    table.warn_of_ignored_columns(f"a task's columns are {', '.join(_TASKS)}")
     tasks = Tasks.of(
         tile=read_tiles(table["tile"], tile_alive),
         cycles=_within(table["cycles"], MAX_CYCLE),
@@ -190,6 +197,7 @@ def read_tiles(cells: Cells, tile_alive: np.ndarray | None) -> np.ndarray:
 def _task_column(
     cells: Cells, task_ids: np.ndarray, tasks: Tasks, end: str, tiles: np.ndarray
 ) -> np.ndarray:
+    """Return the task that each cell names, which must run on the message's `end` tile."""
     task = cells.look_up(task_ids)
     is_named = task != UNKNOWN
     cells.refuse(

@@ -11,7 +11,7 @@ from nocsim.trace.files import read_trace, write_trace
 from tests.graphs.saving import COMBINED, EACH_ALONE, save
 from tests.graphs.test_fuzz import ROUNDS, damage
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*column .* is ignored")
 
 HEADER = ("cycle", "src", "dst", "bytes")
 ROWS = [(0, 1, 2, 128), (1500, 2, 3, 4096), (2**31 + 5, 3, 1, 3 * 2**30), (7, 0, 1, 0)]
@@ -215,6 +215,18 @@ def test_damaged_tables_give_a_trace_or_a_message(tmp_path, name):
             assert ".csv" in str(error)
             refused += 1
     assert 0 < refused < ROUNDS
+
+
+@pytest.mark.parametrize("column", ["deps", "after", "depends on"])
+def test_a_column_that_is_not_read_draws_a_warning(tmp_path, column):
+    (tmp_path / "t.csv").write_text(f"cycle,src,dst,bytes,{column}\n0,1,2,8,\n0,2,3,8,0\n")
+    with pytest.warns(NocsimWarning, match=f"column '{column}' is ignored; .*tasks.csv"):
+        assert rows_of(read_trace(tmp_path / "t.csv")) == [(0, 1, 2, 8), (0, 2, 3, 8)]
+
+
+def test_so_does_a_misspelt_column_of_a_folder(tmp_path):
+    with pytest.warns(NocsimWarning, match="messages.csv: column 'feed' is ignored"):
+        read_trace(by_hand(tmp_path, messages=MESSAGES.replace("feeds", "feed")))
 
 
 def test_only_a_trace_is_written(tmp_path):

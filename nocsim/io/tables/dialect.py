@@ -37,7 +37,7 @@ class Row(NamedTuple):
         return [cell for cell in self.cells if cell]
 
     @property
-    def numbers_the_columns(self) -> bool:
+    def is_column_numbers(self) -> bool:
         """It is 0, 1, 2..., which pandas writes above columns that have no names."""
         return len(self.cells) > 1 and self.cells == list(map(str, range(len(self.cells))))
 

@@ -207,7 +207,7 @@ def _check_first_row(edges: EdgeTable, options: TableOptions) -> None:
 def _check_column_numbers(edges: EdgeTable, options: TableOptions) -> None:
     """0,1 is a common first edge, so it draws a warning only where it fits the rest badly."""
     top = edges.table.layout.body[0]
-    if not top.numbers_the_columns or len(edges.ends) < _LEAST_COUNTED_ROWS:
+    if not top.is_column_numbers or len(edges.ends) < _LEAST_COUNTED_ROWS:
         return
     has_weight_two = len(top.cells) > 2 and edges.table.separator != BLANKS
     if has_weight_two or np.bincount(edges.ends.ravel())[edges.ends[0]].max() == 1:

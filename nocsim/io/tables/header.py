@@ -124,7 +124,7 @@ def _unnamed_header(sample: Sample, n_required: int, options: TableOptions) -> R
     body = _rows_below(sample, None, n_required)
     if options.header or (len(body) > 1 and _is_pandas_header(*body[:2])):
         return next(iter(body), None)
-    if len(body) > 2 and body[0].numbers_the_columns and _has_no_plain_ids(body[1:], n_required):
+    if len(body) > 2 and body[0].is_column_numbers and _has_no_plain_ids(body[1:], n_required):
         return body[0]
     if header := _text_above_numbers(sample, n_required):
         return header

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, warn
 from nocsim.io.source import Source
 from nocsim.io.tables.cells import Cells
 from nocsim.io.tables.dialect import Sample, choose_separator
 from nocsim.io.tables.header import Layout, TableOptions, find_layout
-from nocsim.io.tables.names import Columns
+from nocsim.io.tables.names import Columns, names_row_counter
 from nocsim.io.tables.numbers import is_number
 from nocsim.io.tables.scan import BLANKS, Encoder, Rows, scan, scan_with_progress, unquote
 from nocsim.io.text import Text, read_text
@@ -50,6 +50,13 @@ class Table:
 
     def error(self, row: int, message: str) -> InputError:
         return self.text.error(int(self.lines[row]), message)
+
+    def warn_of_ignored_columns(self, advice: str) -> None:
+        """Warn of the header's other columns, which may be misspelt or expected to count."""
+        header, read = self.layout.header, self.layout.positions.values()
+        for place, name in enumerate(header.cells if header else ()):
+            if place not in read and not names_row_counter(name):
+                warn(f"{self.text.name}: column '{name}' is ignored; {advice}")
 
     def take(self, rows: np.ndarray | slice) -> "Table":
         return replace(
