@@ -30,22 +30,22 @@ from nocsim.mapping import MappingProblem, estimate, partition, place
 from nocsim.mapping.mappers.aster import partition_and_assign
 from nocsim.mapping.mappers.weighted_graph import weigh_graph
 from nocsim.mapping.refine.draft import Capacity
-from nocsim.mapping.refine.hypergraph import build_nets
+from nocsim.mapping.refine.hypergraph import build_hypergraph
 from nocsim.wafer import build_wafer
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
 def weighted_parts(problem: MappingProblem) -> np.ndarray:
-    graph = weigh_graph(build_nets(problem), Capacity.of(problem))
+    graph = weigh_graph(build_hypergraph(problem), Capacity.of(problem))
     seed = int(problem.rng.integers(2**31))
     n_tiles = problem.wafer.n_tiles
     return partition(graph.edges, n_tiles, vertex_weights=graph.vertices, imbalance=0.05, seed=seed)
 
 
 def assigned_parts(problem: MappingProblem) -> np.ndarray:
-    nets, capacity = build_nets(problem), Capacity.of(problem)
-    return partition_and_assign(problem, nets, capacity, weigh_graph(nets, capacity))
+    hypergraph, capacity = build_hypergraph(problem), Capacity.of(problem)
+    return partition_and_assign(problem, hypergraph, capacity, weigh_graph(hypergraph, capacity))
 
 
 @functools.lru_cache(1)

@@ -1,4 +1,4 @@
-"""Mappers, which give each vertex a tile, and the tools to write one."""
+"""Mappers, which give each vertex of a graph a home tile, and the tools to write one."""
 
 from nocsim.graphs.partition import partition
 from nocsim.mapping.estimates import Estimate, estimate

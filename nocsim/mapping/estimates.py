@@ -1,4 +1,4 @@
-"""Judging a placement without simulating it."""
+"""Counts a placement's traffic, work and memory, without simulating it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,27 +15,31 @@ from nocsim.wafer import Wafer
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Means over the problem's profiling batches. Traffic is that of the exchange."""
+    """What a placement costs in one step, as a mean over the problem's profiling batches.
+
+    The traffic is that of the exchange: the rows that layers send, without the all-reduce.
+    """
 
     byte_hops: float
+    """Bytes times the links that they cross."""
     link_cycles: float
-    """How long the busiest link takes over its flits."""
+    """How long the busiest link needs to carry its flits."""
     busiest_link: tuple[int, int] | None
-    """From router, to router; None if no link carries anything."""
+    """The routers at its start and its end, or None if no link carries anything."""
     port_cycles: float
     """The most flits that any tile sends, or receives."""
     busiest_port: tuple[int, str] | None
     """The tile, and "injection" or "ejection"."""
     compute_cycles: float
-    """Of the tile that computes longest, without the all-reduce and the update."""
+    """The longest that any tile computes, without the all-reduce and the update."""
     imbalance: float
-    """That time over the mean of the live tiles: 1 when they are even."""
+    """`compute_cycles` divided by the mean over the tiles. It is 1 when all work equally long."""
     memory_bytes: float
     """The most that any tile needs, weights included."""
     memory_share: float
-    """The fullest tile's need over what it has: above 1 when the placement does not fit."""
+    """What the fullest tile needs, divided by what it has. Above 1 the placement does not fit."""
     traffic_bytes: np.ndarray = field(repr=False)
-    """[src tile, dst tile]"""
+    """What each tile sends to each other, as [source tile, destination tile]."""
 
 
 def estimate(placement: Any, problem: MappingProblem) -> Estimate:

@@ -1,4 +1,4 @@
-"""Keeping each tile's vertices within its memory."""
+"""Keeps the vertices of each tile within its memory, or explains why they cannot fit."""
 
 import math
 
@@ -22,7 +22,10 @@ def check_room(problem: MappingProblem, capacity: Capacity) -> None:
 def fit_memory(
     problem: MappingProblem, capacity: Capacity, tile_of: np.ndarray, attachment: np.ndarray
 ) -> np.ndarray:
-    """Move vertices off the tiles that overflow, least `attachment` per byte first."""
+    """Return the placement with vertices moved from overfull tiles to the nearest that have room.
+
+    `attachment` is each vertex's traffic. Those with least for their size leave first.
+    """
     sizes = problem.profile.memory_bytes
     free = capacity.free_bytes(sizes, tile_of)
     if free.min() >= 0:
@@ -30,17 +33,21 @@ def fit_memory(
     live = problem.wafer.live_tiles
     by_tile = np.lexsort((attachment / sizes, tile_of))
     tile_start = np.searchsorted(tile_of[by_tile], np.arange(len(live) + 1))
-    moved, homeless = tile_of.copy(), []
+    moved, left_over = tile_of.copy(), []
     for tile in np.flatnonzero(free < 0):
         members = by_tile[tile_start[tile] : tile_start[tile + 1]]
         leaving = members[: np.searchsorted(np.cumsum(sizes[members]), -free[tile]) + 1]
         free[tile] += sizes[leaving].sum()
         nearest = np.argsort(problem.wafer.hops[live[tile], live], kind="stable")
-        homeless.append(_pour(leaving, nearest, sizes, free, moved))
-    if len(_pour(np.concatenate(homeless), np.argsort(-free, kind="stable"), sizes, free, moved)):
+        left_over.append(_pack_in_order(leaving, nearest, sizes, free, moved))
+    if len(
+        _pack_in_order(
+            np.concatenate(left_over), np.argsort(-free, kind="stable"), sizes, free, moved
+        )
+    ):
         # What is left over is too large for the gaps, so pack afresh.
         free = capacity.memory_bytes.copy()
-        if len(_pour(by_tile, np.argsort(-free, kind="stable"), sizes, free, moved)):
+        if len(_pack_in_order(by_tile, np.argsort(-free, kind="stable"), sizes, free, moved)):
             raise _no_room(problem, capacity)
     _fill_empty_tiles(capacity, sizes, attachment, moved)
     return moved
@@ -49,7 +56,7 @@ def fit_memory(
 def _fill_empty_tiles(
     capacity: Capacity, sizes: np.ndarray, attachment: np.ndarray, tile_of: np.ndarray
 ) -> None:
-    """Give each tile that was emptied the least attached vertex that fits and can be spared."""
+    """Move one vertex to each empty tile: the one with least traffic that fits there."""
     counts = np.bincount(tile_of, minlength=capacity.n_tiles)
     smallest_first = np.argsort(capacity.memory_bytes, kind="stable")
     for tile in smallest_first[counts[smallest_first] == 0]:
@@ -60,14 +67,17 @@ def _fill_empty_tiles(
             tile_of[vertex], counts[tile] = tile, 1
 
 
-def _pour(
+def _pack_in_order(
     vertices: np.ndarray,
     tiles: np.ndarray,
     sizes: np.ndarray,
     free: np.ndarray,
     tile_of: np.ndarray,
 ) -> np.ndarray:
-    """Fill the tiles in turn, largest vertices first, and return those that are left."""
+    """Put vertices on the tiles in turn, largest first, and return the vertices that do not fit.
+
+    `free` and `tile_of` change in place.
+    """
     waiting = vertices[np.argsort(sizes[vertices], kind="stable")]
     for tile in tiles:
         while fitting := int(np.searchsorted(sizes[waiting], free[tile], side="right")):
@@ -82,13 +92,14 @@ def _pour(
 
 
 def _no_room(problem: MappingProblem, capacity: Capacity) -> NotApplicableError:
+    """Return the error that says why the graph does not fit, and how much memory would do."""
     sizes, weight_bytes = problem.profile.memory_bytes, problem.profile.weight_bytes
     wafer, room, largest = problem.wafer, capacity.memory_bytes, sizes.max(initial=0)
     held, total = room + weight_bytes, sizes.sum() + weight_bytes * capacity.n_tiles
     # With room for one more of the largest vertex, filling the tiles in turn cannot fail.
-    mend = f"set tile.memory_mib to {_mib(total / capacity.n_tiles + largest)} or more"
+    fix = f"set tile.memory_mib to {_mib(total / capacity.n_tiles + largest)} or more"
     if _has_tiles_with_own_memory(wafer):
-        mend += ", and likewise each memory_mib that a tile class or the topology gives"
+        fix += ", and likewise each memory_mib that a tile class or the topology gives"
     if room.min() < 0:
         reason = (
             f"tile {wafer.live_tiles[room.argmin()]} holds {_mib(held.min())} MiB and the weights "
@@ -105,21 +116,21 @@ def _no_room(problem: MappingProblem, capacity: Capacity) -> NotApplicableError:
             f"{_mib(held.sum())} MiB"
         )
         reason += "" if total > held.sum() else ", which leaves gaps too small for whole vertices"
-        mend += ", or use more tiles"
+        fix += ", or use more tiles"
     return NotApplicableError(
-        f"{problem.graph.name} does not fit the tiles of {wafer.name}: {reason}; {mend}"
+        f"{problem.graph.name} does not fit the tiles of {wafer.name}: {reason}; {fix}"
     )
 
 
 def _has_tiles_with_own_memory(wafer: Wafer) -> bool:
-    """Raising `tile.memory_mib` does nothing for those."""
+    """Return whether some tiles have a memory size that `tile.memory_mib` does not set."""
     spec = wafer.spec.tile
     differs = wafer.memory_bytes[wafer.live_tiles] != round(spec.memory_mib * _MIB)
     return bool(differs.any()) or any(each.memory_mib is not None for each in spec.classes.values())
 
 
 def _mib(size_bytes: float) -> str:
-    """Rounded up to three digits, or to a whole number."""
+    """Return a size in MiB as text, rounded up to three digits or to a whole number."""
     mib = max(size_bytes, 1) / _MIB
     decimals = max(0, 2 - math.floor(math.log10(mib)))
     return f"{math.ceil(mib * 10**decimals - 1e-9) / 10**decimals:.{decimals}f}"

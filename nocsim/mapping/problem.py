@@ -1,4 +1,4 @@
-"""What a mapper is given."""
+"""The `MappingProblem`, which holds all that a mapper is told."""
 
 from collections.abc import Callable, Iterable
 from copy import deepcopy
@@ -36,7 +36,7 @@ class MappingProblem:
     wafer: Wafer
     workload: Workload
     dataflow: str
-    """The one that will be used, unless the mapper returns a `Placement` with its own."""
+    """The dataflow that will be used, unless the mapper returns a `Placement` with its own."""
     rng: np.random.Generator
     _seed: int = field(default=0, repr=False)
     _profile: ProfileSource = field(default=None, repr=False)
@@ -80,7 +80,7 @@ class MappingProblem:
 
     @cached_property
     def profiling_batches(self) -> list[Minibatch]:
-        """A few of the user's `profile_batches`, or else of the sampler's. None is timed."""
+        """A few batches to judge placements on: the user's `profile_batches`, or sampled ones."""
         if self._own_batches is not None:
             return self._own_batches[:_PROFILING_BATCHES]
         workload = load_workload(self.workload, {"training.batches": _PROFILING_BATCHES})
@@ -89,7 +89,7 @@ class MappingProblem:
 
     @cached_property
     def _own_batches(self) -> list[Minibatch] | None:
-        """Read once, since a loader may give others each time, and a generator none."""
+        """The user's `profile_batches`. They are read once, since a generator cannot repeat."""
         if self._profile_batches is None:
             return None
         return as_minibatches(self._profile_batches, self.graph, self.workload)
@@ -129,5 +129,5 @@ Mapper = Callable[..., Any]
 
 
 def draw_seed(rng: np.random.Generator) -> int:
-    """A seed for a library that does not take a generator."""
+    """Return a seed for a library that does not take a generator."""
     return int(rng.integers(2**31))

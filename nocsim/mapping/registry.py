@@ -1,4 +1,4 @@
-"""Finding a mapper from a name, an entry point, a file or a function."""
+"""Finds a mapper from a name, an entry point, a file or a function."""
 
 import functools
 import importlib
@@ -21,7 +21,7 @@ from nocsim.mapping.problem import Mapper, MappingProblem, private_copy
 
 ENTRY_POINT_GROUP = "nocsim.mappers"
 
-# Each one's module, function and own dataflow.
+# For each name: the module in `mappers/`, the function in it, and the mapper's own dataflow.
 _BUILT_IN = {
     "mini-cut": ("baselines", "map_mini_cut", "pull"),
     "scalagraph": ("baselines", "map_scalagraph", "row-column"),
@@ -40,9 +40,10 @@ DEFAULT_MAPPERS = ("mini-cut", "scalagraph", "chunk-v", "chunk-e", "aster", "con
 
 
 @dataclass(frozen=True)
-class Resolved:
+class LoadedMapper:
+    """A mapper that is ready to call with a problem, and the dataflow that it uses by default."""
+
     function: Mapper
-    """Takes the problem alone."""
     dataflow: str = "pull"
 
 
@@ -75,17 +76,18 @@ def input_files(mapper: Any) -> list[Path]:
     return [Path(text)]
 
 
-def resolve(mapper: Any) -> Resolved:
+def resolve(mapper: Any) -> LoadedMapper:
+    """Load a mapper that is given in any of the forms that `place` takes."""
     if name := _built_in_name(mapper):
         module, function, dataflow = _BUILT_IN[name]
         functions = importlib.import_module(f"nocsim.mapping.mappers.{module}")
-        return Resolved(getattr(functions, function), dataflow)
+        return LoadedMapper(getattr(functions, function), dataflow)
     if isinstance(mapper, str | os.PathLike):
         return _resolve_text(mapper_name(mapper), may_be_name=isinstance(mapper, str))
     if callable(mapper):
         return _plug_in(mapper, mapper_name(mapper))
     if isinstance(mapper, Placement | Sequence) or hasattr(mapper, "__array__"):
-        return Resolved(lambda _problem: mapper)
+        return LoadedMapper(lambda _problem: mapper)
     raise InputError(
         f"a mapper is a name, a function, a file or an array of tiles, not {type(mapper).__name__}"
     )
@@ -96,7 +98,7 @@ def _built_in_name(mapper: Any) -> str | None:
     return name if name in _BUILT_IN else None
 
 
-def _resolve_text(text: str, may_be_name: bool) -> Resolved:
+def _resolve_text(text: str, may_be_name: bool) -> LoadedMapper:
     if reference := split_reference(text):
         return _plug_in(load_function(*reference), text)
     installed = _installed()
@@ -105,15 +107,15 @@ def _resolve_text(text: str, may_be_name: bool) -> Resolved:
     if text.endswith(".py"):
         raise InputError(f"mapper {text}: name the function too, as in {text}:my_mapper")
     if os.path.isfile(text):  # noqa: PTH113 (pathlib raises on a name that is too long)
-        return Resolved(functools.partial(_read_placement, text))
+        return LoadedMapper(functools.partial(_read_placement, text))
     if not may_be_name or Path(text).suffix or len(Path(text).parts) > 1:
         raise InputError(f"mapper {text}: no such placement file; check the path")
-    mend = suggest(text, [*_BUILT_IN, *installed])
+    fix = suggest(text, [*_BUILT_IN, *installed])
     if text.lower() == "metis":
-        mend = "METIS is called mini-cut"
+        fix = "METIS is called mini-cut"
     elif ":" in text:
-        mend = f"for a function in a file, write {text.replace(':', '.py:', 1)}"
-    raise InputError(f"no mapper '{text}'; {mend}")
+        fix = f"for a function in a file, write {text.replace(':', '.py:', 1)}"
+    raise InputError(f"no mapper '{text}'; {fix}")
 
 
 def _read_placement(path: str, problem: MappingProblem) -> Placement:
@@ -136,7 +138,8 @@ def _load_entry_point(point: EntryPoint) -> Mapper:
     return function
 
 
-def _plug_in(function: Mapper, name: str) -> Resolved:
+def _plug_in(function: Mapper, name: str) -> LoadedMapper:
+    """Wrap a user's mapper, so that it gets a copy of the problem and its errors name it."""
     wants_rng = _wants_rng(function, name)
 
     def call(problem: MappingProblem) -> Any:
@@ -159,7 +162,7 @@ def _plug_in(function: Mapper, name: str) -> Resolved:
                 f"mapper {name} raised {type(error).__name__}{_where(error)}: {error}"
             ) from error
 
-    return Resolved(call)
+    return LoadedMapper(call)
 
 
 def _wants_rng(function: Mapper, name: str) -> bool:
@@ -178,7 +181,7 @@ def _wants_rng(function: Mapper, name: str) -> bool:
 
 
 def _where(error: BaseException) -> str:
-    """The last line that ran in the plug-in's own file."""
+    """Return the last line that ran in the user's own file, as text for a message."""
     frames = traceback.extract_tb(error.__traceback__)[1:]
     own = [frame for frame in frames if frame.filename == frames[0].filename]
     return f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""

@@ -1,4 +1,4 @@
-"""Running a mapper and checking its answer."""
+"""Runs a mapper and checks its answer."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -40,7 +40,7 @@ def place(
 
 
 def as_placement(answer: Any, problem: MappingProblem, source: str) -> Placement:
-    """Check tiles or a `Placement` that came from `source`, and settle the dataflow."""
+    """Return a mapper's answer as a checked `Placement`. Errors name the mapper as `source`."""
     dataflow = problem.dataflow
     if isinstance(answer, Placement):
         answer, dataflow = answer.tile_of, problem.workload.training.dataflow or answer.dataflow
@@ -58,18 +58,18 @@ def _check_dataflow(dataflow: str, wafer: Wafer, source: str) -> None:
 
 
 def _as_array(answer: Any, n_vertices: int, source: str) -> np.ndarray:
-    mend = f"return an array with one tile for each of the {n_vertices:,} vertices"
+    fix = f"return an array with one tile for each of the {n_vertices:,} vertices"
     try:
         tiles = np.asarray(None if isinstance(answer, Mapping) else answer)
     except (ValueError, TypeError):
         tiles = np.asarray(None)
     if tiles.ndim == 0:
         kind = "None" if answer is None else f"a {type(answer).__name__}"
-        raise InputError(f"{source} gave {kind}; {mend}")
+        raise InputError(f"{source} gave {kind}; {fix}")
     if tiles.ndim > 1:
-        raise InputError(f"{source} gave an array of shape {tiles.shape}; {mend}")
+        raise InputError(f"{source} gave an array of shape {tiles.shape}; {fix}")
     if len(tiles) != n_vertices:
-        raise InputError(f"{source} gave the wrong length, {len(tiles):,}; {mend}")
+        raise InputError(f"{source} gave the wrong length, {len(tiles):,}; {fix}")
     if tiles.dtype == object and all(isinstance(t, int | np.integer) for t in tiles):
         tiles = np.clip(tiles, -(2**1000), 2**1000).astype(float)  # Larger ones overflow.
     if tiles.dtype.kind not in "iuf":

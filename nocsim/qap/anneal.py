@@ -1,4 +1,4 @@
-"""Trial swaps, each priced in time proportional to the two items' flows."""
+"""The kernel of the QAP solver's annealing, which tries swapping the places of two items."""
 
 from typing import Any, NamedTuple
 
@@ -8,33 +8,38 @@ from nocsim.base.kernels import lean_kernel, stage
 
 
 class Costs(NamedTuple):
-    """An instance in whole numbers, with zero diagonals.
+    """A QAP instance as the searches use it: in whole numbers, with zero diagonals.
 
-    The cost of a placement is the sum over sides, and over pairs i < j, of flow[side, i, j] times
+    The cost of an assignment is the sum over sides, and over pairs i < j, of flow[side, i, j] times
     distance[side, place of i, place of j], plus each item's `linear` cost. A symmetric instance
-    has one side; otherwise the second holds the transposes.
+    has one side. Any other has a second side, which holds the transposed matrices.
     """
 
     flow: np.ndarray  # int32[side, item, item]
     distance: np.ndarray  # int32[side, place, place]
-    linear: np.ndarray  # float64[item, place], or empty
-    partner_start: np.ndarray  # int64[item + 1]
+    linear: np.ndarray  # float64[item, place], what depends on no other item; may be empty
+    partner_start: np.ndarray  # int64[item + 1], where each item's partners start
     partners: np.ndarray  # int32[entry], the items that each has a flow with; empty if most do
     partner_flow: np.ndarray  # int32[side, entry]
-    nearest: np.ndarray  # int32[place, rank], other places
+    nearest: np.ndarray  # int32[place, rank], the other places, nearest first
 
 
 class Trials(NamedTuple):
+    """The random numbers for a series of trial swaps."""
+
     item: np.ndarray  # int64[trial]
     pick: np.ndarray  # int64[trial], 62 random bits that choose the other item
-    slack: np.ndarray  # float64[trial], the rise in cost to accept; becomes the rise found
+    slack: np.ndarray  # float64[trial], the most that the cost may rise; then the rise found
 
 
 @lean_kernel
 def try_swaps(
     costs: Costs, trials: Trials, local_in_16: int, place_of: np.ndarray, item_at: np.ndarray
 ) -> int:
-    """Make each trial swap that its slack allows, in place, and return how many were made."""
+    """Make each trial swap that raises the cost by no more than its slack, and count those made.
+
+    `place_of` and `item_at` change in place. `local_in_16` of 16 trials stay close to the item.
+    """
     made = 0
     for trial in range(len(trials.item)):
         r = trials.item[trial]
@@ -64,6 +69,7 @@ def _propose(costs: Costs, item: int, pick: int, local_in_16: int, place_of: np.
 
 @stage
 def _swap_rise(costs: Costs, r: int, s: int, place_of: np.ndarray) -> float:
+    """Return how much the cost would rise if items r and s swapped places."""
     at_r, at_s = place_of[r], place_of[s]
     rise: Any = 0
     for side in range(len(costs.flow)):
@@ -80,7 +86,7 @@ def _swap_rise(costs: Costs, r: int, s: int, place_of: np.ndarray) -> float:
             for k in range(len(place_of)):
                 place = place_of[k]
                 rise += np.int32(flow_r[k] - flow_s[k]) * np.int32(from_s[place] - from_r[place])
-        # The sums above took the pair's own flow to have no distance left to go.
+        # The sums above treated the flow between r and s as if its distance became zero.
         rise += flow_r[s] * (from_r[at_s] + from_s[at_r])
     if len(costs.linear):
         linear = costs.linear

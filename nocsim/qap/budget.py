@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 
 class Budget:
-    """A number of steps, or of CPU seconds. A step is one trial swap."""
+    """Counts the steps or CPU seconds that a search has used. A step is one trial swap."""
 
     def __init__(
         self, steps: int | None, seconds: float | None, advance: Callable[[float], None]
@@ -25,16 +25,17 @@ class Budget:
 
     @property
     def used(self) -> float:
-        """The share that is spent; 1 or more at the end."""
+        """The share of the budget that is spent. The search ends when it reaches 1."""
         by_steps = self.steps_taken / self._steps if self._steps else 0.0
         return max(by_steps, self.seconds_taken / self._seconds if self._seconds else 0.0)
 
     def expected_steps(self, step_seconds: float) -> float:
-        """The whole budget in steps, given a guess at how long one takes."""
+        """Return the whole budget in steps, given a guess at how long one takes."""
         by_time = self._seconds / step_seconds if self._seconds else float("inf")
         return min(by_time, self._steps or float("inf"))
 
     def spend(self, steps: int) -> None:
+        """Count steps as taken, and advance the progress bar."""
         self.steps_taken += steps
         used = min(self.used, 1.0)
         self._advance(used - self._shown)

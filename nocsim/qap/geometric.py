@@ -1,4 +1,10 @@
-"""A first placement from geometry: lay the items out in space, then match that to the places."""
+"""First guesses for the QAP solver, from geometry.
+
+Each item gets coordinates from the eigenvectors of the flows, so that items with much flow between
+them lie close together. That cloud of points is rotated to fit the places. Both are then halved
+again and again, until each item is matched with one place. The numbers that are written inline
+here, such as counts of iterations, were found by trial on shuffled grids.
+"""
 
 import itertools
 
@@ -6,30 +12,35 @@ import numpy as np
 from scipy import sparse
 
 from nocsim.base.rounding import on_grid
+from nocsim.qap.tuning import TUNING
 
-_SPARE_DIRECTIONS = 6
-_MAX_DIMENSIONS = 6
-_MOST_TURNS = 30
-_NEGLIGIBLE = 1e-7  # As a share, yet far above the rounding of a double.
+_NEGLIGIBLE = 1e-7  # A share too small to matter, but far above the rounding of a double.
 
 
 def embed_distances(distance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return coordinates for the places by classical scaling, in as few dimensions as matter."""
+    """Return coordinates that match the places' distances, by multidimensional scaling."""
     squares = np.square(distance, dtype=np.float64)
     squares /= max(float(squares.max()), 1.0)
-    basis = rng.standard_normal((len(distance), min(len(distance), 2 * _MAX_DIMENSIONS)))
+    basis = rng.standard_normal((len(distance), min(len(distance), 2 * TUNING.most_dimensions)))
     for _ in range(6):
         basis = np.linalg.qr(_centred(squares @ _centred(basis)))[0]
     values, vectors = _eigenpairs(-basis.T @ (squares @ basis))
-    values, vectors = values[::-1][:_MAX_DIMENSIONS], vectors[:, ::-1][:, :_MAX_DIMENSIONS]
+    values, vectors = (
+        values[::-1][: TUNING.most_dimensions],
+        vectors[:, ::-1][:, : TUNING.most_dimensions],
+    )
     kept = max(1, np.count_nonzero(values > 0.15 * abs(values[0])))
     axes = basis @ vectors[:, :kept]
-    points = (axes * np.sqrt(np.abs(values[:kept]))) @ _squaring_turn(axes)
+    points = (axes * np.sqrt(np.abs(values[:kept]))) @ _aligning_rotation(axes)
     return _straightened(on_grid(points), distance)
 
 
 def _straightened(points: np.ndarray, distance: np.ndarray) -> np.ndarray:
-    """Scaling bends a grid's rows, but the distances to two adjacent corners differ by column."""
+    """Return exact grid coordinates if the points are a grid, and otherwise the points.
+
+    Scaling bends the rows of a grid. But the difference between a place's distances to two
+    adjacent corners depends only on its column, so it serves as a straight coordinate.
+    """
     standard = points / np.maximum(points.std(axis=0), 1e-30)
     along_diagonal = standard.sum(axis=1)
     far_corners = (2 * standard - along_diagonal[:, None]).argmax(axis=0)
@@ -41,48 +52,49 @@ def _straightened(points: np.ndarray, distance: np.ndarray) -> np.ndarray:
 def geometric_starts(
     flow: np.ndarray, coordinates: np.ndarray, count: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """Return placements in which items with much flow between them lie close together."""
+    """Return assignments in which items with much flow between them lie close together."""
     coordinates = _centred(np.asarray(coordinates, float))
     widest_first = np.argsort(-coordinates.std(axis=0), kind="stable")
     coordinates = coordinates[:, widest_first[: len(coordinates)]]
-    layout = _spectral_layout(flow, coordinates.shape[1], rng)
+    cloud = _spectral_coordinates(flow, coordinates.shape[1], rng)
     plan = _plan_halving(coordinates)
     starts = []
     for attempt in range(count):
         # The leading eigenvectors usually are the axes; later attempts mix in the next ones.
-        used = layout[:, : coordinates.shape[1] + attempt % 3]
-        turn = rng.standard_normal((used.shape[1], coordinates.shape[1]))
+        used = cloud[:, : coordinates.shape[1] + attempt % 3]
+        rotation = rng.standard_normal((used.shape[1], coordinates.shape[1]))
         if attempt < 3:
-            turn = _squaring_turn(used)[:, : coordinates.shape[1]]
+            rotation = _aligning_rotation(used)[:, : coordinates.shape[1]]
         place_of = np.zeros(0, np.uint32)
-        for _ in range(_MOST_TURNS):
-            left, sizes, right = np.linalg.svd(turn, full_matrices=False)
+        for _ in range(TUNING.most_rotations):
+            left, sizes, right = np.linalg.svd(rotation, full_matrices=False)
             left *= sizes > _NEGLIGIBLE * sizes[0]  # Hexagons have three coordinates, but lie flat.
             before, place_of = place_of, _match(on_grid(used @ (left @ right)), plan)
             if np.array_equal(before, place_of):
                 break
-            turn = used.T @ coordinates[place_of]
+            rotation = used.T @ coordinates[place_of]
         starts.append(place_of)
     return starts
 
 
-def _squaring_turn(points: np.ndarray) -> np.ndarray:
-    """The rotation that lines a box-shaped cloud up with the axes: the least fourth moments.
+def _aligning_rotation(points: np.ndarray) -> np.ndarray:
+    """Return the rotation that lines a box-shaped cloud of points up with the axes.
 
-    Eigenvectors of equal eigenvalues, as a square grid has, come at an arbitrary angle.
+    It is the one with the least sum of fourth powers. It is needed because the
+    eigenvectors of equal eigenvalues, as a square grid has, come at an arbitrary angle.
     """
-    turn = np.eye(points.shape[1])
+    rotation = np.eye(points.shape[1])
     for _ in range(4):
-        for pair in map(list, itertools.combinations(range(len(turn)), 2)):
-            x, y = (points @ turn[:, pair]).T
+        for pair in map(list, itertools.combinations(range(len(rotation)), 2)):
+            x, y = (points @ rotation[:, pair]).T
             angle = np.angle(-np.sum((x + 1j * y) ** 4)) / 4
             cos, sin = np.cos(angle), np.sin(angle)
-            turn[:, pair] = turn[:, pair] @ np.array([[cos, -sin], [sin, cos]])
-    return turn
+            rotation[:, pair] = rotation[:, pair] @ np.array([[cos, -sin], [sin, cos]])
+    return rotation
 
 
 def _eigenpairs(symmetric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `eigh`, but with equal eigenvalues set apart and signs fixed, not left to rounding."""
+    """Return what `eigh` does, but settle ties and signs so that rounding cannot change them."""
     nudges = _NEGLIGIBLE * np.abs(symmetric).max() * np.arange(len(symmetric))
     values, vectors = np.linalg.eigh(symmetric + np.diag(nudges))
     largest = np.take_along_axis(vectors, on_grid(np.abs(vectors)).argmax(axis=0)[None], axis=0)
@@ -93,12 +105,17 @@ def _centred(points: np.ndarray) -> np.ndarray:
     return points - points.mean(axis=0)
 
 
-def _spectral_layout(flow: np.ndarray, dimensions: int, rng: np.random.Generator) -> np.ndarray:
-    """The slowest modes of a random walk along the flows, by filtered subspace iteration."""
+def _spectral_coordinates(
+    flow: np.ndarray, dimensions: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return coordinates for the items: the leading eigenvectors of a random walk on the flows.
+
+    They are found by subspace iteration with a Chebyshev filter.
+    """
     n = len(flow)
     weights = np.maximum(flow, 0, dtype=np.float64)
     degrees = weights.sum(axis=1)
-    # A walk that lingers on items of low degree has modes that do not bend at a grid's edges.
+    # Lingering on items of low degree keeps the eigenvectors straight at a grid's edges.
     floored = np.maximum(degrees, max(np.median(degrees), (degrees.mean() or 1.0) * 1e-3))
     weights[np.diag_indices(n)] += floored - degrees
     scale = 1 / np.sqrt(floored)
@@ -111,7 +128,7 @@ def _spectral_layout(flow: np.ndarray, dimensions: int, rng: np.random.Generator
     def step(vectors: np.ndarray) -> np.ndarray:
         return walk @ vectors - steady @ (steady.T @ vectors)
 
-    basis = rng.standard_normal((n, min(n, dimensions + _SPARE_DIRECTIONS)))
+    basis = rng.standard_normal((n, min(n, dimensions + TUNING.spare_eigenvectors)))
     floor = 0.0
     for _ in range(12 if is_sparse else 4):
         # A Chebyshev polynomial that damps the eigenvalues from -1 to `floor`.
@@ -122,14 +139,14 @@ def _spectral_layout(flow: np.ndarray, dimensions: int, rng: np.random.Generator
         basis = np.linalg.qr(now)[0]
         values, vectors = _eigenpairs(basis.T @ step(basis))
         basis, floor = basis @ vectors[:, ::-1], float(values[0])
-    layout = _centred(basis * scale[:, None])
-    layout = on_grid(layout / np.maximum(layout.std(axis=0), 1e-30))
-    # The modes after the first may be overtones along the same long axis; those go last.
-    along_first = layout[np.argsort(layout[:, 0], kind="stable")]
+    cloud = _centred(basis * scale[:, None])
+    cloud = on_grid(cloud / np.maximum(cloud.std(axis=0), 1e-30))
+    # On a long, thin grid the next eigenvectors repeat the first one's axis. Put those last.
+    along_first = cloud[np.argsort(cloud[:, 0], kind="stable")]
     roughness = np.square(np.diff(along_first, axis=0)).mean(axis=0)
-    is_overtone = roughness < 0.02
-    is_overtone[0] = False
-    return layout[:, np.argsort(is_overtone, kind="stable")]
+    repeats_first = roughness < 0.02
+    repeats_first[0] = False
+    return cloud[:, np.argsort(repeats_first, kind="stable")]
 
 
 _Plan = tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray]
@@ -159,7 +176,7 @@ def _plan_halving(coordinates: np.ndarray) -> _Plan:
 def _cuts_between_rows(
     values: np.ndarray, group: np.ndarray, starts: np.ndarray, sizes: np.ndarray
 ) -> np.ndarray:
-    """In each sorted group, a rank near the middle, where the values step up if they do."""
+    """Return where to cut each sorted group: near its middle, and at a gap if there is one."""
     off_centre = np.abs(np.arange(len(values)) - (starts + sizes / 2)[group]) / sizes[group]
     width = np.maximum(values[starts + sizes - 1] - values[starts], 1e-30)
     gap = np.diff(values, prepend=values[0]) / width[group]
@@ -169,6 +186,7 @@ def _cuts_between_rows(
 
 
 def _match(points: np.ndarray, plan: _Plan) -> np.ndarray:
+    """Return each point's place, by halving the points as the places were halved."""
     levels, places = plan
     order = np.arange(len(points))
     for group, axis in levels:

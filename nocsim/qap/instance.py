@@ -1,12 +1,11 @@
-"""Turning two matrices into the form that the searches work on."""
+"""Turns a flow matrix and a distance matrix into the `Costs` that the searches work on."""
 
 import numpy as np
 
 from nocsim.qap.anneal import Costs
+from nocsim.qap.tuning import TUNING
 
-_SPARSE_BELOW = 0.15  # The share of non-zero flows under which walking lists beats vector sums.
-_NEAREST = 12
-_LARGEST_ENTRY = 2**29
+_LARGEST_ENTRY = 2**29  # Sums and differences of entries must fit 32 bits.
 
 
 def prepare_costs(
@@ -25,7 +24,7 @@ def prepare_costs(
     else:
         flows, distances = np.array([flow, flow.T]), np.array([distance, distance.T])
     linked = flows.any(axis=0)
-    if linked.mean() >= _SPARSE_BELOW:
+    if linked.mean() >= TUNING.sparse_below:
         linked[:] = False
     rows, partners = np.nonzero(linked)
     return Costs(
@@ -40,7 +39,7 @@ def prepare_costs(
 
 
 def total_cost(costs: Costs, place_of: np.ndarray) -> float:
-    """The cost in the units of `costs`, less a constant."""
+    """Return the cost of an assignment, in the units of `costs` and without the fixed items."""
     if len(costs.partners):
         rows = np.repeat(place_of, np.diff(costs.partner_start))
         flows, distances = costs.partner_flow, costs.distance[:, rows, place_of[costs.partners]]
@@ -53,7 +52,10 @@ def total_cost(costs: Costs, place_of: np.ndarray) -> float:
 
 
 def looks_like_flow(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether `first` is the more uneven matrix. QAPLIB gives the two in either order."""
+    """Return whether `first` is the flow matrix, judging by its more uneven entries.
+
+    QAPLIB's files give the two matrices in either order.
+    """
 
     def unevenness(matrix: np.ndarray) -> float:
         sizes = np.abs(matrix, dtype=np.float64)
@@ -63,7 +65,10 @@ def looks_like_flow(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _whole(matrix: np.ndarray) -> np.ndarray:
-    """Scale to int32, so that n products of differences fit 63 bits. Most integers are kept."""
+    """Return a matrix as int32, scaled so that the cost of a swap fits 63 bits.
+
+    A matrix of whole numbers that are small enough keeps its values.
+    """
     limit = min(_LARGEST_ENTRY - 1, (2.0**58 / len(matrix)) ** 0.5)
     largest = max(float(matrix.max()), -float(matrix.min()))
     if largest == 0 or (largest <= limit and np.array_equal(matrix, np.rint(matrix))):
@@ -74,7 +79,7 @@ def _whole(matrix: np.ndarray) -> np.ndarray:
 def _linear_costs(
     flow: np.ndarray, distance: np.ndarray, items: np.ndarray, places: np.ndarray, fixed: np.ndarray
 ) -> np.ndarray:
-    """What an item costs wherever the other free ones are: diagonals, and flows to fixed items."""
+    """Return [item, place]: the cost of an item's flows to itself and to the fixed items."""
     own_flow, own_distance = flow.diagonal()[items], distance.diagonal()[places]
     if not len(fixed) and not (own_flow.any() and own_distance.any()):
         return np.zeros((0, 0))
@@ -87,6 +92,6 @@ def _linear_costs(
 
 def _nearest_places(distance: np.ndarray) -> np.ndarray:
     np.fill_diagonal(distance, np.inf)
-    count = max(1, min(_NEAREST, len(distance) - 1))
+    count = max(1, min(TUNING.nearest_places, len(distance) - 1))
     # A full stable sort settles ties alike on every processor, which a selection does not.
     return np.argsort(distance, axis=1, kind="stable")[:, :count].astype(np.int32, order="C")

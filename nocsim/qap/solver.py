@@ -17,16 +17,18 @@ from nocsim.qap.budget import Budget
 from nocsim.qap.geometric import embed_distances, geometric_starts
 from nocsim.qap.instance import looks_like_flow, prepare_costs
 from nocsim.qap.search import Search, compile_kernels
+from nocsim.qap.tuning import TUNING
 
 MAX_ITEMS = 16_384
 DEFAULT_STEPS = 5_000_000
-_GEOMETRIC_STARTS = 6
 _LARGEST_VALUE = 1e140  # Squares and products, summed over the largest matrix, stay finite.
-_FLOAT_NOISE = 1e-9  # Of a cost, from the order of its sum.
+_FLOAT_NOISE = 1e-9  # The share by which a cost may change with the order of its sum.
 
 
 @dataclass(frozen=True, eq=False)
 class QapSolution:
+    """The best assignment that `solve_qap` found, and what finding it took."""
+
     permutation: np.ndarray
     """Item i is at place `permutation[i]`."""
     cost: int | float
@@ -61,7 +63,7 @@ def solve_qap(
     _check_budget(steps, seconds)
     steps = DEFAULT_STEPS if steps is None and seconds is None else steps
     fixed = _check_pins({} if pinned is None else pinned, n_items, n)
-    first = _first_placement(start, fixed, n_items, n)
+    first = _first_assignment(start, fixed, n_items, n)
     points = _check_coordinates(coordinates, n)
     rng = rng_for(seed, "qap")
     padded = np.pad(flow, (0, n - n_items))
@@ -96,6 +98,7 @@ def _search(
     budget: Budget,
     rng: np.random.Generator,
 ) -> np.ndarray:
+    """Return each item's place. Rows of `fixed` are (item, place), and `first` is a guess."""
     items, places = (np.setdiff1d(np.arange(len(flow)), taken) for taken in fixed.T)
     costs = prepare_costs(flow, distance, items, places, fixed)
     compile_kernels(costs)
@@ -106,7 +109,7 @@ def _search(
         points = coordinates[places]
     both_ways = costs.flow.sum(axis=0, dtype=np.float32)
     guesses = [np.searchsorted(places, first[items]).astype(np.uint32)]
-    guesses += geometric_starts(both_ways + both_ways.T, points, _GEOMETRIC_STARTS, rng)
+    guesses += geometric_starts(both_ways + both_ways.T, points, TUNING.geometric_starts, rng)
     place_of = first.copy()
     place_of[items] = places[Search(costs, budget, rng).run(guesses)]
     return place_of
@@ -176,8 +179,8 @@ def _check_pins(pinned: Mapping[int, int], n_items: int, n_places: int) -> np.nd
     return np.array(list(pinned.items()), np.int64).reshape(-1, 2)
 
 
-def _first_placement(start: Any, fixed: np.ndarray, n_items: int, n_places: int) -> np.ndarray:
-    """Return a whole permutation that keeps the pins; the items past `n_items` are dummies."""
+def _first_assignment(start: Any, fixed: np.ndarray, n_items: int, n_places: int) -> np.ndarray:
+    """Return a permutation with the pinned items in place. Dummy items fill the spare places."""
     place_of = np.full(n_places, -1)
     if start is not None:
         given = _as_array(start, "start")

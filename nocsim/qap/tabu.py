@@ -8,11 +8,13 @@ from nocsim.base.kernels import lean_kernel, stage
 
 
 class TabuState(NamedTuple):
+    """The tables that let each step find the best swap without summing any flows."""
+
     flow: np.ndarray  # float64[side, item, item], as in `Costs`
     distance: np.ndarray  # float64[side, place, place]
-    cost_at: np.ndarray  # float64[item, place], were the item there and the others as they are
+    cost_at: np.ndarray  # float64[item, place], the item's cost if it alone moved there
     rise: np.ndarray  # float64[item, item], of swapping the two; above the diagonal only
-    barred_until: np.ndarray  # int64[item, place]
+    barred_until: np.ndarray  # int64[item, place], the step from which the item may go back there
     place_of: np.ndarray  # uint32[item]
     best: np.ndarray  # uint32[item]
     scratch: np.ndarray  # float64[3, item]
@@ -20,7 +22,10 @@ class TabuState(NamedTuple):
 
 @lean_kernel
 def search_tabu(state: TabuState, tenures: np.ndarray) -> None:
-    """Make one swap per row of `tenures`, and leave the best placement seen in `state.best`."""
+    """Make one swap for each row of `tenures`, and leave the best assignment in `state.best`.
+
+    A row says for how many steps each of the two items may not go back to its place.
+    """
     place_of = state.place_of
     for item in range(len(place_of)):
         _price_swaps_of(state, item)
@@ -45,6 +50,7 @@ def search_tabu(state: TabuState, tenures: np.ndarray) -> None:
 
 @stage
 def _choose_swap(state: TabuState, step: int, above_best: float) -> tuple[int, int]:
+    """Return the cheapest swap that is not barred, or that would beat the best assignment."""
     place_of, barred = state.place_of, state.barred_until
     least, r, s = np.inf, 0, 0
     for i in range(len(place_of) - 1):
@@ -60,7 +66,7 @@ def _choose_swap(state: TabuState, step: int, above_best: float) -> tuple[int, i
 
 @stage
 def _update_tables(state: TabuState, side: int, r: int, s: int) -> None:
-    """Swapping r and s changes each table by a product of two vectors."""
+    """Update `cost_at` and `rise` for a swap of r and s. Each changes by an outer product."""
     n = len(state.place_of)
     flow, distance = state.flow[side], state.distance[side]
     more_flow, farther, farther_by_item = state.scratch[0], state.scratch[1], state.scratch[2]
@@ -84,6 +90,7 @@ def _update_tables(state: TabuState, side: int, r: int, s: int) -> None:
 
 @stage
 def _price_swaps_of(state: TabuState, r: int) -> None:
+    """Work out afresh what swapping r with each other item would cost."""
     cost_at, at_r = state.cost_at, state.place_of[r]
     for s in range(len(state.place_of)):
         at_s = state.place_of[s]

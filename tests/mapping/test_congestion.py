@@ -6,7 +6,7 @@ import pytest
 from nocsim.gnn import load_workload
 from nocsim.graphs import Graph
 from nocsim.mapping import place
-from nocsim.mapping.refine.link_costs import Lanes
+from nocsim.mapping.refine.link_costs import LinkLoads
 from nocsim.wafer import build_wafer
 from tests.mapping.cases import FULL_BATCH, communities, simulated_cycles
 
@@ -24,13 +24,13 @@ def one_flow(n_tiles, src, dst, flits):
 
 def test_a_mesh_has_only_its_links():
     wafer = build_wafer("mesh:3x1", {"link.cycles_per_flit": 2})
-    loads = Lanes(wafer).loads(one_flow(3, 0, 2, 10))
+    loads = LinkLoads(wafer).loads(one_flow(3, 0, 2, 10))
     assert sorted(loads) == [0, 0, 20, 20]
 
 
 def test_flows_in_one_class_weigh_more_than_flows_that_only_share_the_wire():
     wafer = build_wafer("torus:7x1")
-    lanes, n_links = Lanes(wafer), wafer.network.n_links
+    lanes, n_links = LinkLoads(wafer), wafer.network.n_links
     # Both pairs of flows meet on the link from 1 to 2, but 6 to 2 wraps round, in the other class.
     same = lanes.loads(one_flow(7, 1, 3, 10) + one_flow(7, 0, 2, 10))
     apart = lanes.loads(one_flow(7, 1, 3, 10) + one_flow(7, 6, 2, 10))
@@ -41,7 +41,7 @@ def test_flows_in_one_class_weigh_more_than_flows_that_only_share_the_wire():
 @pytest.mark.parametrize("form", ["mesh:3x3", "torus:4x4", "torus:3x3x3"])
 def test_route_costs_are_the_gradient_of_the_weighted_loads(form):
     wafer, rng = build_wafer(form), np.random.default_rng(0)
-    lanes, traffic = Lanes(wafer), rng.random((wafer.n_tiles,) * 2)
+    lanes, traffic = LinkLoads(wafer), rng.random((wafer.n_tiles,) * 2)
     loads = lanes.loads(traffic)
     weights = rng.random(len(loads))
     expected = weights @ loads + 0.5 * (traffic * wafer.hops).sum()

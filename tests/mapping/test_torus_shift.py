@@ -1,28 +1,28 @@
-"""Turning a placement round a torus."""
+"""Shifting a placement round a torus."""
 
 import numpy as np
 import pytest
 
 from nocsim.gnn import Placement
 from nocsim.mapping import MappingProblem, estimate
-from nocsim.mapping.mappers.torus_shift import turn_round_rings
+from nocsim.mapping.mappers.torus_shift import shift_round_rings
 from nocsim.mapping.refine.draft import Capacity
-from nocsim.mapping.refine.hypergraph import build_nets
+from nocsim.mapping.refine.hypergraph import build_hypergraph
 from nocsim.wafer import build_wafer
 from tests.mapping.cases import FULL_BATCH, communities, simulated_cycles
 
 
-def crowded_and_turned(wafer):
+def crowded_and_shifted(wafer):
     """All of a graph on the first half of the tiles, where no route wraps round."""
     problem = MappingProblem.of(communities(600), wafer, FULL_BATCH)
     crowded = np.arange(600, dtype=np.int32) % (len(wafer.live_tiles) // 2)
-    turned = turn_round_rings(wafer, build_nets(problem), Capacity.of(problem), crowded)
-    return problem, crowded, turned
+    shifted = shift_round_rings(wafer, build_hypergraph(problem), Capacity.of(problem), crowded, 16)
+    return problem, crowded, shifted
 
 
 @pytest.mark.parametrize("form", ["ring:16", "torus:2x12"])
 def test_traffic_moves_onto_the_wrap_link_and_no_route_grows(form):
-    problem, *placements = crowded_and_turned(build_wafer(form))
+    problem, *placements = crowded_and_shifted(build_wafer(form))
 
     before, after = (
         simulated_cycles(Placement(tiles), problem.graph, problem.wafer, FULL_BATCH)
@@ -42,6 +42,6 @@ def test_traffic_moves_onto_the_wrap_link_and_no_route_grows(form):
         ("ring:16", {"tile.classes.small": {"tiles": [15], "memory_mib": 1}}),
     ],
 )
-def test_a_wafer_that_is_not_alike_all_round_is_not_turned(form, chosen):
-    _, crowded, turned = crowded_and_turned(build_wafer(form, chosen))
-    assert turned.tolist() == crowded.tolist()
+def test_a_wafer_that_is_not_alike_all_round_is_not_shifted(form, chosen):
+    _, crowded, shifted = crowded_and_shifted(build_wafer(form, chosen))
+    assert shifted.tolist() == crowded.tolist()

@@ -3,9 +3,9 @@ import pytest
 
 from nocsim.gnn import Placement, build_step, layer_costs, load_workload, sample_batches
 from nocsim.mapping import MappingProblem, estimate
-from nocsim.mapping.refine.draft import Capacity, Layout, route_prices
-from nocsim.mapping.refine.hypergraph import build_nets, contract
-from nocsim.mapping.refine.moves import Prices
+from nocsim.mapping.refine.draft import Capacity, Draft, route_prices
+from nocsim.mapping.refine.hypergraph import build_hypergraph, contract
+from nocsim.mapping.refine.moves import MovePrices
 from nocsim.wafer import build_wafer
 from tests.mapping.cases import FULL_BATCH, SAMPLED, communities, directed
 
@@ -28,7 +28,7 @@ def test_the_estimate_by_hand():
 def scattered(dataflow, workload=SAMPLED, shape="mesh:4x4"):
     problem = MappingProblem.of(communities(400), build_wafer(shape), workload, dataflow=dataflow)
     tile_of = np.arange(400, dtype=np.int32) % problem.wafer.n_tiles
-    return problem, build_nets(problem), Capacity.of(problem), tile_of
+    return problem, build_hypergraph(problem), Capacity.of(problem), tile_of
 
 
 @pytest.mark.parametrize(
@@ -37,55 +37,55 @@ def scattered(dataflow, workload=SAMPLED, shape="mesh:4x4"):
      ("pull", SAMPLED, 0.05), ("push", SAMPLED, 0.05), ("cover", SAMPLED, 0.2)],
 )  # fmt: skip
 def test_expected_flits_match_those_of_real_steps(dataflow, workload, tolerance):
-    problem, nets, capacity, tile_of = scattered(dataflow, workload)
+    problem, hypergraph, capacity, tile_of = scattered(dataflow, workload)
     graph, many = problem.graph, load_workload(workload, {"training.batches": 8})
     placement, layers = Placement(tile_of, dataflow), layer_costs(graph, many)
     sent = [
         build_step(batch, placement, problem.wafer, layers, many).exchange_bytes / 32
         for batch in sample_batches(graph, many)
     ]
-    expected = Layout(nets, capacity, tile_of).traffic.sum()
+    expected = Draft(hypergraph, capacity, tile_of).traffic.sum()
     assert expected == pytest.approx(np.mean(sent), rel=tolerance)
     if dataflow == "cover":
         # The model fixes each edge's side beforehand, so it is a cover but not the smallest.
-        assert np.mean(sent) < expected < Layout(*scattered("pull", workload)[1:]).traffic.sum()
+        assert np.mean(sent) < expected < Draft(*scattered("pull", workload)[1:]).traffic.sum()
 
 
 def test_clusters_have_the_traffic_of_their_vertices():
-    _, nets, capacity, _ = scattered("cover")
+    _, hypergraph, capacity, _ = scattered("cover")
     rng = np.random.default_rng(0)
     cluster_of, tile_of = rng.permutation(400).astype(np.int32) // 5, rng.integers(16, size=80)
-    fine = Layout(nets, capacity, tile_of[cluster_of])
-    coarse = Layout(contract(nets, cluster_of), capacity, tile_of)
+    fine = Draft(hypergraph, capacity, tile_of[cluster_of])
+    coarse = Draft(contract(hypergraph, cluster_of), capacity, tile_of)
     assert coarse.traffic == pytest.approx(fine.traffic, rel=2e-3)
     assert coarse.tiles.work == pytest.approx(fine.tiles.work)
 
 
 def random_prices(n_tiles, rng):
     free = np.zeros((3, n_tiles), np.float32)
-    return Prices(route_prices(rng.random((n_tiles, n_tiles))), free, free.copy())
+    return MovePrices(route_prices(rng.random((n_tiles, n_tiles))), free, free.copy())
 
 
 def test_totals_kept_through_moves_equal_a_fresh_count():
-    _, nets, capacity, tile_of = scattered("cover")
-    layout, rng = Layout(nets, capacity, tile_of), np.random.default_rng(0)
+    _, hypergraph, capacity, tile_of = scattered("cover")
+    draft, rng = Draft(hypergraph, capacity, tile_of), np.random.default_rng(0)
     visits = rng.integers(400, size=4000)
-    assert layout.visit(visits, random_prices(16, rng), np.full(4000, 5.0), rng) > 2000
-    fresh = Layout(nets, capacity, layout.tiles.of_node)
-    assert layout.traffic == pytest.approx(fresh.traffic, abs=1e-3)
-    assert layout.tiles.work == pytest.approx(fresh.tiles.work)
-    assert layout.tiles.free_bytes == pytest.approx(fresh.tiles.free_bytes)
+    assert draft.visit(visits, random_prices(16, rng), np.full(4000, 5.0), rng) > 2000
+    fresh = Draft(hypergraph, capacity, draft.tiles.of_node)
+    assert draft.traffic == pytest.approx(fresh.traffic, abs=1e-3)
+    assert draft.tiles.work == pytest.approx(fresh.tiles.work)
+    assert draft.tiles.free_bytes == pytest.approx(fresh.tiles.free_bytes)
 
 
 def test_without_noise_a_vertex_takes_the_tile_that_trying_all_finds_cheapest():
-    _, nets, capacity, tile_of = scattered("cover")
-    layout, rng = Layout(nets, capacity, tile_of), np.random.default_rng(0)
+    _, hypergraph, capacity, tile_of = scattered("cover")
+    draft, rng = Draft(hypergraph, capacity, tile_of), np.random.default_rng(0)
     prices = random_prices(16, rng)
     for vertex in rng.integers(400, size=25):
         costs = []
         for tile in range(16):
-            trial = layout.tiles.of_node.copy()
+            trial = draft.tiles.of_node.copy()
             trial[vertex] = tile
-            costs.append((Layout(nets, capacity, trial).traffic * prices.route[0]).sum())
-        layout.visit(np.array([vertex]), prices, np.zeros(1), rng)
-        assert costs[layout.tiles.of_node[vertex]] == pytest.approx(min(costs), abs=1e-3)
+            costs.append((Draft(hypergraph, capacity, trial).traffic * prices.route[0]).sum())
+        draft.visit(np.array([vertex]), prices, np.zeros(1), rng)
+        assert costs[draft.tiles.of_node[vertex]] == pytest.approx(min(costs), abs=1e-3)

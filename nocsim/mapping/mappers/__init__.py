@@ -1,1 +1,4 @@
-"""The built-in mappers, one to a file."""
+"""The built-in mappers, and the steps that several of them share.
+
+To add a mapper, write its function in a new file here, and give it a row in `registry._BUILT_IN`.
+"""

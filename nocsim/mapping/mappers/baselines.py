@@ -1,4 +1,4 @@
-"""Mappers that ignore the wafer's shape. Part i goes on the i-th live tile."""
+"""The baseline mappers. They ignore the wafer's shape, and put part i on the i-th tile."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from nocsim.mapping.problem import MappingProblem, draw_seed
 
 
 def map_mini_cut(problem: MappingProblem) -> np.ndarray:
-    """METIS on the simple undirected graph, with equal numbers of vertices."""
+    """Split the graph with METIS into parts of equal size that have few edges between them."""
     tiles = problem.wafer.live_tiles
     return tiles[partition(problem.graph.undirected, len(tiles), seed=draw_seed(problem.rng))]
 
@@ -27,15 +27,16 @@ def map_random(problem: MappingProblem) -> np.ndarray:
 
 
 def map_chunk_v(problem: MappingProblem) -> np.ndarray:
-    """Consecutive ranges with equal numbers of vertices."""
+    """Give each tile a range of consecutive vertices, with equal numbers of vertices."""
     tiles, n_vertices = problem.wafer.live_tiles, problem.graph.n_vertices
     return tiles[np.arange(n_vertices) * len(tiles) // max(n_vertices, 1)]
 
 
 def map_chunk_e(problem: MappingProblem) -> np.ndarray:
-    """Consecutive ranges with equal summed out-degree.
+    """Give each tile a range of consecutive vertices, with equal numbers of outgoing edges.
 
-    Each range takes its share of the edges that are left, so a hub does not empty the next tiles.
+    Each range takes its share of the edges that are left. Otherwise a vertex with very many edges
+    would leave the next tiles empty.
     """
     graph, tiles = problem.graph, problem.wafer.live_tiles
     if graph.n_edges == 0 or graph.n_vertices <= len(tiles):
@@ -53,6 +54,7 @@ def map_chunk_e(problem: MappingProblem) -> np.ndarray:
 
 
 def _deal(vertices: np.ndarray, tiles: np.ndarray) -> np.ndarray:
+    """Return each vertex's tile, when the vertices go to the tiles in turn as cards are dealt."""
     tile_of = np.empty(len(vertices), tiles.dtype)
     tile_of[vertices] = np.resize(tiles, len(vertices))
     return tile_of

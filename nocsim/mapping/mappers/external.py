@@ -1,4 +1,7 @@
-"""Scotch and Mt-KaHyPar as mappers. They get the weights that `aster` gives its partitioner."""
+"""Runs two outside programs as mappers: Scotch and Mt-KaHyPar.
+
+Both get the weighted graph that `aster` partitions, and the distances between the tiles.
+"""
 
 import importlib.util
 import shutil
@@ -7,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,18 +23,29 @@ from nocsim.mapping.mappers.weighted_graph import WeightedGraph, weigh_graph
 from nocsim.mapping.memory import check_room, fit_memory
 from nocsim.mapping.problem import MappingProblem, draw_seed
 from nocsim.mapping.refine.draft import Capacity
-from nocsim.mapping.refine.hypergraph import build_nets
+from nocsim.mapping.refine.hypergraph import build_hypergraph
 from nocsim.wafer import Wafer
 
-_IMBALANCE = 0.05
-_SCOTCH_STRATEGY = "-cq"
-_MTKAHYPAR_MAX_TILES = 64
-_UNITS_PER_HOP = 4
+
+@dataclass(frozen=True)
+class Tuning:
+    """The settings that both programs are run with."""
+
+    imbalance: float = 0.05
+    """How far a tile's load may exceed its share. It is the same as `aster`'s, to be fair."""
+    scotch_strategy: str = "-cq"
+    """Scotch's flag for preferring quality to speed."""
+    units_per_hop: int = 4
+    """Both programs take whole distances. This keeps a quarter of a hop, which seemed enough."""
+
+
+TUNING = Tuning()
+_MTKAHYPAR_MAX_TILES = 64  # A limit of the program.
 _MTKAHYPAR_SCRIPT = Path(__file__).with_name("mtkahypar_process.py")
 
 
 def map_scotch(problem: MappingProblem) -> np.ndarray:
-    """Dual recursive bisection. Scotch runs with its fixed seed, so ours has no effect."""
+    """Map by Scotch's dual recursive bisection. It has a fixed seed, so ours has no effect."""
     gmap = _find_scotch("gmap")
 
     def solve(graph: WeightedGraph) -> np.ndarray:
@@ -39,7 +54,7 @@ def map_scotch(problem: MappingProblem) -> np.ndarray:
             _write_scotch_target(target, problem.wafer, graph.shares)
             edges = _whole_edges(graph.edges, problem.wafer)
             _write_scotch_graph(source, edges, whole_weights(graph.vertices))
-            options = "-Cd", _SCOTCH_STRATEGY, f"-b{_IMBALANCE}"
+            options = "-Cd", TUNING.scotch_strategy, f"-b{TUNING.imbalance}"
             _run("scotch", gmap, *options, source, target, answer)
             vertices, tiles = np.loadtxt(answer, np.int64, skiprows=1, ndmin=2).T
         return tiles[np.argsort(vertices)]
@@ -48,7 +63,7 @@ def map_scotch(problem: MappingProblem) -> np.ndarray:
 
 
 def map_mtkahypar(problem: MappingProblem) -> np.ndarray:
-    """Multilevel mapping onto the graph of tiles, with Mt-KaHyPar's default preset."""
+    """Map by Mt-KaHyPar's multilevel method, with its default preset."""
     if importlib.util.find_spec("mtkahypar") is None:
         raise NotApplicableError("mapper mt-kahypar is not installed; run pip install mtkahypar")
     n_tiles = len(problem.wafer.live_tiles)
@@ -60,7 +75,7 @@ def map_mtkahypar(problem: MappingProblem) -> np.ndarray:
 
     def solve(graph: WeightedGraph) -> np.ndarray:
         weights = whole_weights(graph.vertices)
-        limits = np.ceil(weights.sum() * graph.shares * (1 + _IMBALANCE))
+        limits = np.ceil(weights.sum() * graph.shares * (1 + TUNING.imbalance))
         with tempfile.TemporaryDirectory(prefix="nocsim-mtkahypar-") as scratch:
             question, answer = Path(scratch, "question.npz"), Path(scratch, "answer.npy")
             np.savez(
@@ -69,7 +84,7 @@ def map_mtkahypar(problem: MappingProblem) -> np.ndarray:
                 links=_edge_rows(_tile_graph(problem.wafer)),
                 weights=weights,
                 limits=limits.astype(np.int64),
-                imbalance=_IMBALANCE,
+                imbalance=TUNING.imbalance,
                 seed=draw_seed(problem.rng),
             )
             _run("mt-kahypar", sys.executable, "-P", _MTKAHYPAR_SCRIPT, question, answer)
@@ -81,9 +96,10 @@ def map_mtkahypar(problem: MappingProblem) -> np.ndarray:
 def _map_weighted(
     problem: MappingProblem, solve: Callable[[WeightedGraph], np.ndarray]
 ) -> np.ndarray:
+    """Call `solve` on the weighted graph, and make its answer fit the tiles' memories."""
     live, capacity = problem.wafer.live_tiles, Capacity.of(problem)
     check_room(problem, capacity)
-    graph = weigh_graph(build_nets(problem), capacity)
+    graph = weigh_graph(build_hypergraph(problem), capacity)
     if len(live) == 1 or len(graph.vertices) <= len(live) or graph.edges.nnz == 0:
         tile_of = np.arange(len(graph.vertices)) % len(live)
     else:
@@ -92,22 +108,23 @@ def _map_weighted(
 
 
 def _edge_rows(edges: sparse.csr_array) -> np.ndarray:
+    """Return a row (one end, other end, weight) for each edge of a symmetric matrix."""
     upper = sparse.triu(edges, format="coo")
     return np.column_stack([upper.row, upper.col, upper.data])
 
 
 def _whole_edges(edges: sparse.csr_array, wafer: Wafer) -> sparse.csr_array:
-    """Both programs sum edge weights times distances in 32 bits."""
-    farthest = _UNITS_PER_HOP * max(1.0, float(wafer.geometry.distances().max()))
+    """Round the edge weights to whole numbers whose sum times any distance fits 32 bits."""
+    farthest = TUNING.units_per_hop * max(1.0, float(wafer.geometry.distances().max()))
     weights = whole_weights(edges.data, 2**30 / farthest)
     return sparse.csr_array((weights, edges.indices, edges.indptr), edges.shape)
 
 
 def _tile_graph(wafer: Wafer) -> sparse.csr_array:
-    """Join the live tiles that are a hop apart, and any others needed to connect them."""
+    """Return a connected graph of the tiles, in which those a hop apart are always joined."""
     live = np.ix_(wafer.live_tiles, wafer.live_tiles)
     distances, hops = wafer.geometry.distances()[live], wafer.hops[live]
-    lengths = np.maximum(np.rint(_UNITS_PER_HOP * np.minimum(distances, distances.T)), 1)
+    lengths = np.maximum(np.rint(TUNING.units_per_hop * np.minimum(distances, distances.T)), 1)
     np.fill_diagonal(lengths, 0)
     joined = (hops <= 1) | (minimum_spanning_tree(lengths).toarray() > 0)
     return sparse.csr_array(lengths.astype(np.int64) * (joined | joined.T))
@@ -124,7 +141,7 @@ def _find_scotch(program: str) -> str:
 
 
 def _write_scotch_target(path: Path, wafer: Wafer, shares: np.ndarray) -> None:
-    """Use Scotch's own mesh or torus where that is the wafer, and else describe its tiles."""
+    """Describe the wafer to Scotch: by name if it is a plain mesh or torus, or else as a graph."""
     grid = wafer.grid
     if grid and len(grid.shape) in (2, 3) and len(shares) == wafer.n_tiles and np.ptp(shares) == 0:
         apart = np.abs(grid.coordinates[:, None] - grid.coordinates).astype(np.int32)
@@ -140,7 +157,7 @@ def _write_scotch_target(path: Path, wafer: Wafer, shares: np.ndarray) -> None:
 
 
 def _write_scotch_graph(path: Path, edges: sparse.csr_array, weights: np.ndarray) -> None:
-    """After the header, each vertex has its weight, its degree, and (weight, end) per edge."""
+    """Write a Scotch graph file: each vertex's weight and degree, then (weight, end) per edge."""
     n, degrees = len(weights), np.diff(edges.indptr)
     pairs = np.column_stack([edges.data, edges.indices])
     numbers = np.insert(pairs, edges.indptr[:-1], np.column_stack([weights, degrees]), axis=0)
@@ -154,7 +171,7 @@ def _write_scotch_graph(path: Path, edges: sparse.csr_array, weights: np.ndarray
 def _run(mapper: str, *command: str | Path) -> None:
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode == -signal.SIGSEGV:
-        # Mt-KaHyPar does so when tiles are due unequal shares of only a few vertices each.
+        # Mt-KaHyPar does so when tiles have unequal shares of only a few vertices each.
         raise NotApplicableError(
             f"mapper {mapper} crashed in its own code on this graph and wafer; use another mapper"
         )

@@ -1,7 +1,7 @@
 """The script that runs Mt-KaHyPar for the `mt-kahypar` mapper.
 
-Its default preset repeats for a seed only in a fresh process, and the preset that always repeats
-is several times slower at mapping.
+It is a process of its own, because only then does the default preset give the same answer for the
+same seed. The preset that always does so is several times slower at mapping.
 """
 
 import sys

@@ -7,11 +7,22 @@ from scipy import sparse
 
 from nocsim.graphs.partition import capped_weights
 from nocsim.mapping.refine.draft import Capacity
-from nocsim.mapping.refine.hypergraph import Nets
+from nocsim.mapping.refine.hypergraph import Hypergraph
 
-_TRAFFIC_WEIGHT = 0.8  # Of a vertex's load; the rest is arithmetic.
-_CUT_SHARE = 0.25  # A guess at the share of the flits that will leave their tile.
-_COMFORTABLE_FILL = 0.95
+
+@dataclass(frozen=True)
+class Tuning:
+    """How a vertex's load is made up. All were found by trial."""
+
+    traffic_weight: float = 0.8
+    """The share of a vertex's load that is its traffic. The rest is its arithmetic."""
+    cut_share: float = 0.25
+    """A guess at the share of the flits that will leave their tile."""
+    comfortable_fill: float = 0.95
+    """How full a tile's memory may be planned to be."""
+
+
+TUNING = Tuning()
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,24 +30,24 @@ class WeightedGraph:
     edges: sparse.csr_array
     """Symmetric: expected flits, forward and backward."""
     vertices: np.ndarray
-    """Each one's share of the load: of arithmetic, of traffic and, if it is scarce, of memory."""
+    """Each vertex's share of the load: arithmetic, traffic and, if it is scarce, memory."""
     shares: np.ndarray
-    """Each live tile's due share of that load."""
+    """Each live tile's share of that load."""
 
 
-def weigh_graph(nets: Nets, capacity: Capacity) -> WeightedGraph:
-    flits, sizes = nets.affinity.sum(axis=1, dtype=float), nets.needs[:, 2]
-    work = _shares(capacity.mean_cycles(nets.needs))
-    load = _TRAFFIC_WEIGHT * _shares(flits) + (1 - _TRAFFIC_WEIGHT) * work
+def weigh_graph(hypergraph: Hypergraph, capacity: Capacity) -> WeightedGraph:
+    flits, sizes = hypergraph.affinity.sum(axis=1, dtype=float), hypergraph.needs[:, 2]
+    work = _shares(capacity.mean_cycles(hypergraph.needs))
+    load = TUNING.traffic_weight * _shares(flits) + (1 - TUNING.traffic_weight) * work
     room = np.maximum(capacity.memory_bytes, 1) / sizes.sum()
     scarcity = float(np.clip(2 / room.sum() - 0.8, 0, 1))
     load = (1 - scarcity) * load + scarcity * _shares(sizes)
 
-    # A tile's due is inverse to the time that it would need for all the arithmetic and traffic.
-    cycles = (nets.needs[:, :2].sum(axis=0)[:, None] * capacity.cycles_per_flop).sum(axis=0)
-    shares = _shares(1 / np.maximum(cycles + _CUT_SHARE * flits.sum() / 2, 1e-30))
-    shares = _kept_within(shares, room * max(_COMFORTABLE_FILL, 1 / room.sum()))
-    return WeightedGraph(nets.affinity, _shares(capped_weights(load, shares.max())), shares)
+    # A tile's share is inversely proportional to its time for all the arithmetic and traffic.
+    cycles = (hypergraph.needs[:, :2].sum(axis=0)[:, None] * capacity.cycles_per_flop).sum(axis=0)
+    shares = _shares(1 / np.maximum(cycles + TUNING.cut_share * flits.sum() / 2, 1e-30))
+    shares = _kept_within(shares, room * max(TUNING.comfortable_fill, 1 / room.sum()))
+    return WeightedGraph(hypergraph.affinity, _shares(capped_weights(load, shares.max())), shares)
 
 
 def _kept_within(shares: np.ndarray, limits: np.ndarray) -> np.ndarray:

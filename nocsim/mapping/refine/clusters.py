@@ -1,4 +1,4 @@
-"""Gathering nodes into clusters."""
+"""The kernel that joins the nodes of a graph into clusters."""
 
 import numpy as np
 
@@ -14,11 +14,13 @@ def join_clusters(
     size: np.ndarray,
     largest: float,
     cluster_of: np.ndarray,
-    pull: np.ndarray,
+    affinity_to: np.ndarray,
 ) -> None:
-    """Let each node that is still alone join the cluster that draws it most for its size.
+    """Join each lone node to the cluster with which it has most affinity for their joint size.
 
-    `cluster_of` starts at -1 and `pull` at 0. A cluster is named after its first node, whose
+    `start`, `neighbours` and `affinity` are the graph in CSR form. No cluster outgrows `largest`.
+    `cluster_of` starts at -1, and `affinity_to` is scratch space of zeros.
+    A cluster is named after its first node, whose
     `size` becomes that of the cluster.
     """
     for node in order:
@@ -26,15 +28,15 @@ def join_clusters(
             continue
         for entry in range(start[node], start[node + 1]):
             other = neighbours[entry]
-            pull[other if cluster_of[other] < 0 else cluster_of[other]] += affinity[entry]
+            affinity_to[other if cluster_of[other] < 0 else cluster_of[other]] += affinity[entry]
         best, best_rating = node, 0.0
         for entry in range(start[node], start[node + 1]):
             other = neighbours[entry]
             cluster = other if cluster_of[other] < 0 else cluster_of[other]
             joined = size[cluster] + size[node]
-            if joined <= largest and pull[cluster] > best_rating * joined:
-                best, best_rating = cluster, pull[cluster] / joined
-            pull[cluster] = 0
+            if joined <= largest and affinity_to[cluster] > best_rating * joined:
+                best, best_rating = cluster, affinity_to[cluster] / joined
+            affinity_to[cluster] = 0
         if best != node:
             cluster_of[node] = cluster_of[best] = best
             size[best] += size[node]

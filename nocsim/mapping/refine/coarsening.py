@@ -7,16 +7,13 @@ from scipy import sparse
 
 from nocsim.mapping.refine.clusters import join_clusters
 from nocsim.mapping.refine.draft import Capacity
-from nocsim.mapping.refine.hypergraph import Nets, contract
-
-_CLUSTERS_PER_TILE = 8  # No cluster outweighs a tile's due divided by this.
-_WORTHWHILE_SHRINK = 0.7
-_OWN_NOISE = 0.25  # At 0 all nodes have one temperature; at 1 each has its own in proportion.
+from nocsim.mapping.refine.hypergraph import Hypergraph, contract
+from nocsim.mapping.refine.tuning import TUNING
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
-    nets: Nets
+class CoarseLevel:
+    hypergraph: Hypergraph
     noise_flits: np.ndarray
     """The scale of each node's temperature."""
     node_of_finer: np.ndarray | None
@@ -24,21 +21,25 @@ class Level:
 
 
 def coarsen(
-    nets: Nets, capacity: Capacity, tile_of: np.ndarray, most_levels: int, rng: np.random.Generator
-) -> tuple[list[Level], np.ndarray]:
+    hypergraph: Hypergraph,
+    capacity: Capacity,
+    tile_of: np.ndarray,
+    most_levels: int,
+    rng: np.random.Generator,
+) -> tuple[list[CoarseLevel], np.ndarray]:
     """Return the levels, coarsest first, and the coarsest nodes' tiles. No cluster spans two."""
-    affinity = nets.affinity
-    levels = [Level(nets, _noise_flits(affinity), None)]
+    affinity = hypergraph.affinity
+    levels = [CoarseLevel(hypergraph, _noise_flits(affinity), None)]
     while len(levels) < most_levels:
-        cluster_of = _cluster(nets, affinity, capacity, tile_of, rng)
+        cluster_of = _cluster(hypergraph, affinity, capacity, tile_of, rng)
         n_clusters = int(cluster_of.max()) + 1
-        if n_clusters > _WORTHWHILE_SHRINK * nets.n_nodes:
+        if n_clusters > TUNING.worthwhile_shrink * hypergraph.n_nodes:
             break
-        nets = contract(nets, cluster_of)
-        if nets.pins.nnz == 0:
+        hypergraph = contract(hypergraph, cluster_of)
+        if hypergraph.pins.nnz == 0:
             break
-        affinity = nets.affinity
-        levels.append(Level(nets, _noise_flits(affinity), cluster_of))
+        affinity = hypergraph.affinity
+        levels.append(CoarseLevel(hypergraph, _noise_flits(affinity), cluster_of))
         finer_tile_of, tile_of = tile_of, np.empty(n_clusters, np.int32)
         tile_of[cluster_of] = finer_tile_of
     return levels[::-1], tile_of
@@ -47,31 +48,31 @@ def coarsen(
 def _noise_flits(affinity: sparse.csr_array) -> np.ndarray:
     strength = np.sqrt(affinity.power(2).sum(axis=1, dtype=float))
     typical = np.square(strength).sum() / max(strength.sum(), 1e-300)
-    return np.asarray(typical ** (1 - _OWN_NOISE) * strength**_OWN_NOISE)
+    return np.asarray(typical ** (1 - TUNING.own_temperature) * strength**TUNING.own_temperature)
 
 
 def _cluster(
-    nets: Nets,
+    hypergraph: Hypergraph,
     affinity: sparse.csr_array,
     capacity: Capacity,
     tile_of: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    work, traffic = capacity.mean_cycles(nets.needs), affinity.sum(axis=1, dtype=float)
+    work, traffic = capacity.mean_cycles(hypergraph.needs), affinity.sum(axis=1, dtype=float)
     size = np.maximum(work / (work.sum() or 1), traffic / traffic.sum()) + 1e-12
     together = np.repeat(tile_of, np.diff(affinity.indptr)) == tile_of[affinity.indices]
-    cluster_of = np.full(nets.n_nodes, -1, np.int64)
+    cluster_of = np.full(hypergraph.n_nodes, -1, np.int64)
     join_clusters(
         affinity.indptr.astype(np.int64),
         affinity.indices.astype(np.int32),
         affinity.data * together,
-        rng.permutation(nets.n_nodes),
+        rng.permutation(hypergraph.n_nodes),
         size,
-        1 / (_CLUSTERS_PER_TILE * capacity.n_tiles),
+        1 / (TUNING.clusters_per_tile * capacity.n_tiles),
         cluster_of,
-        np.zeros(nets.n_nodes),
+        np.zeros(hypergraph.n_nodes),
     )
     alone = np.flatnonzero(cluster_of < 0)
     cluster_of[alone] = alone
-    number = np.cumsum(cluster_of == np.arange(nets.n_nodes), dtype=np.int32) - 1
+    number = np.cumsum(cluster_of == np.arange(hypergraph.n_nodes), dtype=np.int32) - 1
     return number[cluster_of]

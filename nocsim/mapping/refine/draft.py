@@ -7,15 +7,13 @@ import numpy as np
 from nocsim.base.rounding import in_single
 from nocsim.mapping.problem import MappingProblem
 from nocsim.mapping.refine import moves
-from nocsim.mapping.refine.hypergraph import Nets
-
-# A net with pins for this share of the tiles gets a slot on each: vector code, and no search.
-_FULL_ROW_SHARE = 0.25
+from nocsim.mapping.refine.hypergraph import Hypergraph
+from nocsim.mapping.refine.tuning import TUNING
 
 
 @dataclass(frozen=True, eq=False)
 class Capacity:
-    """What the live tiles offer. Here and in `Layout`, tile i is the i-th live one."""
+    """What the live tiles offer. Here and in `Draft`, tile i is the i-th live one."""
 
     cycles_per_flop: np.ndarray  # float32[2, tile], dense and sparse
     memory_bytes: np.ndarray  # float64[tile], beside the weights
@@ -43,17 +41,17 @@ class Capacity:
         return np.asarray((needs[:, :2] * self.cycles_per_flop.mean(axis=1)).sum(axis=1))
 
 
-class Layout:
-    def __init__(self, nets: Nets, capacity: Capacity, tile_of: np.ndarray) -> None:
-        self.nets, n_tiles = nets, capacity.n_tiles
-        self._nodes = _pack_nodes(nets)
-        self._slots = _empty_slots(nets, tile_of, n_tiles)
+class Draft:
+    def __init__(self, hypergraph: Hypergraph, capacity: Capacity, tile_of: np.ndarray) -> None:
+        self.hypergraph, n_tiles = hypergraph, capacity.n_tiles
+        self._nodes = _pack_nodes(hypergraph)
+        self._slots = _empty_slots(hypergraph, tile_of, n_tiles)
         self.tiles = moves.Tiles(
             of_node=tile_of.astype(np.int32),
             nodes=np.bincount(tile_of, minlength=n_tiles).astype(np.int64),
             traffic=np.zeros((n_tiles, n_tiles)),
-            work=capacity.work_cycles(nets.needs, tile_of),
-            free_bytes=capacity.free_bytes(nets.needs[:, 2], tile_of),
+            work=capacity.work_cycles(hypergraph.needs, tile_of),
+            free_bytes=capacity.free_bytes(hypergraph.needs[:, 2], tile_of),
             cycles_per_flop=capacity.cycles_per_flop,
         )
         self._scratch = moves.Scratch(
@@ -74,7 +72,7 @@ class Layout:
     def visit(
         self,
         nodes: np.ndarray,
-        prices: moves.Prices,
+        prices: moves.MovePrices,
         temperatures: np.ndarray,
         rng: np.random.Generator,
     ) -> int:
@@ -86,32 +84,36 @@ class Layout:
 
 
 def route_prices(cost: np.ndarray) -> np.ndarray:
-    """Turn the cost of a flit from tile to tile into `Prices.route`."""
+    """Turn the cost of a flit from tile to tile into `MovePrices.route`."""
     route = np.array([cost, cost.T], np.float32, order="C")
     route[:, np.arange(len(cost)), np.arange(len(cost))] = 0
     return route
 
 
-def _pack_nodes(nets: Nets) -> moves.Nodes:
-    pins = nets.pins
+def _pack_nodes(hypergraph: Hypergraph) -> moves.Nodes:
+    pins = hypergraph.pins
     return moves.Nodes(
         pin_start=pins.indptr.astype(np.int64),
         pin_net=pins.indices.astype(np.int32),
         pin_hazard=pins.data,
-        pin_flits=nets.pin_flits,
-        pin_odds=nets.flits[pins.indices] * in_single(np.expm1, pins.data),
-        net_start=np.searchsorted(nets.centre, np.arange(nets.n_nodes + 1)).astype(np.int64),
-        net_flits=nets.flits,
-        needs=np.ascontiguousarray(nets.needs, np.float64),
+        pin_flits=hypergraph.pin_flits,
+        pin_odds=hypergraph.flits[pins.indices] * in_single(np.expm1, pins.data),
+        net_start=np.searchsorted(hypergraph.centre, np.arange(hypergraph.n_nodes + 1)).astype(
+            np.int64
+        ),
+        net_flits=hypergraph.flits,
+        needs=np.ascontiguousarray(hypergraph.needs, np.float64),
     )
 
 
-def _empty_slots(nets: Nets, tile_of: np.ndarray, n_tiles: int) -> moves.Slots:
-    pins = np.bincount(nets.pins.indices, minlength=len(nets.centre))
-    is_full = pins >= _FULL_ROW_SHARE * n_tiles
+def _empty_slots(hypergraph: Hypergraph, tile_of: np.ndarray, n_tiles: int) -> moves.Slots:
+    pins = np.bincount(hypergraph.pins.indices, minlength=len(hypergraph.centre))
+    is_full = pins >= TUNING.full_row_share * n_tiles
     room = np.where(is_full, n_tiles, pins)
     first = np.cumsum(room) - room
-    of_net = np.column_stack([tile_of[nets.centre], nets.kind, first, is_full * n_tiles])
+    of_net = np.column_stack(
+        [tile_of[hypergraph.centre], hypergraph.kind, first, is_full * n_tiles]
+    )
     tile = (np.arange(room.sum()) - np.repeat(first, room)).astype(np.uint16)
     return moves.Slots(
         of_net.astype(np.int64, order="C"),

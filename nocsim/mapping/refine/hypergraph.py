@@ -2,7 +2,7 @@
 
 Under `pull`, vertex u's row goes to tile t with chance 1 - product of (1 - P(u -> v is sampled))
 over u's neighbours v on t. That is a net with centre u and a pin for each v. Under `push` the
-centre is the destination. Under `cover` each edge joins whichever of the two nets is larger.
+centre is the destination. Under `cover` each edge joins whichever of the two hypergraph is larger.
 """
 
 import math
@@ -15,15 +15,15 @@ from scipy import sparse
 from nocsim.base.rounding import in_single
 from nocsim.mapping.problem import MappingProblem
 from nocsim.mapping.refine.moves import RECEIVES, SENDS
+from nocsim.mapping.refine.tuning import TUNING
 
 _HAZARD_STEP = 2.0**-20  # Multiples of this add up without rounding.
 _LARGEST_HAZARD = 7.0  # A chance of 0.999.
 _SUREST_CHANCE = np.float64(-math.expm1(-_LARGEST_HAZARD))
-_SHARING = 0.02  # The share of a net's pins that is taken to lie on the tile of any one of them.
 
 
 @dataclass(frozen=True, eq=False)
-class Nets:
+class Hypergraph:
     """Nodes are vertices or clusters of them. All layers are merged, weighted by their flits."""
 
     pins: sparse.csr_array  # float32[node, net], hazards
@@ -55,13 +55,13 @@ class Nets:
         """
         nets = self.pins.indices
         others = np.bincount(nets, self.pins.data, len(self.centre))[nets] - self.pins.data
-        weights = (self.pin_flits / (1 + _SHARING * others)).astype(np.float32)
+        weights = (self.pin_flits / (1 + TUNING.pins_on_same_tile * others)).astype(np.float32)
         shape = (self.n_nodes, self.n_nodes)
         one_way = sparse.csr_array((weights, self.centre[nets], self.pins.indptr), shape, copy=True)
         one_way.sum_duplicates()
         return sparse.csr_array(one_way + one_way.T)
 
-    def with_needs(self, needs: np.ndarray) -> "Nets":
+    def with_needs(self, needs: np.ndarray) -> "Hypergraph":
         changed = replace(self, needs=needs)
         vars(changed)["affinity"] = self.affinity
         return changed
@@ -76,14 +76,14 @@ class _Rows:
     centre_chance: np.ndarray
 
 
-def build_nets(problem: MappingProblem) -> Nets:
-    """Return the nets of the problem's dataflow, with a node for each vertex."""
+def build_hypergraph(problem: MappingProblem) -> Hypergraph:
+    """Return the hypergraph of the problem's dataflow, with a node for each vertex."""
     graph, profile = problem.graph, problem.profile
     n, src = graph.n_vertices, graph.in_edges.indices
     dst = np.repeat(np.arange(n, dtype=np.int32), graph.in_degrees)
     rows, sums = _merge_layers(problem, src, SENDS), _merge_layers(problem, dst, RECEIVES)
     if problem.dataflow in ("cover", "row-column"):
-        pushed = _company(sums, dst) > _company(rows, src)
+        pushed = _edges_per_flit(sums, dst) > _edges_per_flit(rows, src)
     else:
         pushed = np.full(len(src), problem.dataflow == "push")
     hazard = np.where(pushed, sums.edge_hazard, rows.edge_hazard)
@@ -97,7 +97,7 @@ def build_nets(problem: MappingProblem) -> Nets:
     shifted = np.bincount(src[pushed], edge_flops, n) - np.bincount(dst[pushed], edge_flops, n)
     sparse_flops = np.maximum(profile.sparse_flops + shifted, 0)
     return _without_empty_nets(
-        Nets(
+        Hypergraph(
             pins,
             centre=np.arange(n, dtype=np.int32).repeat(2),
             kind=np.tile(np.array([SENDS, RECEIVES], np.int8), n),
@@ -142,36 +142,48 @@ def _hazard_of(chance: np.ndarray) -> np.ndarray:
     return (np.ceil(hazard / _HAZARD_STEP) * _HAZARD_STEP).astype(np.float32)
 
 
-def _company(rows: _Rows, centres: np.ndarray) -> np.ndarray:
+def _edges_per_flit(rows: _Rows, centres: np.ndarray) -> np.ndarray:
     """For each edge, how many edges are expected to share a flit of its net's row."""
     chance = -in_single(np.expm1, -rows.edge_hazard)
     return np.asarray((1 + np.bincount(centres, chance)[centres] - chance) / rows.flits)
 
 
-def _without_empty_nets(nets: Nets) -> Nets:
-    used = np.bincount(nets.pins.indices, minlength=len(nets.centre)) > 0
+def _without_empty_nets(hypergraph: Hypergraph) -> Hypergraph:
+    used = np.bincount(hypergraph.pins.indices, minlength=len(hypergraph.centre)) > 0
     number = (np.cumsum(used) - 1).astype(np.int32)
     pins = sparse.csr_array(
-        (nets.pins.data, number[nets.pins.indices], nets.pins.indptr), (nets.n_nodes, used.sum())
+        (hypergraph.pins.data, number[hypergraph.pins.indices], hypergraph.pins.indptr),
+        (hypergraph.n_nodes, used.sum()),
     )
-    return Nets(
-        pins, nets.centre[used], nets.kind[used], nets.flits[used], nets.needs, nets.backward_share
+    return Hypergraph(
+        pins,
+        hypergraph.centre[used],
+        hypergraph.kind[used],
+        hypergraph.flits[used],
+        hypergraph.needs,
+        hypergraph.backward_share,
     )
 
 
-def contract(nets: Nets, cluster_of: np.ndarray) -> Nets:
-    """Return the nets between clusters, which give any placement of them the same traffic."""
+def contract(hypergraph: Hypergraph, cluster_of: np.ndarray) -> Hypergraph:
+    """Return the hypergraph between clusters, in which a placement has the same traffic."""
     n = int(cluster_of.max()) + 1
-    centre, node, net = cluster_of[nets.centre], cluster_of[nets.pin_nodes], nets.pins.indices
+    centre, node, net = (
+        cluster_of[hypergraph.centre],
+        cluster_of[hypergraph.pin_nodes],
+        hypergraph.pins.indices,
+    )
     outer = node != centre[net]
-    merged = sparse.csr_array((nets.pins.data[outer], (node[outer], net[outer])), (n, len(centre)))
+    merged = sparse.csr_array(
+        (hypergraph.pins.data[outer], (node[outer], net[outer])), (n, len(centre))
+    )
     pins = merged.tocoo()
     hazard = np.minimum(pins.data, np.float32(_LARGEST_HAZARD))
     # Nets with one pin are plain edges, and those between the same two clusters add up.
     lone = np.bincount(pins.col, minlength=len(centre))[pins.col] == 1
     of_lone = pins.col[lone]
-    sure_flits = nets.flits[of_lone] * -in_single(np.expm1, -hazard[lone]) / _SUREST_CHANCE
-    keys = 2 * centre[of_lone].astype(np.int64) + nets.kind[of_lone]
+    sure_flits = hypergraph.flits[of_lone] * -in_single(np.expm1, -hazard[lone]) / _SUREST_CHANCE
+    keys = 2 * centre[of_lone].astype(np.int64) + hypergraph.kind[of_lone]
     edges = sparse.csr_array((sure_flits, (keys, pins.row[lone])), (2 * n, n)).tocoo()
     centre = np.concatenate([centre, edges.row // 2]).astype(np.int32)
     order = np.argsort(centre, kind="stable")
@@ -179,14 +191,14 @@ def contract(nets: Nets, cluster_of: np.ndarray) -> Nets:
     number[order] = np.arange(len(order))
     hazards = np.concatenate([hazard[~lone], np.full(edges.nnz, _LARGEST_HAZARD, np.float32)])
     nodes = np.concatenate([pins.row[~lone], edges.col])
-    numbers = np.concatenate([number[pins.col[~lone]], number[len(nets.centre) :]])
+    numbers = np.concatenate([number[pins.col[~lone]], number[len(hypergraph.centre) :]])
     return _without_empty_nets(
-        Nets(
+        Hypergraph(
             sparse.csr_array((hazards, (nodes, numbers)), (n, len(order))),
             centre[order],
-            np.concatenate([nets.kind, edges.row % 2]).astype(np.int8)[order],
-            np.concatenate([nets.flits, edges.data]).astype(np.float32)[order],
-            np.column_stack([np.bincount(cluster_of, need, n) for need in nets.needs.T]),
-            nets.backward_share,
+            np.concatenate([hypergraph.kind, edges.row % 2]).astype(np.int8)[order],
+            np.concatenate([hypergraph.flits, edges.data]).astype(np.float32)[order],
+            np.column_stack([np.bincount(cluster_of, need, n) for need in hypergraph.needs.T]),
+            hypergraph.backward_share,
         )
     )

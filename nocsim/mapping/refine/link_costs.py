@@ -11,14 +11,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from nocsim.mapping.refine.tuning import TUNING
 from nocsim.wafer import Wafer
 
-_SHARED_WIRE = 0.1  # What a flit in another lane of the same link counts for.
-_SCARCITY_POWER = 0.75  # A lane is slower than a whole link by this power of the number of lanes.
-_LONGEST_RUN_HOPS = 16  # Keeps the matrices sparse on a long ring.
 
-
-class Lanes:
+class LinkLoads:
     """The loads are each link's and then, if links are divided, each lane's."""
 
     def __init__(self, wafer: Wafer) -> None:
@@ -27,8 +24,10 @@ class Lanes:
         links = sparse.eye_array(wafer.network.n_links)
         loads = [sparse.kron(links, np.ones((1, n_classes)))]
         if n_classes > 1:
-            wire = _SHARED_WIRE + (1 - _SHARED_WIRE) * np.eye(n_classes)
-            loads.append(sparse.kron(_links_ahead(wafer), wire * n_classes**_SCARCITY_POWER))
+            wire = TUNING.other_class_weight + (1 - TUNING.other_class_weight) * np.eye(n_classes)
+            loads.append(
+                sparse.kron(_links_ahead(wafer), wire * n_classes**TUNING.class_slowdown_power)
+            )
             wafer = _with_a_link_per_lane(wafer, class_of_option, n_classes)
         self._wafer = wafer
         self._cycles_per_flit = wafer.network.link_cycles_per_flit.astype(float)
@@ -81,7 +80,9 @@ def _links_ahead(wafer: Wafer) -> sparse.csr_array:
     if wafer.grid is None:
         return ahead
     axes = max(sum(size > 1 for size in wafer.grid.shape), 1)
-    run_hops = np.clip(float(wafer.hops[np.ix_(live, live)].mean()) / axes, 1, _LONGEST_RUN_HOPS)
+    run_hops = np.clip(
+        float(wafer.hops[np.ix_(live, live)].mean()) / axes, 1, TUNING.longest_run_hops
+    )
     # On a grid, a port has the same direction on every router.
     straight_on = network.links_by_port(network.n_ports)[network.link_dst, network.link_src_port]
     links = np.flatnonzero(straight_on >= 0)

@@ -49,7 +49,7 @@ class Tiles(NamedTuple):
     cycles_per_flop: np.ndarray  # float32[2, tile], dense and sparse
 
 
-class Prices(NamedTuple):
+class MovePrices(NamedTuple):
     route: np.ndarray  # float32[kind, tile of the centre, tile of the pin], per flit
     resource: np.ndarray  # float32[resource, tile], per unit; follows the moves
     slope: np.ndarray  # float32[resource, tile], how fast that price rises with use
@@ -76,7 +76,7 @@ def move_nodes(
     nodes: Nodes,
     slots: Slots,
     tiles: Tiles,
-    prices: Prices,
+    prices: MovePrices,
     scratch: Scratch,
     visits: np.ndarray,
     temperatures: np.ndarray,
@@ -102,7 +102,7 @@ def move_nodes(
 
 @stage
 def _price_traffic(
-    nodes: Nodes, slots: Slots, prices: Prices, scratch: Scratch, node: int, here: int
+    nodes: Nodes, slots: Slots, prices: MovePrices, scratch: Scratch, node: int, here: int
 ) -> None:
     cost, n_tiles = scratch.cost, len(scratch.cost)
     for tile in range(n_tiles):
@@ -120,7 +120,7 @@ def _price_traffic(
             miss_here = slots.miss[first + np.uint64(here)]
         else:
             # Pay for the whole row on every tile, less what the pins there pay already.
-            listed = _owe(scratch, listed, kind * n_tiles + home, flits)
+            listed = _gather_flits(scratch, listed, kind * n_tiles + home, flits)
             for slot in range(first, first + np.uint64(count)):
                 touched, miss = slots.tile[slot], slots.miss[slot]
                 cost[touched] -= flits * (np.float32(1) - miss) * route[touched]
@@ -131,7 +131,7 @@ def _price_traffic(
         kind, first = slots.of_net[own, KIND], slots.of_net[own, FIRST_SLOT]
         for slot in range(first, first + slots.of_net[own, SLOTS]):
             flits = nodes.net_flits[own] * (np.float32(1) - slots.miss[slot])
-            listed = _owe(scratch, listed, (1 - kind) * n_tiles + slots.tile[slot], flits)
+            listed = _gather_flits(scratch, listed, (1 - kind) * n_tiles + slots.tile[slot], flits)
             scratch.demand[kind] += flits * (slots.tile[slot] != here)
     for entry in range(listed):
         index = scratch.listed[entry]
@@ -143,7 +143,7 @@ def _price_traffic(
 
 
 @stage
-def _owe(scratch: Scratch, listed: int, index: int, flits: np.float32) -> int:
+def _gather_flits(scratch: Scratch, listed: int, index: int, flits: np.float32) -> int:
     """Gather flits by the tile at the other end, so that each row of prices is added once."""
     scratch.listed[listed] = index
     listed += (scratch.flits[index] == 0) & (flits > 0)
@@ -153,7 +153,7 @@ def _owe(scratch: Scratch, listed: int, index: int, flits: np.float32) -> int:
 
 @stage
 def _price_resources(
-    nodes: Nodes, tiles: Tiles, prices: Prices, scratch: Scratch, node: int, here: int
+    nodes: Nodes, tiles: Tiles, prices: MovePrices, scratch: Scratch, node: int, here: int
 ) -> None:
     cost, price, slope, half = scratch.cost, prices.resource, prices.slope, np.float32(0.5)
     dense, sparse = np.float32(nodes.needs[node, 0]), np.float32(nodes.needs[node, 1])
@@ -202,7 +202,13 @@ def _draw_tile(
 
 @stage
 def _move(
-    nodes: Nodes, slots: Slots, tiles: Tiles, prices: Prices, scratch: Scratch, node: int, to: int
+    nodes: Nodes,
+    slots: Slots,
+    tiles: Tiles,
+    prices: MovePrices,
+    scratch: Scratch,
+    node: int,
+    to: int,
 ) -> None:
     tile: Any
     for tile, sign in ((np.int64(tiles.of_node[node]), -1), (np.int64(to), 1)):
