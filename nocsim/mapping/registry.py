@@ -4,22 +4,23 @@ import functools
 import importlib
 import inspect
 import os
-import signal
-import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
-from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nocsim.base.errors import InputError, NocsimError, NotApplicableError, suggest
-from nocsim.base.plugins import load_function, split_reference
+from nocsim.base.errors import InputError
+from nocsim.base.plugins import (
+    call_plugin,
+    installed_plugins,
+    load_plugin,
+    plugin_files,
+    plugin_name,
+    split_reference,
+)
 from nocsim.gnn import Placement, read_placement
 from nocsim.mapping.problem import Mapper, MappingProblem, private_copy
-
-ENTRY_POINT_GROUP = "nocsim.mappers"
 
 # For each name: the module in `mappers/`, the function in it, and the mapper's own dataflow.
 _BUILT_IN = {
@@ -39,8 +40,7 @@ MAPPERS = tuple(_BUILT_IN)
 DEFAULT_MAPPERS = ("mini-cut", "scalagraph", "chunk-v", "chunk-e", "aster", "congestion")
 
 
-@dataclass(frozen=True)
-class LoadedMapper:
+class LoadedMapper(NamedTuple):
     """A mapper that is ready to call with a problem, and the dataflow that it uses by default."""
 
     function: Mapper
@@ -51,16 +51,12 @@ def mapper_name(mapper: Any) -> str:
     """Return what tables call a mapper: text as it was given, or a function's name."""
     if isinstance(mapper, str | os.PathLike):
         return str(os.fspath(mapper))
-    if isinstance(mapper, functools.partial) and not hasattr(mapper, "__name__"):
-        return mapper_name(mapper.func)
-    if callable(mapper):
-        return str(getattr(mapper, "__name__", type(mapper).__name__))
-    return "placement"
+    return plugin_name(mapper) if callable(mapper) else "placement"
 
 
 def check_mapper(mapper: Any) -> None:
     """Refuse a mapper that cannot be loaded. Call this before long work."""
-    resolve(mapper)
+    load_mapper(mapper)
 
 
 def input_files(mapper: Any) -> list[Path]:
@@ -68,24 +64,19 @@ def input_files(mapper: Any) -> list[Path]:
     if not isinstance(mapper, str | os.PathLike) or _built_in_name(mapper):
         return []
     text = mapper_name(mapper)
-    if reference := split_reference(text):
-        return [reference[0]]
-    if isinstance(mapper, str) and text in _installed():
-        source = inspect.getmodule(_load_entry_point(_installed()[text]))
-        return [Path(source.__file__)] if source and source.__file__ else []
-    return [Path(text)]
+    return [Path(text)] if _names_placement_file(mapper) else plugin_files("mapper", text)
 
 
-def resolve(mapper: Any) -> LoadedMapper:
+def load_mapper(mapper: Any) -> LoadedMapper:
     """Load a mapper that is given in any of the forms that `place` takes."""
     if name := _built_in_name(mapper):
         module, function, dataflow = _BUILT_IN[name]
         functions = importlib.import_module(f"nocsim.mapping.mappers.{module}")
         return LoadedMapper(getattr(functions, function), dataflow)
     if isinstance(mapper, str | os.PathLike):
-        return _resolve_text(mapper_name(mapper), may_be_name=isinstance(mapper, str))
+        return _load_text(mapper)
     if callable(mapper):
-        return _plug_in(mapper, mapper_name(mapper))
+        return _wrap_plugin(mapper, mapper_name(mapper))
     if isinstance(mapper, Placement | Sequence) or hasattr(mapper, "__array__"):
         return LoadedMapper(lambda _problem: mapper)
     raise InputError(
@@ -98,74 +89,48 @@ def _built_in_name(mapper: Any) -> str | None:
     return name if name in _BUILT_IN else None
 
 
-def _resolve_text(text: str, may_be_name: bool) -> LoadedMapper:
-    if reference := split_reference(text):
-        return _plug_in(load_function(*reference), text)
-    installed = _installed()
-    if may_be_name and text in installed:
-        return _plug_in(_load_entry_point(installed[text]), text)
-    if text.endswith(".py"):
-        raise InputError(f"mapper {text}: name the function too, as in {text}:my_mapper")
-    if os.path.isfile(text):  # noqa: PTH113 (pathlib raises on a name that is too long)
+def _load_text(mapper: str | os.PathLike[str]) -> LoadedMapper:
+    """Load a placement file, `file.py:function`, or the name of an entry point."""
+    text = mapper_name(mapper)
+    if _names_placement_file(mapper):
+        if not os.path.isfile(text):  # noqa: PTH113 (pathlib raises on a name that is too long)
+            raise InputError(f"mapper {text}: no such placement file; check the path")
         return LoadedMapper(functools.partial(_read_placement, text))
-    if not may_be_name or Path(text).suffix or len(Path(text).parts) > 1:
-        raise InputError(f"mapper {text}: no such placement file; check the path")
-    fix = suggest(text, [*_BUILT_IN, *installed])
-    if text.lower() == "metis":
-        fix = "METIS is called mini-cut"
-    elif ":" in text:
-        fix = f"for a function in a file, write {text.replace(':', '.py:', 1)}"
-    raise InputError(f"no mapper '{text}'; {fix}")
+    if text.lower() == "metis" and text not in installed_plugins("mapper"):
+        raise InputError(f"no mapper '{text}'; METIS is called mini-cut")
+    return _wrap_plugin(load_plugin("mapper", text, _BUILT_IN), text)
+
+
+def _names_placement_file(mapper: str | os.PathLike[str]) -> bool:
+    """Return whether the text is a path, and is neither Python code nor an entry point's name."""
+    text = mapper_name(mapper)
+    if split_reference(text) or text.endswith(".py"):
+        return False
+    if not isinstance(mapper, str):
+        return True
+    looks_like_path = bool(Path(text).suffix) or len(Path(text).parts) > 1
+    is_path = looks_like_path or os.path.isfile(text)  # noqa: PTH113
+    return is_path and text not in installed_plugins("mapper")
 
 
 def _read_placement(path: str, problem: MappingProblem) -> Placement:
     return read_placement(path, problem.graph, problem.wafer.network.tile_alive)
 
 
-def _installed() -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
-
-
-def _load_entry_point(point: EntryPoint) -> Mapper:
-    try:
-        function: Mapper = point.load()
-    except Exception as error:
-        raise InputError(
-            f"mapper {point.name}: loading {point.value} raised {type(error).__name__}: {error}"
-        ) from error
-    if not callable(function):
-        raise InputError(f"mapper {point.name}: {point.value} is not a function")
-    return function
-
-
-def _plug_in(function: Mapper, name: str) -> LoadedMapper:
+def _wrap_plugin(function: Mapper, name: str) -> LoadedMapper:
     """Wrap a user's mapper, so that it gets a copy of the problem and its errors name it."""
     wants_rng = _wants_rng(function, name)
 
     def call(problem: MappingProblem) -> Any:
         problem = private_copy(problem)
-        try:
-            return function(problem, **({"rng": problem.rng} if wants_rng else {}))
-        except NocsimError as error:
-            # A comparison names the mapper when it skips one.
-            if not isinstance(error, NotApplicableError):
-                error.args = (f"mapper {name}{_where(error)}: {error}",)
-            raise
-        except SystemExit as error:
-            if error.code == 128 + signal.SIGTERM:  # Raised for that signal, not by the mapper.
-                raise
-            raise InputError(
-                f"mapper {name} called exit({error.code!r}){_where(error)}; return the tiles"
-            ) from error
-        except Exception as error:
-            raise InputError(
-                f"mapper {name} raised {type(error).__name__}{_where(error)}: {error}"
-            ) from error
+        keywords = {"rng": problem.rng} if wants_rng else {}
+        return call_plugin(f"mapper {name}", function, problem, **keywords)
 
     return LoadedMapper(call)
 
 
 def _wants_rng(function: Mapper, name: str) -> bool:
+    """Return whether a mapper takes the keyword `rng`. Refuse one with other arguments."""
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):
@@ -178,10 +143,3 @@ def _wants_rng(function: Mapper, name: str) -> bool:
             f"mapper {name} takes {signature}; it must take (problem) or (problem, *, rng)"
         ) from None
     return bool(keywords)
-
-
-def _where(error: BaseException) -> str:
-    """Return the last line that ran in the user's own file, as text for a message."""
-    frames = traceback.extract_tb(error.__traceback__)[1:]
-    own = [frame for frame in frames if frame.filename == frames[0].filename]
-    return f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""

@@ -8,7 +8,7 @@ import numpy as np
 from nocsim.base.errors import InputError, NotApplicableError
 from nocsim.gnn import Placement
 from nocsim.mapping.problem import MappingProblem, ProfileSource
-from nocsim.mapping.registry import mapper_name, resolve
+from nocsim.mapping.registry import load_mapper, mapper_name
 from nocsim.wafer import Wafer
 
 
@@ -28,13 +28,13 @@ def place(
     array of tiles. `profile`, or a function that gives it, lets mappers share one.
     `profile_batches` stand in for the workload's sampler.
     """
-    resolved, source = resolve(mapper), f"mapper {mapper_name(mapper)}"
+    loaded, source = load_mapper(mapper), f"mapper {mapper_name(mapper)}"
     problem = MappingProblem.of(
-        graph, wafer, workload, dataflow=resolved.dataflow, seed=seed, profile=profile,
+        graph, wafer, workload, dataflow=loaded.dataflow, seed=seed, profile=profile,
         profile_batches=profile_batches,
     )  # fmt: skip
     _check_dataflow(problem.dataflow, problem.wafer, source)
-    placement = as_placement(resolved.function(problem), problem, source)
+    placement = as_placement(loaded.function(problem), problem, source)
     _check_dataflow(placement.dataflow, problem.wafer, source)
     return placement
 

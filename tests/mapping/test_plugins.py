@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from nocsim.base import plugins
 from nocsim.base.errors import InputError, NotApplicableError
 from nocsim.base.interrupts import tidy_on_interrupt
 from nocsim.gnn import (
@@ -25,7 +26,6 @@ from nocsim.mapping import (
     mapper_name,
     partition,
     place,
-    registry,
 )
 from nocsim.wafer import build_wafer
 from tests.mapping.cases import SAMPLED, communities, path
@@ -48,8 +48,8 @@ def test_every_way_to_give_a_mapper(wafer, tmp_path, monkeypatch):
     write_placement(tmp_path / "tiles.csv", Placement(np.array(tiles)), GRAPH)
     (tmp_path / "mine.py").write_text(f"def fixed(problem, *, rng):\n    return {tiles}\n")
     monkeypatch.syspath_prepend(tmp_path)
-    point = EntryPoint("installed", "mine:fixed", registry.ENTRY_POINT_GROUP)
-    monkeypatch.setattr(registry, "entry_points", lambda group: [point])
+    point = EntryPoint("installed", "mine:fixed", "nocsim.mappers")
+    monkeypatch.setattr(plugins, "entry_points", lambda group: [point])
     ways = {
         "backwards": backwards,
         f"{tmp_path}/mine.py:fixed": f"{tmp_path}/mine.py:fixed",
