@@ -63,10 +63,12 @@ class _SourceAwareCache(FunctionCache):
         source = Path(function.__code__.co_filename)
         import_root = source.parents[function.__module__.count(".")]
         checked = "-checked" if numba.config.BOUNDSCHECK else ""
+        digest = _sources_digest(source, import_root)
+        # The digest is in the name too, since an old index may name a class that no longer exists.
         self._cache_file = IndexDataCacheFile(
             cache_path=self.cache_path,
-            filename_base=self._impl.filename_base + checked,
-            source_stamp=_sources_digest(source, import_root),
+            filename_base=f"{self._impl.filename_base}-{digest[:12]}{checked}",
+            source_stamp=digest,
         )
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:

@@ -54,6 +54,17 @@ def test_a_kernel_follows_its_imports_into_other_folders_and_no_further(install,
     assert run(install, tmp_path) == (5, True)
 
 
+def test_the_class_of_a_kernels_argument_can_be_renamed(install, tmp_path):
+    source = (
+        "import collections\nfrom nocsim.base.kernels import kernel\n"
+        "{0} = collections.namedtuple('{0}', 'x')\n"
+        "@kernel\ndef ask(pair):\n    return pair.x\nprint(ask({0}(7)))\n"
+    )
+    for name in ("Before", "After"):
+        (install / "outer.py").write_text(source.format(name))
+        assert run(install, tmp_path) == (7, True)
+
+
 def test_a_read_only_install_keeps_its_kernels_in_the_users_cache(install, tmp_path):
     (install / "__pycache__").touch()  # Unlike permissions, this stops root too.
 
