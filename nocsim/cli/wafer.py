@@ -47,7 +47,9 @@ def command(
 
 
 def _in_words(facts: dict[str, Any]) -> dict[str, Any]:
-    dead = {
+    not_live = {
+        "memory tiles": facts["memory_tiles"],
+        "idle tiles": facts["idle_tiles"],
         "dead tiles": facts["dead_tiles"],
         "dead routers": facts["dead_routers"],
         "dead links": [f"{a}-{b}" for a, b in facts["dead_links"]],
@@ -57,7 +59,7 @@ def _in_words(facts: dict[str, Any]) -> dict[str, Any]:
         "tiles": facts["tiles"],
         "routers": facts["routers"],
         "links": f"{facts['links']:,}, counting each direction",
-        **{name: _listed(ids) for name, ids in dead.items() if ids},
+        **{name: _listed(ids) for name, ids in not_live.items() if ids},
         "routing": f"{facts['routing']}, proved free of deadlock",
         "diameter": f"{facts['diameter']:,} hop" + "s" * (facts["diameter"] != 1),
         "mean hops": f"{format_value(facts['mean_hops'])} between different tiles "

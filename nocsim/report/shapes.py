@@ -16,6 +16,7 @@ from nocsim.wafer.network import Network
 
 DEAD_COLOUR = "#c81e1e"
 TILE_COLOUR = "#f4f5f7"
+ROLE_COLOURS = {"memory": "#a9cbe8", "idle": "#c4c7cc"}
 KEY_STYLE: dict[str, Any] = {
     "ncols": 3, "frameon": False, "borderaxespad": 0.1, "columnspacing": 1.2, "handlelength": 1.5,
 }  # fmt: skip
@@ -76,14 +77,16 @@ def framed_size(layout: Layout) -> np.ndarray:
 def draw_nodes(
     ax: Axes, network: Network, layout: Layout, scale: float = 1, edge: str = GREY
 ) -> None:
-    """Draw tiles as squares, and routers without a tile as circles."""
+    """Draw tiles as squares, shaded by their role, and routers without a tile as circles."""
     centres = layout.router_xy[network.tile_router]
     squares = _CORNERS * layout.tile_side[:, None, None] + (layout.tile_xy - centres)[:, None]
     bare = np.setdiff1d(np.arange(network.n_routers), network.tile_router)
     circles = layout.router_xy[bare, None] + 0.36 * scale * _CIRCLE
-    for outlines in (centres[:, None] + scale * squares, circles):
+    squares = centres[:, None] + scale * squares
+    shaded = [(squares[network.tile_role == role], shade) for role, shade in ROLE_COLOURS.items()]
+    for outlines, colour in [(squares, TILE_COLOUR), (circles, TILE_COLOUR), *shaded]:
         if len(outlines):
-            ax.add_artist(_ScaledShapes(outlines, facecolor=TILE_COLOUR, edgecolor=edge, zorder=3))
+            ax.add_artist(_ScaledShapes(outlines, facecolor=colour, edgecolor=edge, zorder=3))
 
 
 def draw_arrows(ax: Axes, strokes: Strokes, wanted: np.ndarray, colour: Any) -> None:
@@ -104,7 +107,7 @@ def draw_arrows(ax: Axes, strokes: Strokes, wanted: np.ndarray, colour: Any) -> 
 
 def draw_damage(ax: Axes, network: Network, layout: Layout, colour: str = DEAD_COLOUR) -> None:
     """Cross out dead tiles and routers, ring the routers too, and dot dead links."""
-    dead_tiles = ~network.tile_alive & network.router_alive[network.tile_router]
+    dead_tiles = ~network.tile_is_endpoint & network.router_alive[network.tile_router]
     dead_routers = layout.router_xy[~network.router_alive]
     centres = np.concatenate([layout.tile_xy[dead_tiles], dead_routers])
     sides = np.concatenate([layout.tile_side[dead_tiles], np.full(len(dead_routers), 0.46)])
@@ -121,10 +124,14 @@ def draw_damage(ax: Axes, network: Network, layout: Layout, colour: str = DEAD_C
 
 
 def damage_key(network: Network, colour: str = DEAD_COLOUR) -> list[Line2D]:
-    """Return legend entries for the kinds of damage that the network has."""
+    """Return legend entries for the network's kinds of damage, and tiles that do not compute."""
     marked: dict[str, Any] = {"color": colour, "linestyle": "none", "markersize": 5}
-    key = []
-    if (~network.tile_alive & network.router_alive[network.tile_router]).any():
+    key = [
+        Line2D([], [], marker="s", label=f"{role} tile", color=shade, linestyle="none")
+        for role, shade in ROLE_COLOURS.items()
+        if role in network.tile_role
+    ]
+    if (~network.tile_is_endpoint & network.router_alive[network.tile_router]).any():
         key.append(Line2D([], [], marker="x", label="dead tile", **marked))
     if not network.router_alive.all():
         marked |= {"markersize": 7, "markeredgewidth": 0.3}

@@ -102,7 +102,7 @@ def _number_tiles(ax: Axes, network: Network, layout: Layout) -> None:
     if network.n_tiles > _MOST_NUMBERED_TILES:
         return
     digits = max(len(str(network.n_tiles - 1)), 2)
-    for tile in np.flatnonzero(network.tile_alive):
+    for tile in network.endpoints:
         x, y = layout.tile_xy[tile]
         label = _TileNumber(x, y, str(tile), ha="center", va="center_baseline", color=INK, zorder=5)
         label.side = 1.25 * layout.tile_side[tile] / digits

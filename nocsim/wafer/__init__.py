@@ -4,14 +4,17 @@ from nocsim.wafer.build import build_wafer
 from nocsim.wafer.energy import EventCounts, price_energy
 from nocsim.wafer.geometry import Geometry
 from nocsim.wafer.network import Network
+from nocsim.wafer.regions import compact_region
 from nocsim.wafer.routing.function import Move, RouteQuery
 from nocsim.wafer.summary import describe_wafer
+from nocsim.wafer.tiles import TileRole
 from nocsim.wafer.topology import Grid
 from nocsim.wafer.wafer import Wafer
 
 # isort: split
 # For the other layers; not public.
 from nocsim.wafer.build import read_wafer_spec as read_wafer_spec
+from nocsim.wafer.routing.walk import Walk as Walk
 from nocsim.wafer.sources import input_files as input_files
 from nocsim.wafer.spec import RouterSpec as RouterSpec
 from nocsim.wafer.spec import WaferSpec as WaferSpec
@@ -24,8 +27,10 @@ __all__ = [
     "Move",
     "Network",
     "RouteQuery",
+    "TileRole",
     "Wafer",
     "build_wafer",
+    "compact_region",
     "describe_wafer",
     "price_energy",
 ]

@@ -13,6 +13,7 @@ from nocsim.wafer.hardware import (
     assemble_network,
     check_network,
     link_values,
+    tile_roles,
     tile_values,
     warn_of_credit_starvation,
 )
@@ -21,6 +22,7 @@ from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.rules import RoutingError
 from nocsim.wafer.sources import is_short_form, read_source
 from nocsim.wafer.spec import TopologySpec, WaferSpec
+from nocsim.wafer.tiles import TileRole
 from nocsim.wafer.topologies.graphs import call_topology_function, graph_topology, is_networkx
 from nocsim.wafer.topologies.shapes import built_in_topology
 from nocsim.wafer.topology import Topology
@@ -111,8 +113,9 @@ def _assemble(
 ) -> Wafer:
     links = link_values(topology, spec, name)
     tiles = tile_values(topology, spec, name)
-    alive = apply_faults(topology, spec.faults, seed, name)
-    network = assemble_network(topology, alive, links)
+    roles = tile_roles(topology, spec)
+    alive = apply_faults(topology, spec.faults, roles == TileRole.COMPUTE, seed, name)
+    network = assemble_network(topology, alive, roles, links)
     check_network(network, spec.router, name)
     lattice = topology.lattice and replace(
         topology.lattice,

@@ -19,7 +19,7 @@ class EventCounts:
     memory_bytes: float = 0  # read and written
     dense_flops: float = 0
     sparse_flops: float = 0
-    cycles: float = 0  # for which every live tile draws its idle power
+    cycles: float = 0  # for which every live or idle tile draws its idle power
 
     def totals(self) -> dict[str, float]:
         """Return every count as one number."""
@@ -43,4 +43,5 @@ def price_energy(counts: EventCounts, wafer: Wafer) -> dict[str, float]:
     }
     joules = {part: float(amount) * _JOULES_PER_PJ for part, amount in picojoules.items()}
     seconds = float(counts.cycles) / (wafer.clock_ghz * 1e9)
-    return {**joules, "idle": prices.idle_watts_per_tile * len(wafer.live_tiles) * seconds}
+    powered_tiles = len(wafer.live_tiles) + len(wafer.network.idle_tiles)
+    return {**joules, "idle": prices.idle_watts_per_tile * powered_tiles * seconds}

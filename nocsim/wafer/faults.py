@@ -21,8 +21,13 @@ class Alive(NamedTuple):
     links: np.ndarray  # bool[link of the topology]
 
 
-def apply_faults(topology: Topology, faults: FaultSpec, seed: int, source: str) -> Alive:
-    """Kill what is listed and what is drawn, and refuse a wafer that this splits."""
+def apply_faults(
+    topology: Topology, faults: FaultSpec, computes: np.ndarray, seed: int, source: str
+) -> Alive:
+    """Return the parts that work after the listed defects and the randomly drawn ones.
+
+    A wafer is refused if the tiles that compute, marked in `computes`, cannot all reach each other.
+    """
     seed = seed if faults.seed is None else faults.seed
     routers = ~_drawn(topology.n_routers, faults.router_rate, seed, "routers")
     routers &= ~listed_ids(
@@ -35,10 +40,11 @@ def apply_faults(topology: Topology, faults: FaultSpec, seed: int, source: str) 
     links &= ~listed_links(topology, faults.links, f"{source}: faults.links")
 
     alive = _attached(topology, Alive(routers, tiles, links))
-    if not alive.tiles.any():
-        raise InputError(f"{source}: no live tile is left; set fewer faults")
-    mainland = _mainland(topology, alive, faults.keep_largest, source)
-    return _attached(topology, alive._replace(routers=mainland))
+    live = alive._replace(tiles=alive.tiles & computes)
+    if not live.tiles.any():
+        raise InputError(f"{source}: no live tile is left; set fewer faults, or let more compute")
+    island = _largest_island(topology, live, faults.keep_largest, source)
+    return _attached(topology, alive._replace(routers=island))
 
 
 def listed_ids(ids: tuple[int, ...], count: int, noun: str, where: str) -> np.ndarray:
@@ -69,19 +75,21 @@ def _link_pairs(topology: Topology) -> np.ndarray:
 
 
 def _drawn(count: int, rate: float, seed: int, part: str) -> np.ndarray:
-    """Pick exactly that share. For one seed, a higher rate only adds to a lower one's defects."""
+    """Mark that share of the parts at random. For one seed, a higher rate only adds defects."""
     return rng_for(seed, "faults", part).permutation(count) < int(rate * count + 0.5)
 
 
 def _attached(topology: Topology, alive: Alive) -> Alive:
-    """A dead router takes its tiles and links with it."""
+    """Mark the tiles and links of dead routers as dead too."""
     routers = alive.routers
     links = alive.links & routers[topology.link_src] & routers[topology.link_dst]
     return Alive(routers, alive.tiles & routers[topology.tile_router], links)
 
 
-def _mainland(topology: Topology, alive: Alive, keep_largest: bool, source: str) -> np.ndarray:
-    """Return the routers of the island with most tiles. Islands without tiles go unremarked."""
+def _largest_island(
+    topology: Topology, alive: Alive, keep_largest: bool, source: str
+) -> np.ndarray:
+    """Return which routers are in the connected part, or island, that has the most tiles."""
     ends = (topology.link_src[alive.links], topology.link_dst[alive.links])
     graph = coo_array((np.ones(len(ends[0])), ends), shape=(topology.n_routers,) * 2)
     _, island_of = connected_components(graph, connection="strong")

@@ -9,6 +9,7 @@ from nocsim.wafer.faults import Alive, listed_ids, listed_links
 from nocsim.wafer.limits import MAX_BUFFER_SLOTS, MAX_CYCLES_PER_FLIT, MAX_DELAY_CYCLES
 from nocsim.wafer.network import MAX_PORTS, Network
 from nocsim.wafer.spec import RouterSpec, WaferSpec
+from nocsim.wafer.tiles import TileRole
 from nocsim.wafer.topology import Topology
 
 LINK_KEYS = ("latency_cycles", "cycles_per_flit", "pj_per_bit")
@@ -64,11 +65,24 @@ def tile_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, n
     return values
 
 
+def tile_roles(topology: Topology, spec: WaferSpec) -> np.ndarray:
+    """Return each tile's `TileRole` before any defect. The last class that names one decides."""
+    roles = np.full(topology.n_tiles, TileRole.COMPUTE)
+    for tile_class in spec.tile.classes.values():
+        if tile_class.role is not None:
+            roles[list(tile_class.tiles)] = tile_class.role
+    return roles
+
+
 def _own_or_default(own: np.ndarray | None, default: float, count: int) -> np.ndarray:
     return np.full(count, float(default)) if own is None else np.nan_to_num(own, nan=default)
 
 
-def assemble_network(topology: Topology, alive: Alive, links: dict[str, np.ndarray]) -> Network:
+def assemble_network(
+    topology: Topology, alive: Alive, roles: np.ndarray, links: dict[str, np.ndarray]
+) -> Network:
+    """Return the network that is left of a topology after its defects."""
+
     def live(values: np.ndarray) -> np.ndarray:
         return values[alive.links].astype(np.int32)
 
@@ -76,7 +90,7 @@ def assemble_network(topology: Topology, alive: Alive, links: dict[str, np.ndarr
     return Network(
         router_alive=alive.routers,
         router_xy=np.ascontiguousarray(topology.router_xy, np.float64),
-        tile_alive=alive.tiles,
+        tile_alive=alive.tiles & (roles == TileRole.COMPUTE),
         tile_router=topology.tile_router.astype(np.int32),
         tile_port=topology.tile_port.astype(np.int32),
         link_src=live(topology.link_src),
@@ -86,6 +100,8 @@ def assemble_network(topology: Topology, alive: Alive, links: dict[str, np.ndarr
         link_latency_cycles=live(links["latency_cycles"]),
         link_cycles_per_flit=live(links["cycles_per_flit"]),
         dead_links=np.unique(np.sort(dead_ends, axis=1), axis=0).astype(np.int32),
+        memory_tiles=np.flatnonzero(alive.tiles & (roles == TileRole.MEMORY)),
+        idle_tiles=np.flatnonzero(alive.tiles & (roles == TileRole.IDLE)),
     )
 
 

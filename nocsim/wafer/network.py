@@ -1,22 +1,25 @@
 """A wafer's routers, links and tiles, as flat arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+
+from nocsim.wafer.tiles import TileRole
 
 MAX_PORTS = 64  # The compiled engine keeps a router's ports in one bit mask.
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Dead routers and tiles keep their ids. Links are directed, and only live ones are listed.
+    """The routers, links and tiles of a wafer, after its defects.
 
+    Dead routers and tiles keep their ids. Links are directed, and only live ones are listed.
     Input port p and output port p of a router are separate: each has at most one link or tile.
     """
 
     router_alive: np.ndarray  # bool[router]
     router_xy: np.ndarray  # float64[router, 2], where it is drawn
-    tile_alive: np.ndarray  # bool[tile]
+    tile_alive: np.ndarray  # bool[tile], whether it computes
     tile_router: np.ndarray  # int32[tile]
     tile_port: np.ndarray  # int32[tile], both its input and its output port
     link_src: np.ndarray  # int32[link], a router
@@ -26,6 +29,27 @@ class Network:
     link_latency_cycles: np.ndarray  # int32[link]
     link_cycles_per_flit: np.ndarray  # int32[link]
     dead_links: np.ndarray  # int32[n, 2], pairs of routers, for drawing
+    memory_tiles: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # ids
+    idle_tiles: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # ids
+
+    @property
+    def tile_role(self) -> np.ndarray:
+        """str[tile]: each tile's `TileRole`."""
+        role = np.where(self.tile_alive, TileRole.COMPUTE, TileRole.DEAD)
+        role[self.memory_tiles], role[self.idle_tiles] = TileRole.MEMORY, TileRole.IDLE
+        return role
+
+    @property
+    def tile_is_endpoint(self) -> np.ndarray:
+        """bool[tile]: whether it can send and receive, as every tile but a dead one can."""
+        is_endpoint = np.array(self.tile_alive, bool)
+        is_endpoint[self.memory_tiles] = is_endpoint[self.idle_tiles] = True
+        return is_endpoint
+
+    @property
+    def endpoints(self) -> np.ndarray:
+        """The ids of the tiles that can send and receive."""
+        return np.flatnonzero(self.tile_is_endpoint)
 
     @property
     def n_routers(self) -> int:
@@ -33,7 +57,7 @@ class Network:
 
     @property
     def n_tiles(self) -> int:
-        """Dead ones included."""
+        """The number of tiles, whether or not they compute."""
         return len(self.tile_alive)
 
     @property

@@ -1,7 +1,7 @@
 """The settings of a wafer, one class for each section of its TOML file."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -132,6 +132,7 @@ class TileClassSpec(Spec):
     """Tiles that differ from the rest."""
 
     tiles: tuple[Id, ...]
+    role: Literal["compute", "memory", "idle"] | None = None
     dense_flops_per_cycle: Speed | None = None
     sparse_flops_per_cycle: Speed | None = None
     memory_mib: MemoryMib | None = None

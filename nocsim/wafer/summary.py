@@ -23,7 +23,9 @@ def describe_wafer(wafer: Wafer | str) -> dict[str, Any]:
         "tiles": n_live,
         "routers": int(network.router_alive.sum()),
         "links": network.n_links,
-        "dead_tiles": np.flatnonzero(~network.tile_alive).tolist(),
+        "dead_tiles": np.flatnonzero(~network.tile_is_endpoint).tolist(),
+        "memory_tiles": network.memory_tiles.tolist(),
+        "idle_tiles": network.idle_tiles.tolist(),
         "dead_routers": np.flatnonzero(~network.router_alive).tolist(),
         "dead_links": network.dead_links.tolist(),
         "routing": wafer.routing,
@@ -42,7 +44,7 @@ def throughput_bound(wafer: Wafer) -> float:
     As in BookSim, a tile's own id is among its destinations.
     """
     network = wafer.network
-    _, all_to_all = wafer._survey
+    all_to_all = wafer.link_loads(np.broadcast_to(1.0, (wafer.n_tiles, wafer.n_tiles)))
     busy = all_to_all / len(wafer.live_tiles) * network.link_cycles_per_flit
     if busy.max(initial=0) <= 1 or not _offers_several_ports(wafer):
         return 1 / float(busy.max(initial=1))

@@ -1,10 +1,12 @@
-"""A built wafer: its hardware and its proved routes."""
+"""A built wafer: its hardware, its routes, and questions about them."""
 
-from dataclasses import dataclass, fields
+from copy import deepcopy
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError
 from nocsim.wafer.geometry import Geometry, fit_geometry
@@ -12,14 +14,17 @@ from nocsim.wafer.hardware import link_lengths
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.walk import Walk
-from nocsim.wafer.spec import RouterSpec, WaferSpec
+from nocsim.wafer.spec import RouterSpec, TileClassSpec, WaferSpec
 from nocsim.wafer.table import RouteTable
 from nocsim.wafer.topology import Grid, Lattice, Topology
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Wafer:
-    """Made by `build_wafer`. Arrays by tile include the dead ones, since ids never shift."""
+    """A network of tiles, with routes that are proved free of deadlock. `build_wafer` makes one.
+
+    Arrays by tile include the tiles that do not compute, so that ids never shift.
+    """
 
     name: str
     spec: WaferSpec
@@ -45,55 +50,135 @@ class Wafer:
 
     @property
     def n_tiles(self) -> int:
-        """Dead ones included."""
+        """The number of tiles, whether or not they compute."""
         return self.network.n_tiles
+
+    @cached_property
+    def live_tiles(self) -> np.ndarray:
+        """The ids of the tiles that compute, in rising order."""
+        return np.flatnonzero(self.network.tile_alive)
 
     @property
     def grid(self) -> Grid | None:
         """The tiles' rows and columns, or None where there are no full ones."""
         return self._topology.grid
 
-    @cached_property
-    def live_tiles(self) -> np.ndarray:
-        return np.flatnonzero(self.network.tile_alive)
-
     @property
-    def hops(self) -> np.ndarray:
-        """float32[src, dst], the mean number of links between routers on the real routes."""
-        return self._survey[0]
+    def tile_coordinates(self) -> np.ndarray | None:
+        """int64[tile, dimension], or None without rows. Unlike in `grid`, rows may be ragged."""
+        if self.grid is not None:
+            return self.grid.coordinates
+        lattice = self._lattice
+        return None if lattice is None else lattice.coordinates[self.network.tile_router]
+
+    @cached_property
+    def link_lengths(self) -> np.ndarray:
+        """float64[link]: how many times slower or narrower each link is than the best one."""
+        return link_lengths(self.network, self.router)
 
     @cached_property
     def geometry(self) -> Geometry:
-        lengths = link_lengths(self.network, self.router)
+        """Coordinates for the tiles, and a metric that matches the lengths of the routes."""
+        lengths = self.link_lengths
         routed = self.hops if (lengths == 1).all() else self.route_costs(lengths)
         cube = self._topology.cube_coordinates
         return fit_geometry(self.network, self._lattice, cube, lengths, routed)
 
-    def link_loads(self, traffic: np.ndarray) -> np.ndarray:
-        """Return what each link carries of traffic[src, dst], leaving out that of dead tiles.
+    def with_live_tiles(self, tiles: ArrayLike) -> "Wafer":
+        """Return the same wafer, with the same routes, on which only `tiles` compute.
 
-        Where packets have a choice, they split evenly over first states and a rule's ports.
+        The other live tiles become idle: their routers go on forwarding traffic.
+        """
+        kept = self.checked_live_tiles(tiles)
+        if len(kept) == len(self.live_tiles):
+            return self
+        idle = np.union1d(self.network.idle_tiles, np.setdiff1d(self.live_tiles, kept))
+        is_kept = np.isin(np.arange(self.n_tiles), kept)
+        # The spec records it too, so that `build_wafer(wafer, settings)` leaves those tiles idle.
+        left_out = TileClassSpec(tiles=tuple(idle.tolist()), role="idle")
+        classes = {**self.spec.tile.classes, "left out": left_out}
+        tile_spec = self.spec.tile.model_copy(update={"classes": classes})
+        return replace(
+            self,
+            spec=self.spec.model_copy(update={"tile": tile_spec}),
+            network=replace(self.network, tile_alive=is_kept, idle_tiles=idle),
+        )
+
+    def checked_live_tiles(self, tiles: ArrayLike) -> np.ndarray:
+        """Return `tiles` as an array, after checking that they are live and all different."""
+        ids = np.asarray(tiles)
+        if ids.ndim != 1 or len(ids) == 0 or ids.dtype.kind not in "iu":
+            raise InputError("tiles must be a list of one or more whole numbers, the tiles' ids")
+        for tile in ids[~np.isin(ids, self.live_tiles)][:1]:
+            raise InputError(f"tile {tile} is not a live tile of {self.name}; choose another")
+        ids = ids.astype(np.int64)
+        for tile in np.flatnonzero(np.bincount(ids) > 1)[:1]:
+            raise InputError(f"tile {tile} is listed twice; list each tile once")
+        return ids
+
+    def copy(self) -> "Wafer":
+        """Return a copy whose arrays may be changed. It shares the route table, which is large."""
+        copied = deepcopy(self, {id(self.routes): self.routes})
+        return replace(copied, _routing_function=self._routing_function)
+
+    # Questions about chosen pairs of tiles. Their cost grows with the pairs and not with the wafer.
+
+    def hops_between(self, src: ArrayLike, dst: ArrayLike) -> np.ndarray:
+        """Return the mean number of links between routers on the route from each src to its dst."""
+        return self.route_costs_between(src, dst, np.ones(self.network.n_links))
+
+    def route_costs_between(
+        self, src: ArrayLike, dst: ArrayLike, link_cost: ArrayLike, best: bool = False
+    ) -> np.ndarray:
+        """Return the sum of `link_cost` on the route from each src to its dst, as float32.
+
+        Where packets have a choice of routes it is the mean, or with `best` the least. It is 0 to
+        and from a dead tile. `src` and `dst` are broadcast against each other.
+        """
+        src, dst = np.broadcast_arrays(self._checked_ids(src), self._checked_ids(dst))
+        link_cost = self._checked_link_cost(link_cost)
+        costs = self._walk.costs_between(src.ravel(), dst.ravel(), link_cost, bool(best))
+        return costs.reshape(src.shape)
+
+    def link_loads_between(self, src: ArrayLike, dst: ArrayLike, amount: ArrayLike) -> np.ndarray:
+        """Return what each link carries when each src sends its `amount` to its dst."""
+        columns = np.broadcast_arrays(self._checked_ids(src), self._checked_ids(dst), amount)
+        return self._walk.loads_between(*(column.ravel() for column in columns))
+
+    # The same questions about all pairs at once, as arrays by [src tile, dst tile].
+
+    @cached_property
+    def hops(self) -> np.ndarray:
+        """float32[src, dst]: `hops_between` for all live tiles, and 0 for others."""
+        return self.route_costs(np.ones(self.network.n_links))
+
+    def route_costs(self, link_cost: np.ndarray, best: bool = False) -> np.ndarray:
+        """Return float32[src, dst]: `route_costs_between` for all live tiles, and 0 for others."""
+        return self._walk.route_costs(self._checked_link_cost(link_cost), bool(best))
+
+    def link_loads(self, traffic: np.ndarray) -> np.ndarray:
+        """Return what each link carries of the traffic[src, dst] between live tiles.
+
+        Where packets have a choice of routes, they split evenly at each choice.
         """
         traffic = np.asarray(traffic)
         self._check_shape("traffic", traffic, (self.n_tiles, self.n_tiles))
         return self._walk.link_loads(traffic)
 
-    def route_costs(self, link_cost: np.ndarray, best: bool = False) -> np.ndarray:
-        """Return float32[src, dst], the expected or the least sum of `link_cost` on a route.
-
-        It is 0 to and from a dead tile.
-        """
-        link_cost = np.array(link_cost, np.float64)
-        self._check_shape("link_cost", link_cost, (self.network.n_links,))
-        return self._walk.route_costs(link_cost, bool(best))
-
-    @cached_property
-    def _survey(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._walk.survey()
-
     @cached_property
     def _walk(self) -> Walk:
-        return Walk(self.network, self.routes)
+        return Walk(self.network, self.routes, self.live_tiles)
+
+    def _checked_ids(self, tiles: ArrayLike) -> np.ndarray:
+        ids = np.asarray(tiles)
+        if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() >= self.n_tiles):
+            raise InputError(f"{self.name}: tile ids are whole numbers, 0 to {self.n_tiles - 1}")
+        return ids.astype(np.int32, copy=False)
+
+    def _checked_link_cost(self, link_cost: ArrayLike) -> np.ndarray:
+        costs = np.array(link_cost, np.float64)
+        self._check_shape("link_cost", costs, (self.network.n_links,))
+        return costs
 
     def _check_shape(self, name: str, array: np.ndarray, shape: tuple[int, ...]) -> None:
         if array.shape != shape:

@@ -121,7 +121,7 @@ def _network(network: Network) -> dict[str, Any]:
         "routers": layout.router_xy.round(2).tolist(),
         "routerAlive": network.router_alive.tolist(),
         "tiles": np.column_stack([layout.tile_xy, layout.tile_side]).round(3).tolist(),
-        "tileAlive": network.tile_alive.tolist(),
+        "tileAlive": network.tile_is_endpoint.tolist(),
         "tileRouter": network.tile_router.tolist(),
         "src": network.link_src.tolist(),
         "dst": network.link_dst.tolist(),

@@ -37,7 +37,7 @@ def adaptive_table(
     n_escape_rules = len(escape.rule_start) - 1
     escape_only = np.array([rule(0, index) for index in range(n_escape_rules)], np.uint16)
     backwards = hop_graph(network).T.tocsr()
-    for tile in np.flatnonzero(network.tile_alive).tolist():
+    for tile in network.endpoints.tolist():
         hops = shortest_path(backwards, unweighted=True, indices=network.tile_router[tile])
         masks, mask_of = np.unique(_nearer_ports(network, hops), return_inverse=True)
         pairs, pair_of = np.unique(

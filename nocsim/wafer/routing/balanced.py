@@ -36,7 +36,7 @@ def balanced_table(
     network: Network, link_lengths: np.ndarray, vcs: int, *, from_every_router: bool = False
 ) -> RouteTable:
     """Routes start at the live tiles or, as an escape needs, `from_every_router`."""
-    tiles_at = np.bincount(network.tile_router[network.tile_alive], minlength=network.n_routers)
+    tiles_at = np.bincount(network.tile_router[network.endpoints], minlength=network.n_routers)
     senders = np.maximum(tiles_at, network.router_alive & from_every_router).astype(np.float64)
     # A fixed shuffle: the routes depend on the wafer alone, and not on the seed.
     goals = np.random.default_rng(0).permutation(np.flatnonzero(tiles_at))
@@ -119,7 +119,7 @@ class _Forest:
         hop_dst = np.append(network.link_dst[phases.link], -1)
         first_hop = np.empty((n_phases, n_routers), np.int64)
         first_hop[np.arange(len(phases.router)) // n_routers, phases.router] = phases.start[:-1]
-        for tile in np.flatnonzero(network.tile_alive).tolist():
+        for tile in network.endpoints.tolist():
             goal = network.tile_router[tile]
             tree = self._trees[goal]
             hops = np.where(tree >= 0, first_hop + tree, -1)

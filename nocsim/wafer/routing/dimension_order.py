@@ -47,7 +47,7 @@ def dimension_order_table(
         for axis in range(len(lattice.shape))
     ]
     rules = np.zeros((states.total, network.n_routers), np.uint16)
-    for tile in np.flatnonzero(network.tile_alive).tolist():
+    for tile in network.endpoints.tolist():
         goal = lattice.coordinates[network.tile_router[tile]]
         for index, order in enumerate(orders):
             own = slice(index, None, len(orders))

@@ -44,7 +44,8 @@ def function_table(network: Network, vcs: int, function: RoutingFunction) -> Rou
         raise RoutingError(f"first_states is {first_states!r}; use 1 to {MAX_STATES}")
     asker = _Asker(network, vcs, function)
     builder = TableBuilder(network, vcs, first_states)
-    homes = np.unique(network.tile_router[network.tile_alive]).tolist()
+    endpoints = network.endpoints
+    homes = np.unique(network.tile_router[endpoints]).tolist()
     with progress("asking the routing function", len(homes)) as advance:
         for goal in homes:
             waiting = [(state, router) for state in range(first_states) for router in homes]
@@ -58,7 +59,7 @@ def function_table(network: Network, vcs: int, function: RoutingFunction) -> Rou
             states, routers = np.array(list(rule_at)).T
             rules = np.zeros((states.max() + 1, network.n_routers), np.uint16)
             rules[states, routers] = list(rule_at.values())
-            for tile in np.flatnonzero(network.tile_alive & (network.tile_router == goal)).tolist():
+            for tile in endpoints[network.tile_router[endpoints] == goal].tolist():
                 builder.set_routes_to(tile, rules)
             advance(1)
     return builder.finish(first_states, asker.adaptive_vcs)

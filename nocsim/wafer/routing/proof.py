@@ -1,6 +1,6 @@
 """The proof that a route table delivers every packet.
 
-Walking the table shows that every pair of live tiles is joined and that no route loops. What is
+Walking the table shows that every pair of endpoints is joined and that no route loops. What is
 left is deadlock: no cycle of channels may wait for each other (Dally and Seitz). A channel here is
 a link and a class of VCs that every rule treats alike.
 
@@ -25,7 +25,7 @@ _CHANNELS_NAMED = 40
 
 def prove(network: Network, table: RouteTable, vcs: int) -> np.ndarray:
     """Return how many VCs the routes use on each link, or raise `RoutingError` if unsafe."""
-    walk = Walk(network, table)
+    walk = Walk(network, table, network.endpoints)
     classes = _vc_classes(table, vcs)
     in_class = table.option_vcs[:, None] & np.array(classes) != 0
     option_classes = (in_class @ (1 << np.arange(len(classes)))).astype(np.uint32)

@@ -27,7 +27,7 @@ class Wiring(NamedTuple):
     link_dst: np.ndarray
     tile_router: np.ndarray
     tile_port: np.ndarray
-    sources: np.ndarray  # the live tiles
+    sources: np.ndarray  # the tiles whose routes to each other are followed
 
 
 class Steps(NamedTuple):
@@ -39,6 +39,15 @@ class Steps(NamedTuple):
     next_node: np.ndarray
     link: np.ndarray
     option: np.ndarray
+
+
+class Pairs(NamedTuple):
+    """Pairs of tiles, sorted by destination."""
+
+    src: np.ndarray  # int32
+    dst: np.ndarray  # int32
+    amount: np.ndarray  # float64, what the pair sends
+    cost: np.ndarray  # float32, filled in
 
 
 @lean_kernel
@@ -138,24 +147,18 @@ def carry_traffic(
     flow: np.ndarray,
     link_load: np.ndarray,
 ) -> None:
-    """Add to `link_load` as if traffic_to[dst, src] began in each first state.
+    """Add traffic_to[destination, src] to `link_load`, once for each first state.
 
     `flow` is scratch space by node.
     """
-    n_routers = len(wiring.link_at)
     for index in range(len(steps.tiles)):
         for node in range(len(flow)):
             flow[node] = 0.0
-        sent = traffic_to[steps.tiles[index]]
+        sent = traffic_to[index]
         for state in range(first_states):
             for source in wiring.sources:
-                node = state * n_routers + wiring.tile_router[uint32(source)]
-                flow[uint32(node)] += sent[uint32(source)]
-        for step in range(steps.start[index + 1] - 1, steps.start[index] - 1, -1):
-            at = uint32(step)
-            amount = flow[uint32(steps.node[at])] * option_share[uint32(steps.option[at])]
-            flow[uint32(steps.next_node[at])] += amount
-            link_load[uint32(steps.link[at])] += amount
+                flow[_first_node(wiring, source, state)] += sent[uint32(source)]
+        _spread_flow(steps, index, option_share, flow, link_load)
 
 
 @lean_kernel
@@ -169,29 +172,110 @@ def sum_costs(
     onward: np.ndarray,
     cost_to: np.ndarray,
 ) -> None:
-    """Fill cost_to[dst, src] with the expected or least cost. `onward` is scratch space by node."""
-    n_routers = len(wiring.link_at)
+    """Fill cost_to[dst, src] with the mean or least cost. `onward` is scratch space by node."""
     for index in range(len(steps.tiles)):
         for node in range(len(onward)):
             onward[node] = 0.0
-        previous = uint32(len(onward))
-        for step in range(steps.start[index], steps.start[index + 1]):
-            at = uint32(step)
-            here = uint32(steps.node[at])
-            total = link_cost[uint32(steps.link[at])] + onward[uint32(steps.next_node[at])]
-            if not best:
-                onward[here] += total * option_share[uint32(steps.option[at])]
-            elif here != previous or total < onward[here]:
-                onward[here] = total
-            previous = here
+        _sum_onward_costs(steps, index, option_share, link_cost, best, onward)
         costs = cost_to[steps.tiles[index]]
         for source in wiring.sources:
-            router = wiring.tile_router[uint32(source)]
-            total = onward[uint32(router)]
-            for state in range(1, first_states):
-                other = onward[uint32(state * n_routers + router)]
-                total = min(total, other) if best else total + other
-            costs[uint32(source)] = total if best else total / first_states
+            costs[uint32(source)] = _cost_from(wiring, source, first_states, best, onward)
+
+
+@lean_kernel
+def follow_pairs(
+    wiring: Wiring,
+    rule_of: np.ndarray,
+    first_states: int,
+    option_share: np.ndarray,
+    pairs: Pairs,
+    link_cost: np.ndarray,
+    best: bool,
+    link_load: np.ndarray,
+    steps: Steps,
+    scratch: np.ndarray,
+    by_node: np.ndarray,
+) -> None:
+    """Fill `pairs.cost` and add to `link_load`, visiting only the nodes on the pairs' routes.
+
+    The routes must have been proved. `steps` has room for one destination, and `by_node` is two
+    rows of zeros.
+    """
+    next_option, onward, flow = scratch[0], by_node[0], by_node[1]
+    for node in range(len(next_option)):
+        next_option[node] = _UNSEEN
+    stop = 0
+    while stop < len(pairs.dst):
+        first, goal, count = stop, pairs.dst[stop], 0
+        while stop < len(pairs.dst) and pairs.dst[stop] == goal:
+            for state in range(first_states):
+                start = _first_node(wiring, pairs.src[stop], state)
+                flow[start] += pairs.amount[stop]
+                if next_option[start] == _UNSEEN:
+                    scratch[1, 0], scratch[2, 0] = start, wiring.tile_router[pairs.src[stop]]
+                    count = _search(wiring, rule_of[goal], goal, steps, count, scratch)[1]
+            stop += 1
+        steps.start[1] = count
+        _spread_flow(steps, 0, option_share, flow, link_load)
+        _sum_onward_costs(steps, 0, option_share, link_cost, best, onward)
+        for pair in range(first, stop):
+            pairs.cost[pair] = _cost_from(wiring, pairs.src[pair], first_states, best, onward)
+        # Clear what was visited: the nodes with a step, and those of the destination's router.
+        for node in steps.node[:count]:
+            next_option[node], onward[node], flow[node] = _UNSEEN, 0.0, 0.0
+        for node in range(wiring.tile_router[goal], len(flow), len(wiring.link_at)):
+            next_option[node], flow[node] = _UNSEEN, 0.0
+
+
+@stage
+def _first_node(wiring: Wiring, source: int, state: int) -> uint32:
+    return uint32(state * len(wiring.link_at) + wiring.tile_router[uint32(source)])
+
+
+@stage
+def _spread_flow(
+    steps: Steps, index: int, option_share: np.ndarray, flow: np.ndarray, link_load: np.ndarray
+) -> None:
+    """Pass each node's flow on towards destination `index`, adding it to the links on the way."""
+    for step in range(steps.start[index + 1] - 1, steps.start[index] - 1, -1):
+        at = uint32(step)
+        amount = flow[uint32(steps.node[at])] * option_share[uint32(steps.option[at])]
+        flow[uint32(steps.next_node[at])] += amount
+        link_load[uint32(steps.link[at])] += amount
+
+
+@stage
+def _sum_onward_costs(
+    steps: Steps,
+    index: int,
+    option_share: np.ndarray,
+    link_cost: np.ndarray,
+    best: bool,
+    onward: np.ndarray,
+) -> None:
+    """Set `onward`, which starts as zeros, to the cost from each node to destination `index`."""
+    previous = uint32(len(onward))
+    for step in range(steps.start[index], steps.start[index + 1]):
+        at = uint32(step)
+        here = uint32(steps.node[at])
+        total = link_cost[uint32(steps.link[at])] + onward[uint32(steps.next_node[at])]
+        if not best:
+            onward[here] += total * option_share[uint32(steps.option[at])]
+        elif here != previous or total < onward[here]:
+            onward[here] = total
+        previous = here
+
+
+@stage
+def _cost_from(
+    wiring: Wiring, source: int, first_states: int, best: bool, onward: np.ndarray
+) -> float:
+    """Return the mean or the least onward cost over the states in which a packet may start."""
+    total = onward[_first_node(wiring, source, 0)]
+    for state in range(1, first_states):
+        other = onward[_first_node(wiring, source, state)]
+        total = min(total, other) if best else total + other
+    return total if best else total / first_states
 
 
 @lean_kernel

@@ -1,4 +1,4 @@
-"""The routes that a table gives: the load that they put on links, and what they cost."""
+"""Following a table's routes, to find the load that they put on links and what they cost."""
 
 from collections.abc import Iterator
 
@@ -7,18 +7,29 @@ import numpy as np
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing import steps as kernels
 from nocsim.wafer.routing.rules import RoutingError
-from nocsim.wafer.routing.steps import Steps, Wiring
+from nocsim.wafer.routing.steps import Pairs, Steps, Wiring
 from nocsim.wafer.table import RouteTable
 
 _BLOCK_NODES = 2**17  # Enough to hide the cost of a call, and few enough to stay in the cache.
 _KEPT_STEPS = 2**24  # At 16 bytes each. Past this, steps are listed again at every use.
 _USES_BEFORE_KEEPING = 2  # A run needs no more than this; a mapper may need hundreds.
+_PAIRS_PER_CALL = 2**20  # Keeps each kernel call short enough for Ctrl-C.
 
 
 class Walk:
-    """Follows every route between live tiles, a block of destinations at a time."""
+    """Follows the routes between all pairs of `tiles`, or between any given pairs of endpoints.
 
-    def __init__(self, network: Network, table: RouteTable) -> None:
+    With `vc_class_of_option`, loads and costs are kept apart for each class of VCs: entry
+    `link * n_classes + vc_class` takes the place of entry `link`.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        table: RouteTable,
+        tiles: np.ndarray,
+        vc_class_of_option: np.ndarray | None = None,
+    ) -> None:
         self.network, self.table = network, table
         self.n_nodes = table.rule_of.shape[1] * network.n_routers
         n_ports = max(network.n_ports, int(table.option_port.max()) + 1)
@@ -30,25 +41,25 @@ class Walk:
             network.link_dst,
             network.tile_router,
             network.tile_port,
-            np.flatnonzero(network.tile_alive).astype(np.int32),
+            tiles.astype(np.int32),
         )
+        if vc_class_of_option is not None:
+            self.wiring = _split_by_vc_class(self.wiring, vc_class_of_option)
         self._option_share = _option_shares(table)
         self._kept: list[Steps] | None = None
         self._uses = 0
 
     def rules_towards(self, tiles: np.ndarray) -> np.ndarray:
-        """Return uint16[destination, node]."""
+        """Return uint16[destination, node]: the rule at each node for each of these tiles."""
         return self.table.rule_of[tiles].reshape(len(tiles), -1).astype(np.uint16, copy=False)
 
     def blocks(self) -> Iterator[Steps]:
-        """Yield the steps to every live tile. Each block is overwritten by the next."""
-        live = self.wiring.sources
-        per_block = min(len(live), max(1, _BLOCK_NODES // self.n_nodes))
-        most_options = int(np.diff(self.table.rule_start).max())
-        columns = np.empty((4, per_block * self.n_nodes * most_options), np.int32)
-        scratch = np.empty((3, self.n_nodes + 1), np.int32)
-        for first in range(0, len(live), per_block):
-            tiles = live[first : first + per_block]
+        """Yield the steps towards a few tiles at a time. Each block is overwritten by the next."""
+        all_tiles = self.wiring.sources
+        per_block = min(len(all_tiles), max(1, _BLOCK_NODES // self.n_nodes))
+        columns, scratch = self._room_for_steps(per_block)
+        for first in range(0, len(all_tiles), per_block):
+            tiles = all_tiles[first : first + per_block]
             start = np.zeros(len(tiles) + 1, np.int32)
             outcome, source, goal, router = kernels.list_steps(
                 self.wiring,
@@ -66,16 +77,18 @@ class Walk:
             yield Steps(tiles, start, *columns[:, : start[-1]])
 
     def link_loads(self, traffic: np.ndarray) -> np.ndarray:
+        """Return what each link carries of traffic[src, dst]."""
         first_states, shares = self.table.first_states, self._option_share
-        traffic_to = np.array(traffic.T, np.float64, order="C")
-        loads, scratch = np.zeros(self.network.n_links), np.empty(self.n_nodes)
+        loads, scratch = np.zeros(len(self.wiring.link_dst)), np.empty(self.n_nodes)
         for steps in self._kept_blocks():
+            traffic_to = np.ascontiguousarray(traffic.T[steps.tiles], np.float64)
             kernels.carry_traffic(
                 self.wiring, steps, shares, traffic_to, first_states, scratch, loads
             )
         return loads / first_states
 
-    def route_costs(self, link_cost: np.ndarray, best: bool) -> np.ndarray:
+    def route_costs(self, link_cost: np.ndarray, best: bool = False) -> np.ndarray:
+        """Return float32[src, dst]: the mean, or with `best` the least, cost of a route."""
         first_states, shares = self.table.first_states, self._option_share
         cost_to = np.zeros((self.network.n_tiles,) * 2, np.float32)
         scratch = np.empty(self.n_nodes)
@@ -85,24 +98,55 @@ class Walk:
             )
         return np.ascontiguousarray(cost_to.T)
 
-    def survey(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mean hops of each pair, and each link's load if every pair sends one flit.
+    def costs_between(
+        self, src: np.ndarray, dst: np.ndarray, link_cost: np.ndarray, best: bool
+    ) -> np.ndarray:
+        """Return the mean, or with `best` the least, cost of the route of each pair."""
+        return self._follow_pairs(src, dst, np.zeros(len(src)), link_cost, best)[0]
 
-        Listing the steps is most of the work on a large wafer, so both come from one walk.
-        """
-        first_states, shares, n_tiles = (
-            self.table.first_states,
-            self._option_share,
-            self.network.n_tiles,
-        )
-        hops_to, one_each = np.zeros((n_tiles, n_tiles), np.float32), np.ones((n_tiles, n_tiles))
-        loads, one_hop = np.zeros(self.network.n_links), np.ones(self.network.n_links)
-        scratch = np.empty(self.n_nodes)
-        for steps in self._kept_blocks():
-            route = self.wiring, steps, shares
-            kernels.sum_costs(*route, one_hop, first_states, False, scratch, hops_to)
-            kernels.carry_traffic(*route, one_each, first_states, scratch, loads)
-        return np.ascontiguousarray(hops_to.T), loads / first_states
+    def loads_between(self, src: np.ndarray, dst: np.ndarray, amount: np.ndarray) -> np.ndarray:
+        """Return what each link carries when each src sends its amount to its dst."""
+        return self._follow_pairs(src, dst, amount, np.zeros(len(self.wiring.link_dst)), False)[1]
+
+    def _follow_pairs(
+        self,
+        src: np.ndarray,
+        dst: np.ndarray,
+        amount: np.ndarray,
+        link_cost: np.ndarray,
+        best: bool,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each pair's cost and each link's load, leaving out the pairs with a dead tile."""
+        table, is_endpoint = self.table, self.network.tile_is_endpoint
+        routed = np.flatnonzero(is_endpoint[src] & is_endpoint[dst])
+        # Tile ids fit 16 bits, which NumPy sorts in linear time.
+        routed = routed[np.argsort(dst[routed].astype(np.uint16), kind="stable")]
+        costs, loads = np.zeros(len(src), np.float32), np.zeros(len(link_cost))
+        columns, scratch = self._room_for_steps(1)
+        steps = Steps(np.zeros(1, np.int32), np.zeros(2, np.int32), *columns)
+        for first in range(0, len(routed), _PAIRS_PER_CALL):
+            rows = routed[first : first + _PAIRS_PER_CALL]
+            pairs = Pairs(src[rows], dst[rows], amount[rows].astype(np.float64), costs[rows])
+            kernels.follow_pairs(
+                self.wiring,
+                table.rule_of.reshape(len(is_endpoint), -1),
+                table.first_states,
+                self._option_share,
+                pairs,
+                link_cost,
+                best,
+                loads,
+                steps,
+                scratch,
+                np.zeros((2, self.n_nodes)),
+            )
+            costs[rows] = pairs.cost
+        return costs, loads / table.first_states
+
+    def _room_for_steps(self, n_destinations: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the four columns of `Steps`, and the scratch space of the search."""
+        most_steps = n_destinations * self.n_nodes * int(np.diff(self.table.rule_start).max())
+        return np.empty((4, most_steps), np.int32), np.empty((3, self.n_nodes + 1), np.int32)
 
     def _kept_blocks(self) -> Iterator[Steps]:
         """Like `blocks`, but kept in memory once they are in frequent use, if they fit."""
@@ -121,8 +165,21 @@ class Walk:
             self._kept = kept
 
 
+def _split_by_vc_class(wiring: Wiring, vc_class_of_option: np.ndarray) -> Wiring:
+    """Number every port and link once for each class of VCs. A tile's port is in class 0."""
+    n_classes = int(vc_class_of_option.max()) + 1
+    link_at = wiring.link_at[:, :, None]
+    link_at = np.where(link_at < 0, -1, link_at * n_classes + np.arange(n_classes))
+    return wiring._replace(
+        option_port=(wiring.option_port * n_classes + vc_class_of_option).astype(np.int32),
+        link_at=link_at.reshape(len(link_at), -1).astype(np.int32),
+        link_dst=wiring.link_dst.repeat(n_classes),
+        tile_port=wiring.tile_port * n_classes,
+    )
+
+
 def _option_shares(table: RouteTable) -> np.ndarray:
-    """Split each rule's traffic evenly over its ports, and a port's over its options."""
+    """Return each option's share of its rule's traffic: even over ports, then within a port."""
     rule = np.repeat(np.arange(len(table.rule_start) - 1), np.diff(table.rule_start))
     exits, exit_of, options_on_exit = np.unique(
         np.stack([rule, table.option_port]), axis=1, return_inverse=True, return_counts=True
