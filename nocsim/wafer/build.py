@@ -136,6 +136,7 @@ def _assemble(
         dense_flops_per_cycle=tiles["dense_flops_per_cycle"],
         sparse_flops_per_cycle=tiles["sparse_flops_per_cycle"],
         memory_bytes=np.round(tiles["memory_mib"] * 2**20).astype(np.int64),
+        memory_bytes_per_cycle=tiles["memory_bytes_per_cycle"],
         link_pj_per_bit=links["pj_per_bit"][alive.links],
         seed=seed,
         _topology=topology,

@@ -13,7 +13,12 @@ from nocsim.wafer.tiles import TileRole
 from nocsim.wafer.topology import Topology
 
 LINK_KEYS = ("latency_cycles", "cycles_per_flit", "pj_per_bit")
-TILE_KEYS = ("dense_flops_per_cycle", "sparse_flops_per_cycle", "memory_mib")
+TILE_KEYS = (
+    "dense_flops_per_cycle",
+    "sparse_flops_per_cycle",
+    "memory_mib",
+    "memory_bytes_per_cycle",
+)
 
 # Until the class `die` says otherwise, a link between chiplets is this many times an ordinary one.
 DIE_FACTORS = {"latency_cycles": 4, "cycles_per_flit": 2, "pj_per_bit": 3}
@@ -53,7 +58,9 @@ def tile_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, n
     """Return float64[tile] by key: a class's value, else the topology's own, else the default."""
     count = topology.n_tiles
     values = {
-        key: _own_or_default(topology.tile_values.get(key), getattr(spec.tile, key), count)
+        key: _own_or_default(
+            topology.tile_values.get(key), getattr(spec.tile, key) or np.inf, count
+        )
         for key in TILE_KEYS
     }
     for name, tile_class in spec.tile.classes.items():

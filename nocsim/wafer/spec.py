@@ -136,6 +136,7 @@ class TileClassSpec(Spec):
     dense_flops_per_cycle: Speed | None = None
     sparse_flops_per_cycle: Speed | None = None
     memory_mib: MemoryMib | None = None
+    memory_bytes_per_cycle: Speed | None = None
 
 
 class TileSpec(Spec):
@@ -143,6 +144,7 @@ class TileSpec(Spec):
     dense_flops_per_cycle: Speed = 8192.0
     sparse_flops_per_cycle: Speed = 512.0
     memory_mib: MemoryMib = 64.0
+    memory_bytes_per_cycle: Speed | None = None  # None is unlimited.
     classes: dict[str, TileClassSpec] = Field(default_factory=dict)
 
 

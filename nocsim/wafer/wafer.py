@@ -34,6 +34,7 @@ class Wafer:
     dense_flops_per_cycle: np.ndarray  # float64[tile]
     sparse_flops_per_cycle: np.ndarray  # float64[tile]
     memory_bytes: np.ndarray  # int64[tile]
+    memory_bytes_per_cycle: np.ndarray  # float64[tile], infinite where unlimited
     link_pj_per_bit: np.ndarray  # float64[link]
     seed: int
     _topology: Topology

@@ -33,6 +33,7 @@ class _Router(Spec):
     dense_flops_per_cycle: Speed | None = None
     sparse_flops_per_cycle: Speed | None = None
     memory_mib: MemoryMib | None = None
+    memory_bytes_per_cycle: Speed | None = None
 
 
 class _Link(Spec):
