@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/has-nocsim
 	$(BIN)/nocsim compare
 
+# `make test SLOW=1` adds the tests that are marked slow.
 test: .venv/has-test
-	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_FLAGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(if $(SLOW),,-m 'not slow') $(PYTEST_FLAGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

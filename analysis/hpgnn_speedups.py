@@ -2,8 +2,8 @@
 
     python analysis/hpgnn_speedups.py
 
-Prints the tables of docs/hp-gnn.md, and writes docs/figures/hpgnn-speedups.csv and the design
-space's figure. The graphs are synthetic stand-ins. No model reads the published figures.
+Prints the tables of hpgnn_speedups.md, and writes hpgnn_speedups.csv and the manual's figure of
+the design space. The graphs are synthetic stand-ins. No model reads the published figures.
 """
 
 from dataclasses import replace
@@ -44,7 +44,7 @@ _PEAK_GB_PER_SECOND = load_cpu(HOST).memory_gb_per_second
 AS_MODELLED = "none"
 CHANGES: dict[str, dict[str, Any]] = {
     AS_MODELLED: {},
-    "the paper's design": {"design.m": 1024, "design.n": 16},
+    "one design for all": {"design.m": 1024, "design.n": 16},
     "all aggregate first": {"model.order": "aggregate-first"},
     "the GPU keeps the features": {"offload.cache": "degree", "offload.cache_share": 1.0},
     "four sampling workers": {"host.sampling_workers": 4},
@@ -54,14 +54,6 @@ CHANGES: dict[str, dict[str, Any]] = {
 }
 
 PUBLISHED_OVER = {"cpu": 55.67, "gpu": 2.17}
-# Million vertices a second on the CPU, GPU and FPGA, for each of GRAPHS. These are recalled from
-# the paper's table and could not be checked against it.
-RECALLED = {
-    ("neighbour", "gcn"): [(0.266, 2.69, 16.38), (0.086, 7.15, 18.50), (0.276, 9.36, 24.61)],
-    ("neighbour", "sage"): [(0.225, 2.74, 11.84), (0.079, 6.90, 13.10), (0.266, 9.19, 18.12)],
-    ("subgraph", "gcn"): [(0.215, 0.768, 2.81), (0.119, 0.536, 2.56), (0.159, 0.751, 3.08)],
-    ("subgraph", "sage"): [(0.180, 0.627, 2.71), (0.095, 0.505, 2.43), (0.127, 0.710, 2.78)],
-}
 
 
 def model_three(job: Job, changes: dict[str, Any]) -> list[Platform]:
@@ -96,7 +88,7 @@ def describe(job: Job) -> dict[str, float]:
 
 def model_all() -> pd.DataFrame:
     rows = []
-    for index, name in enumerate(GRAPHS):
+    for name in GRAPHS:
         graph = load_graph(f"synthetic:{name}")
         for sampler, model in product(SAMPLERS, MODELS):
             settings = {**COMMON, **SAMPLERS[sampler], "model.kind": model}
@@ -105,10 +97,9 @@ def model_all() -> pd.DataFrame:
                 row = {"change": change, "graph": name, "sampler": sampler, "model": model}
                 figures: dict[str, Any] = describe(job)
                 platforms = model_three(job, changes)
-                for each, recalled in zip(platforms, RECALLED[sampler, model][index], strict=True):
+                for each in platforms:
                     figures[each.kind] = (each.vertices_per_second or 0) / 1e6
                     figures[f"{each.kind}_limit"] = each.bottleneck
-                    figures[f"{each.kind}_recalled"] = recalled
                 rows.append(row | figures | {size: platforms[-1].details[size] for size in "mn"})
     return pd.DataFrame(rows)
 
@@ -122,20 +113,17 @@ def print_changes(table: pd.DataFrame) -> None:
 
 
 def print_means(table: pd.DataFrame) -> None:
-    """Speed-ups are ratios of mean throughputs, which is what reproduces the published ones."""
+    """Print the mean throughputs, and their ratios as speed-ups."""
     print("| Sampler, model | Over CPU | Over CPU-GPU | CPU | CPU-GPU | CPU-FPGA |")
     print("|---|---|---|---|---|---|")
     groups = [(", ".join(names), rows) for names, rows in table.groupby(["sampler", "model"])]
     for label, rows in [*groups, ("all", table)]:
         mean = rows.mean(numeric_only=True)
-        cells = [
-            f"{mean['fpga'] / mean[k]:.2f} ({mean['fpga_recalled'] / mean[f'{k}_recalled']:.3g})"
-            for k in PUBLISHED_OVER
-        ]
-        cells += [f"{mean[kind]:.3g} ({mean[f'{kind}_recalled']:.3g})" for kind in KINDS]
+        cells = [f"{mean['fpga'] / mean[k]:.2f}" for k in PUBLISHED_OVER]
+        cells += [f"{mean[kind]:.3g}" for kind in KINDS]
         print(f"| {label} | {' | '.join(cells)} |")
     print(f"| published | {PUBLISHED_OVER['cpu']} | {PUBLISHED_OVER['gpu']} | | | |")
-    print("\nModelled, with the recalled figure in brackets; throughput in M vertices a second.")
+    print("\nAll but the published row are modelled. Throughput is in M vertices a second.")
 
 
 def main() -> None:
@@ -144,7 +132,7 @@ def main() -> None:
     print(table.to_string(float_format="{:.3g}".format), end="\n\n")
     print_means(table)
     print_changes(changed)
-    write_csv(changed.round(3), FIGURES / "hpgnn-speedups.csv")
+    write_csv(changed.round(3), Path(__file__).with_suffix(".csv"))
     space = explore("synthetic:flickr", settings={"model.hidden": 256, **SAMPLERS["neighbour"]})
     print(space.best, dict(space.accesses), sep="\n")
     write_csv(space.table.round(), FIGURES / "design-space.csv")

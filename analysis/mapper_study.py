@@ -1,4 +1,4 @@
-"""The mapper study: runs it, and writes the tables of docs/study.md and docs/figures/study*.
+"""The mapper study: runs it, and writes the tables of mapper_study.md, its CSV and its figure.
 
     NOCSIM_DATA=... python analysis/mapper_study.py --cache ../study-cache
 
@@ -33,7 +33,7 @@ from nocsim.mapping.refine.draft import Capacity
 from nocsim.mapping.refine.hypergraph import build_hypergraph
 from nocsim.wafer import build_wafer
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parent
 
 
 def weighted_parts(problem: MappingProblem) -> np.ndarray:

@@ -2,8 +2,8 @@
 
     NOCSIM_DATA=... python analysis/mappers_on_wafers.py
 
-It prints both tables of docs/topology-study.md, and writes docs/figures/pubmed-topologies.csv and
-docs/figures/pubmed-defects.{png,csv}.
+It prints both tables of mappers_on_wafers.md, and writes pubmed-topologies.csv and
+pubmed-defects.{png,csv} beside it.
 """
 
 import argparse
@@ -11,12 +11,13 @@ import os
 from pathlib import Path
 
 import pandas as pd
-from draw_topologies import FIGURES, LISTED
+from draw_topologies import LISTED
 
 import nocsim
 from nocsim.io import write_csv
 from nocsim.report.style import PAGE_INCHES, legend_above, new_figure, print_style, series_style
 
+HERE = Path(__file__).parent
 MAPPERS = ["mini-cut", "aster", "congestion"]
 SHORTCUTS = f"{Path(__file__).parents[1] / 'topologies' / 'shortcuts.py'}:mesh_with_shortcuts"
 TIMES = {"step_cycles": "step", "exchange_cycles": "exchange"}
@@ -27,7 +28,7 @@ DEFECT_SEEDS = 5
 def compare_topologies(graph: dict[str, Path], jobs: int) -> None:
     wafers = {name: name for name in LISTED} | {"shortcuts.py": SHORTCUTS}
     table = nocsim.compare(graph, wafers, MAPPERS, jobs=jobs, keep_results=False).table
-    write_csv(table[["wafer", "mapper", *TIMES]].round(1), FIGURES / "pubmed-topologies.csv")
+    write_csv(table[["wafer", "mapper", *TIMES]].round(1), HERE / "pubmed-topologies.csv")
     for wafer, runs in table.groupby("wafer", sort=False):
         by_mapper = runs.set_index("mapper").loc[MAPPERS]
         cells = [
@@ -50,7 +51,7 @@ def compare_defects(graph: dict[str, Path], jobs: int) -> None:
         )  # fmt: skip
         tables.append(comparison.table.assign(defect_rate=rate))
     table = pd.concat(tables)[["defect_rate", "mapper", "seed", *TIMES]]
-    write_csv(table.round(2), FIGURES / "pubmed-defects.csv")
+    write_csv(table.round(2), HERE / "pubmed-defects.csv")
     plot_defects(table)
     print(table.pivot_table(list(TIMES), "defect_rate", "mapper").round().to_string())
 
@@ -71,7 +72,7 @@ def plot_defects(table: pd.DataFrame) -> None:
             ax.set_ylabel(f"Simulated {name} (cycles)")
             ax.grid(True, axis="y")
         legend_above(figure)
-        figure.savefig(FIGURES / "pubmed-defects.png", dpi=150)
+        figure.savefig(HERE / "pubmed-defects.png", dpi=150)
 
 
 def main() -> None:

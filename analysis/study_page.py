@@ -1,4 +1,4 @@
-"""The tables and the figure of docs/study.md, from the runs of `mapper_study.py`."""
+"""The tables and the figure of mapper_study.md, from the runs of `mapper_study.py`."""
 
 import itertools
 import json
@@ -233,11 +233,11 @@ def publish(cache: Path, docs: Path) -> None:
             if name != "sampled"
         },
     }
-    page = (docs / "study.md").read_text("utf-8")
+    page = (docs / "mapper_study.md").read_text("utf-8")
     for name, table in tables.items():
         between = rf"(?s)(?<=<!-- table: {name} -->\n).*?(?=<!-- end -->)"
         page = re.sub(between, f"\n{table}\n\n", page, count=1)
-    (docs / "study.md").write_text(page, "utf-8")
-    runs.to_csv(docs / "figures" / "study.csv", index=False, float_format="%.6g")
+    (docs / "mapper_study.md").write_text(page, "utf-8")
+    runs.to_csv(docs / "mapper_study.csv", index=False, float_format="%.6g")
     if set(headline["shape"]) == set(SHAPES):
-        draw(headline, docs / "figures" / "study.png")
+        draw(headline, docs / "mapper_study.png")

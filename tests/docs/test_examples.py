@@ -7,6 +7,7 @@ from tests.docs.examples import run_page
 from tests.docs.pages import PAGES, prose_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path):
     try:

@@ -25,10 +25,11 @@ from nocsim.wafer.spec import WaferSpec
 from tests.docs.pages import ROOT, code_spans, links, prose_of, table_rows
 
 DOCS = ROOT / "docs"
+PRIVATE = ("nocsim.base", "nocsim.cli", "nocsim.collectives", "nocsim.io", "nocsim.qap")
 PACKAGES = ["nocsim"] + [
     module.name
     for module in pkgutil.iter_modules(nocsim.__path__, "nocsim.")
-    if module.ispkg and module.name not in ("nocsim.base", "nocsim.cli")
+    if module.ispkg and module.name not in PRIVATE
 ]
 SECTIONS = {
     name: field.annotation
@@ -123,7 +124,7 @@ def test_each_key_is_on_the_page_that_the_index_names(section):
 
 
 def test_the_keys_of_sweeps_and_generators_are_documented():
-    assert undocumented(keys_of(SweepSpec), "sweeps.md") == []
+    assert undocumented(keys_of(SweepSpec), "results.md") == []
     for generator in GENERATORS.values():
         assert undocumented(keys_of(generator), "graphs.md") == []
 
