@@ -25,7 +25,7 @@ from nocsim.platforms.gpu import model_gpu
 from nocsim.platforms.host import Host
 from nocsim.platforms.hpgnn.platform import model_fpga
 from nocsim.platforms.settings import SystemSpec
-from nocsim.platforms.work import Job
+from nocsim.platforms.work import TrainingJob
 from nocsim.report import plot_design_space, save_figure
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
@@ -56,7 +56,7 @@ CHANGES: dict[str, dict[str, Any]] = {
 PUBLISHED_OVER = {"cpu": 55.67, "gpu": 2.17}
 
 
-def model_three(job: Job, changes: dict[str, Any]) -> list[Platform]:
+def model_three(job: TrainingJob, changes: dict[str, Any]) -> list[Platform]:
     """Return the plain CPU, GPU and FPGA rows of `nocsim platforms`."""
     for_workload, for_system, for_cpu, for_board = split_settings(
         changes, Workload, SystemSpec, CpuFile, FpgaFile
@@ -72,7 +72,7 @@ def model_three(job: Job, changes: dict[str, Any]) -> list[Platform]:
     ]
 
 
-def describe(job: Job) -> dict[str, float]:
+def describe(job: TrainingJob) -> dict[str, float]:
     """Return a mean batch's size, and the FLOPs of its step on a CPU or GPU."""
     flops = [
         sum(cost.flops(block)) + sum(cost.flops(block, backward=True))
@@ -92,7 +92,7 @@ def model_all() -> pd.DataFrame:
         graph = load_graph(f"synthetic:{name}")
         for sampler, model in product(SAMPLERS, MODELS):
             settings = {**COMMON, **SAMPLERS[sampler], "model.kind": model}
-            job = Job.load(graph, load_workload(None, settings))
+            job = TrainingJob.load(graph, load_workload(None, settings))
             for change, changes in CHANGES.items():
                 row = {"change": change, "graph": name, "sampler": sampler, "model": model}
                 figures: dict[str, Any] = describe(job)

@@ -1,4 +1,4 @@
-"""`nocsim calibrate`: a CPU preset from kernels timed on this machine."""
+"""`nocsim calibrate`: time this machine's CPU, and describe it in a file for `platforms`."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -1,4 +1,4 @@
-"""`nocsim compare`"""
+"""`nocsim compare`: time several mappers on the same batches, and write a report."""
 
 import dataclasses
 from typing import Any

@@ -1,4 +1,4 @@
-"""`nocsim explore`: HP-GNN's design search."""
+"""`nocsim explore`: choose the sizes of HP-GNN, an FPGA accelerator for GNN training."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -42,7 +42,7 @@ def command(graph: str | None, out: str | None, as_json: bool, **choices: Any) -
 
 
 def _writer(out: str | None) -> Callable[["Exploration"], None]:
-    """Refuse a target now, before the long work, and return what writes it."""
+    """Return the function that writes `--out`. A path that it would refuse is refused now."""
     if out is None:
         return lambda _exploration: None
     if out.lower().endswith(".toml"):

@@ -1,4 +1,4 @@
-"""nocsim graph: describe a graph, and say how it was read."""
+"""`nocsim graph`: describe a graph, and say how it was read."""
 
 from typing import TYPE_CHECKING, Any
 

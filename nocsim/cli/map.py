@@ -1,4 +1,4 @@
-"""`nocsim map`"""
+"""`nocsim map`: place a graph's vertices on a wafer's tiles."""
 
 from typing import Any
 
@@ -22,26 +22,26 @@ def command(out: str | None, as_json: bool, **choices: Any) -> None:
     from nocsim.base.progress import note
     from nocsim.gnn import check_placement_target, write_placement
     from nocsim.io import check_not_an_input
-    from nocsim.study import load_job
+    from nocsim.study import load_run_inputs
     from nocsim.study.inputs import note_one_way_graphs
 
     if out is not None:
         check_not_an_input(out, choices["graph"], choices["mapper"])
         check_placement_target(out)
     with keeping_stdout_clear():
-        job = load_job(**choices)
-        mapped = job.place()
+        inputs = load_run_inputs(**choices)
+        mapped = inputs.place()
     placement = mapped.placement
     if out is not None:
-        write_placement(out, placement, job.training.graph)
+        write_placement(out, placement, inputs.training.graph)
         if placement.dataflow != "pull":
             note(
                 f"{out} does not record the dataflow; to repeat this mapper's run from it, add "
                 f"--set training.dataflow={placement.dataflow}"
             )
-    note_one_way_graphs([job.training.graph])
+    note_one_way_graphs([inputs.training.graph])
     fields = {
-        **job.case.names(),
+        **inputs.case.names(),
         "dataflow": placement.dataflow,
         "vertices": len(placement.tile_of),
         "tiles_used": len(np.unique(placement.tile_of)),

@@ -73,7 +73,7 @@ def _copy_preset(name: str, out: str | None, as_json: bool) -> None:
 
 
 def _writer(out: str | None) -> Callable[["PlatformComparison"], None]:
-    """Refuse a target now, before the long work, and return what writes it."""
+    """Return the function that writes `--out`. A path that it would refuse is refused now."""
     if out is None:
         return lambda _comparison: None
     if out.lower().endswith(".csv"):
@@ -122,7 +122,7 @@ def _print(comparison: "PlatformComparison") -> None:
 
 
 def _print_launches(comparison: "PlatformComparison") -> None:
-    """On a small batch, an assumed figure can make most of the wafer's lead."""
+    """Say if most of a GPU's time is the cost of launching kernels, which is an assumed figure."""
     for platform in comparison.platforms:
         share = platform.details.get("launch_seconds", 0) / (platform.device_seconds or 1)
         if share > 0.5:

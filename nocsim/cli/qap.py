@@ -1,4 +1,4 @@
-"""`nocsim qap`"""
+"""`nocsim qap`: solve a quadratic assignment problem."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""`nocsim replay`"""
+"""`nocsim replay`: simulate a trace from a file or folder."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""`nocsim report`"""
+"""`nocsim report`: draw stored results again."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`nocsim run`"""
+"""`nocsim run`: time one mapper's training step."""
 
 from typing import TYPE_CHECKING, Any
 

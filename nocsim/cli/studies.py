@@ -1,4 +1,4 @@
-"""What the commands that place and time a graph share: options, and the table of mappers."""
+"""The options and checks shared by the commands that place a graph and time its steps."""
 
 import math
 import os
@@ -47,7 +47,7 @@ perfetto_option = click.option(
 
 
 def run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that say what one run is of."""
+    """Add the options that choose a run's graph, wafer, mapper, workload, settings and seed."""
     inputs = _graph_option, options.wafer_option, _mapper_option, options.workload_option
     for option in reversed([*inputs, options.settings_option, options.seed_option]):
         command = option(command)
@@ -67,7 +67,7 @@ def typed_command() -> str:
 
 
 def check_report_target(folder: str | Path, formats: str | None) -> list[str]:
-    """Refuse a figure's name as a report's folder. Return the files that the report may need."""
+    """Return the names of a report's files. Refuse a `folder` that is named like one figure."""
     from nocsim.report import report_files
     from nocsim.report.saving import FIGURE_FORMATS
 

@@ -1,4 +1,4 @@
-"""`nocsim sweep`"""
+"""`nocsim sweep`: do all the runs that a sweep file lists."""
 
 import dataclasses
 from typing import Any

@@ -1,4 +1,4 @@
-"""`nocsim trace`"""
+"""`nocsim trace`: write a training step as a trace, which is its tasks and messages."""
 
 from typing import Any
 
@@ -27,28 +27,28 @@ def command(batch: int, exchange: bool, out: str | None, as_json: bool, **choice
 
     `nocsim replay` runs the folder that it writes.
     """
-    from nocsim.study import load_job
+    from nocsim.study import load_run_inputs
     from nocsim.study.inputs import note_one_way_graphs
     from nocsim.trace import check_trace_target, write_trace
 
     if out is not None:
         check_trace_target(out)
     with keeping_stdout_clear():
-        job = load_job(**choices)
-        n_batches = len(job.training.batches)
+        inputs = load_run_inputs(**choices)
+        n_batches = len(inputs.training.batches)
         if batch >= n_batches:
             raise InputError(
                 f"--batch {batch}: the last timed batch is {n_batches - 1}; choose a lower one, "
                 "or raise training.batches"
             )
-        placement = job.place().placement
-    step = job.training.step(batch, placement, job.wafer)
+        placement = inputs.place().placement
+    step = inputs.training.step(batch, placement, inputs.wafer)
     trace = step.exchange_trace if exchange else step.trace
     if out is not None:
         write_trace(trace, out)
-    note_one_way_graphs([job.training.graph])
+    note_one_way_graphs([inputs.training.graph])
     fields = {
-        **job.case.names(),
+        **inputs.case.names(),
         "dataflow": placement.dataflow,
         "tasks": len(trace.tasks),
         "messages": len(trace.messages),

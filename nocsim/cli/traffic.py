@@ -1,4 +1,4 @@
-"""`nocsim traffic`."""
+"""`nocsim traffic`: measure a network's latency under synthetic traffic."""
 
 from dataclasses import asdict, fields
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Models of the wafer's rivals: CPUs, GPUs and HP-GNN's FPGA design, behind a host pipeline."""
+"""Models of the platforms that a wafer is compared with: CPUs, GPUs and an FPGA accelerator."""
 
 from nocsim.platforms.devices import device_presets as device_presets
 from nocsim.platforms.devices import load_cpu as load_cpu
@@ -11,7 +11,7 @@ from nocsim.platforms.measured.calibration import Calibration, calibrate
 from nocsim.platforms.pipeline import Stage, run_pipeline
 from nocsim.platforms.results import Platform, PlatformComparison
 
-# Names imported `as` themselves are for the other layers, and are not public.
+# Names imported as `X as X` are for nocsim's other packages. Only these are public.
 __all__ = [
     "Calibration",
     "Exploration",

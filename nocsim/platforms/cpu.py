@@ -1,16 +1,19 @@
-"""A CPU that samples, gathers and trains by itself."""
+"""A CPU as a platform: it samples the batches, gathers their features and trains, all by itself."""
 
 import math
 
 from nocsim.platforms.host import TRAIN, Host
 from nocsim.platforms.results import Platform
 
-# Of the sampling workers that the other platforms have. Never more, which would be unfair to those.
+# Shares of the sampling workers that the other platforms have. More than those would be unfair.
 _WORKER_SHARES_TRIED = (1, 3 / 4, 1 / 2, 3 / 8, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
 
 
 def model_cpu(name: str, host: Host) -> Platform:
-    """Unless the user has set their number, cores that need not sample train instead."""
+    """Model the CPU with the fastest division of its cores between sampling and training.
+
+    If the user has set the number of sampling workers, only that number is tried.
+    """
     if host.system.host.sampling_workers or host.job.is_full_batch:
         return _platform(name, host)
     counts = dict.fromkeys(math.ceil(share * host.workers) for share in _WORKER_SHARES_TRIED)
@@ -25,13 +28,13 @@ def _platform(name: str, host: Host) -> Platform:
     in_place_bytes = job.feature_bytes(value_bytes) if job.is_full_batch else 0
     host.require_graph(value_bytes, working_bytes - in_place_bytes)
 
-    activities = [host.on_cores(TRAIN, [roofline.train(job, work) for work in job.works])]
+    stage_costs = [host.on_cores(TRAIN, [roofline.train(job, work) for work in job.works])]
     if not job.is_full_batch:
         gathering = host.gathering((len(work.inputs) for work in job.works), value_bytes)
-        activities = [host.sampling(), gathering, *activities]
+        stage_costs = [host.sampling(), gathering, *stage_costs]
     details = {
         "value_bytes": value_bytes,
         "working_bytes": working_bytes,
         "kernel_seconds": roofline.seconds_by_kind(job, job.works),
     }
-    return host.assemble(name, "cpu", activities, host.cpu.idle_watts, details)
+    return host.assemble(name, "cpu", stage_costs, host.cpu.idle_watts, details)

@@ -1,6 +1,6 @@
-"""What is known of a CPU, a GPU or an FPGA board, and the TOML files that hold it.
+"""The figures that describe a CPU, a GPU or an FPGA board, and the TOML files that hold them.
 
-No figure has a default: one that is forgotten must not be taken silently from another device.
+No figure has a default, so a file that leaves one out is refused.
 """
 
 import os
@@ -32,6 +32,8 @@ Count = Annotated[Whole, Field(ge=1, le=10**12)]
 
 
 class Device(Spec):
+    """The figures that every device has. `pj` is picojoules."""
+
     name: str = Field(min_length=1, max_length=200)
     """The file's name, unless the file gives another."""
     memory_gb: Positive
@@ -42,7 +44,7 @@ class Device(Spec):
 
 
 class Processor(Device):
-    """A device that runs one kernel after another under a roofline."""
+    """A CPU or GPU. Each efficiency is the share of the peak that a kind of kernel reaches."""
 
     cores: Whole = Field(ge=1, le=MAX_CORES)
     tflops: Positive
@@ -54,7 +56,7 @@ class Processor(Device):
     stream_efficiency: Efficiency
     gather_efficiency: Efficiency
     sampled_edges_per_second: Positive
-    """By one core of a CPU, or by a whole GPU."""
+    """The rate of one core of a CPU, or of a whole GPU."""
 
 
 class Attached(Spec):
@@ -81,11 +83,11 @@ class Gpu(Attached, Processor):
     """The dense peak for 2-byte values; 0 if it has none."""
     half_pj_per_flop: NonNegative
     nvlink_gb_per_second: NonNegative
-    """To all other GPUs together, in each direction; 0 if it has none."""
+    """Its bandwidth to all other GPUs together, in each direction; 0 if it has no NVLink."""
 
 
 class Design(Spec):
-    """The `[design]` section: the sizes of HP-GNN's two kernels."""
+    """The `[design]` section: the sizes of the two kernels of HP-GNN, an FPGA accelerator."""
 
     m: Count
     """Multiply-accumulate units of the update kernel."""
@@ -94,7 +96,7 @@ class Design(Spec):
 
 
 class Fpga(Attached, Device):
-    """The `[fpga]` section: a board, and what HP-GNN's kernels cost on it."""
+    """The `[fpga]` section: a board, and the DSP blocks and look-up tables that HP-GNN uses."""
 
     clock_mhz: Positive
     dsps: Count

@@ -1,4 +1,8 @@
-"""The host that every platform sits behind, and how a platform's stages become its figures."""
+"""The host: the CPU that feeds a platform with batches.
+
+Each platform is a pipeline of stages, such as sample, gather, transfer and train. `Host` prices the
+stages that run on the CPU, and turns a list of stages into the platform's results.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +15,7 @@ from nocsim.platforms.pipeline import Stage, run_pipeline
 from nocsim.platforms.results import Kind, Method, Platform, StageUse
 from nocsim.platforms.roofline import LINE_BYTES, Cost, Roofline
 from nocsim.platforms.settings import SystemSpec
-from nocsim.platforms.work import Job
+from nocsim.platforms.work import TrainingJob
 
 TRAIN = "train"
 _JOULES_PER_KWH = 3.6e6
@@ -19,8 +23,8 @@ _CORES = "the host's cores"
 
 
 @dataclass(frozen=True)
-class Activity:
-    """A stage of the pipeline, with what each batch costs there."""
+class StageCosts:
+    """One stage of the pipeline, with the time and energy that each batch takes there."""
 
     name: str
     costs: Sequence[Cost]
@@ -45,7 +49,7 @@ def require_memory(device: Device, needed_bytes: float, what: str) -> None:
 
 
 def sampling_cost(device: Processor, n_edges: float) -> Cost:
-    """Each edge drawn is a read of one line of the graph."""
+    """Return the cost of sampling edges. Each one reads one cache line from memory."""
     joules = 1e-12 * n_edges * LINE_BYTES * device.memory_pj_per_byte
     return Cost(n_edges / device.sampled_edges_per_second, joules)
 
@@ -56,10 +60,10 @@ def transfer_cost(link: Attached, n_bytes: float) -> Cost:
 
 @dataclass(frozen=True, eq=False)
 class Host:
-    """A CPU at work on a job. Some cores sample; the others gather, and train if asked to."""
+    """A CPU working on a training job. Some cores sample; the others gather features or train."""
 
     cpu: Cpu
-    job: Job
+    job: TrainingJob
     system: SystemSpec
 
     def __post_init__(self) -> None:
@@ -75,7 +79,7 @@ class Host:
 
     @property
     def roofline(self) -> Roofline:
-        """Of the cores that do not sample. If every core samples, all of them take turns."""
+        """The speed of the cores that do not sample, or of all the cores if every one samples."""
         spare = 0 if self.job.is_full_batch else self.cpu.cores - self.workers
         return Roofline.of(self.cpu, self.job).on_cores(spare or self.cpu.cores)
 
@@ -84,17 +88,18 @@ class Host:
         what = "the graph, its features and a step" if more_bytes else "the graph and its features"
         require_memory(self.cpu, graph_bytes + more_bytes, what)
 
-    def sampling(self) -> Activity:
+    def sampling(self) -> StageCosts:
         costs = [sampling_cost(self.cpu, batch.n_sampled_edges) for batch in self.job.batches]
         if self.workers < self.cpu.cores:
-            return Activity("sample", costs, self.workers)
+            return StageCosts("sample", costs, self.workers)
         return self.on_cores("sample", [Cost(s / self.workers, joules) for s, joules in costs])
 
-    def on_cores(self, name: str, costs: Sequence[Cost]) -> Activity:
-        return Activity(name, costs, unit=_CORES)
+    def on_cores(self, name: str, costs: Sequence[Cost]) -> StageCosts:
+        """Return a stage that takes turns with the others on the cores that do not sample."""
+        return StageCosts(name, costs, unit=_CORES)
 
-    def gathering(self, rows_by_batch: Iterable[int], value_bytes: int) -> Activity:
-        """Features are kept in the width that their reader computes in."""
+    def gathering(self, rows_by_batch: Iterable[int], value_bytes: int) -> StageCosts:
+        """Return the stage that collects each batch's feature rows from memory."""
         roofline = Roofline(self.roofline.device, value_bytes)
         costs = [roofline.gather(n_rows, self.job.features) for n_rows in rows_by_batch]
         return self.on_cores("gather", costs)
@@ -103,17 +108,20 @@ class Host:
         self,
         name: str,
         kind: Kind,
-        activities: Sequence[Activity],
+        stage_costs: Sequence[StageCosts],
         idle_watts: float,
         details: Mapping[str, Any],
         method: Method = "modelled",
     ) -> Platform:
-        """Run the pipeline. `idle_watts` is that of all the platform's parts."""
-        stages = [activity.stage for activity in activities]
+        """Run the stages as a pipeline, and return the platform's times, energy and carbon.
+
+        `idle_watts` is the idle power of the host and the device together.
+        """
+        stages = [each.stage for each in stage_costs]
         stages = [stage for stage in stages if stage.mean_seconds or stage.name == TRAIN]
         pipeline = run_pipeline(stages, self.system.host.queue_batches)
         seconds, job = pipeline.step_seconds, self.job
-        work_joules = sum(fmean(cost.joules for cost in each.costs) for each in activities)
+        work_joules = sum(fmean(cost.joules for cost in each.costs) for each in stage_costs)
         joules = idle_watts * seconds + work_joules
         kwh_per_epoch = joules * job.steps_per_epoch / _JOULES_PER_KWH
         uses = {s.name: StageUse(s.mean_seconds, s.workers, pipeline.use[s.name]) for s in stages}

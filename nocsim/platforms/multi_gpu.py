@@ -1,4 +1,4 @@
-"""Several GPUs that share each batch by a placement, as the tiles of a wafer do."""
+"""Several GPUs as a platform. A mapper gives each vertex to a GPU, as it would to a tile."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ from nocsim.platforms.devices import Attached, Gpu
 from nocsim.platforms.gpu import GPU_UNIT
 from nocsim.platforms.host import (
     TRAIN,
-    Activity,
     Host,
+    StageCosts,
     require_memory,
     sampling_cost,
     transfer_cost,
@@ -20,19 +20,20 @@ from nocsim.platforms.host import (
 from nocsim.platforms.results import Platform
 from nocsim.platforms.roofline import Cost, Roofline, step_phases, total
 from nocsim.platforms.settings import OffloadSpec
-from nocsim.platforms.work import BatchWork, Job, LayerWork
+from nocsim.platforms.work import BatchWork, LayerWork, TrainingJob
 from nocsim.wafer import Wafer, build_wafer
 from nocsim.wafer.limits import MAX_FLIT_BYTES
 
 
 def peer_link(gpu: Gpu, offload: OffloadSpec) -> Attached:
+    """Return the link between GPUs: NVLink if they have it and it is chosen, or else PCIe."""
     link = Attached(**gpu.model_dump(include=set(Attached.model_fields)))
     if offload.peer_link == "pcie" or not gpu.nvlink_gb_per_second:
         return link
     return link.model_copy(update={"link_gb_per_second": gpu.nvlink_gb_per_second})
 
 
-def gpus_as_wafer(gpu: Gpu, offload: OffloadSpec, job: Job) -> Wafer:
+def gpus_as_wafer(gpu: Gpu, offload: OffloadSpec, job: TrainingJob) -> Wafer:
     """Describe the GPUs to a mapper, as fully connected tiles with a cycle of one nanosecond."""
     roofline, link = Roofline.of(gpu, job), peer_link(gpu, offload)
     bytes_per_cycle = round(link.link_gb_per_second * link.link_efficiency)
@@ -48,7 +49,7 @@ def gpus_as_wafer(gpu: Gpu, offload: OffloadSpec, job: Job) -> Wafer:
 def model_gpus(
     name: str, host: Host, gpu: Gpu, offload: OffloadSpec, gpus: Wafer, placement: Placement
 ) -> Platform:
-    """Each GPU keeps its own vertices' features. All wait for the slowest after every layer."""
+    """Model GPUs that each keep their own vertices' features, and all wait after every layer."""
     job, roofline = host.job, Roofline.of(gpu, host.job)
     host.require_graph(roofline.value_bytes)
     link = peer_link(gpu, offload)
@@ -59,14 +60,14 @@ def model_gpus(
     require_memory(gpu, needed, "the fullest GPU's features, activations and weights")
 
     costs = [total([step.compute, step.exchange, step.all_reduce]) for step in steps]
-    activities = [Activity(TRAIN, costs, unit=GPU_UNIT)]
+    stage_costs = [StageCosts(TRAIN, costs, unit=GPU_UNIT)]
     if samples_on_gpu:
         drawn = [sampling_cost(gpu, batch.n_sampled_edges) for batch in job.batches]
         shared = [Cost(seconds / offload.gpus, joules) for seconds, joules in drawn]
-        activities.insert(0, Activity("sample", shared, unit=GPU_UNIT))
+        stage_costs.insert(0, StageCosts("sample", shared, unit=GPU_UNIT))
     elif not job.is_full_batch:
         sent = [[transfer_cost(gpu, work.structure_bytes) for work in s.works] for s in steps]
-        activities[:0] = host.sampling(), Activity("transfer", list(map(_side_by_side, sent)))
+        stage_costs[:0] = host.sampling(), StageCosts("transfer", list(map(_side_by_side, sent)))
 
     load_seconds = np.sum([step.load_seconds for step in steps], axis=0)
     details = {
@@ -81,16 +82,18 @@ def model_gpus(
         "all_reduce_seconds": steps[0].all_reduce.seconds,
     }
     idle_watts = host.cpu.idle_watts + offload.gpus * gpu.idle_watts
-    return host.assemble(name, "gpu", activities, idle_watts, details)
+    return host.assemble(name, "gpu", stage_costs, idle_watts, details)
 
 
 @dataclass(frozen=True)
 class _SharedStep:
+    """One batch's step, divided among the GPUs."""
+
     works: Sequence[BatchWork]
     load_seconds: Sequence[float]
-    """By GPU, without launching kernels, which takes as long for no work as for much."""
+    """Each GPU's compute time without kernel launches, which all GPUs have alike."""
     buffer_bytes: np.ndarray
-    """By GPU, the most that it receives in one round."""
+    """The most that each GPU receives in one round of communication."""
     compute: Cost
     exchange: Cost
     exchange_bytes: int
@@ -98,7 +101,7 @@ class _SharedStep:
 
 
 def _share_out(
-    job: Job,
+    job: TrainingJob,
     batch: Minibatch,
     roofline: Roofline,
     link: Attached,
@@ -130,6 +133,7 @@ def _share_out(
 def _part(
     batch: Minibatch, plans: dict[Block, ExchangePlan], placement: Placement, gpu: int
 ) -> BatchWork:
+    """Return the vertices and edges of a batch that one GPU works on."""
     layers = {}
     for block, plan in plans.items():
         at_home, edges = plan.home == gpu, plan.edge_tile == gpu
@@ -144,7 +148,7 @@ def _part(
     )
 
 
-def _phase_costs(job: Job, work: BatchWork, roofline: Roofline) -> list[Cost]:
+def _phase_costs(job: TrainingJob, work: BatchWork, roofline: Roofline) -> list[Cost]:
     gather = roofline.gather(0 if job.is_full_batch else len(work.inputs), job.features)
     phases = step_phases(job, work, roofline.value_bytes)
     return [gather, *(total(map(roofline.cost, phase)) for phase in phases)]
@@ -166,18 +170,19 @@ def _exchanges(
 
 
 def _exchange_cost(link: Attached, bytes_between: np.ndarray) -> Cost:
-    """A switch joins the GPUs, so the limit is the one that sends or receives the most."""
+    """Return the cost of one round. A switch joins the GPUs, so the busiest GPU sets the time."""
     busiest = max(bytes_between.sum(axis=0).max(), bytes_between.sum(axis=1).max())
     joules = transfer_cost(link, float(bytes_between.sum())).joules
     return Cost(link.transfer_seconds(float(busiest)), joules)
 
 
 def _side_by_side(costs: Sequence[Cost]) -> Cost:
+    """Return the cost of work done at the same time: the longest time, and all the energy."""
     return Cost(max(cost.seconds for cost in costs), total(costs).joules)
 
 
 def _fullest_bytes(
-    job: Job, steps: Sequence[_SharedStep], placement: Placement, value_bytes: int
+    job: TrainingJob, steps: Sequence[_SharedStep], placement: Placement, value_bytes: int
 ) -> int:
     vertices = np.bincount(placement.tile_of, minlength=len(steps[0].works)).tolist()
     kept_row_bytes = 0 if job.is_full_batch else job.features * value_bytes

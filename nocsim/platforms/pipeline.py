@@ -1,4 +1,4 @@
-"""The host's pipeline, in SimPy: batches pass through stages that bounded queues join."""
+"""A pipeline simulated in SimPy: batches pass through stages, with bounded queues between them."""
 
 import itertools
 import math
@@ -19,6 +19,8 @@ _MEASURED_ROUNDS = 8
 
 @dataclass(frozen=True)
 class Stage:
+    """One stage of a pipeline, such as sampling. Each worker handles one batch at a time."""
+
     name: str
     seconds: Sequence[float]
     """What one worker needs for each batch. The batches repeat."""
@@ -33,7 +35,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Pipeline:
-    """A pipeline's steady state."""
+    """How a pipeline performs once it has filled and its rate is steady."""
 
     step_seconds: float
     use: dict[str, float]
@@ -57,7 +59,7 @@ def run_pipeline(stages: Sequence[Stage], queue_batches: int = 2) -> Pipeline:
     wanted = max(_MEASURED_BATCHES, _MEASURED_ROUNDS * workers)
     warm_up = wanted // 4 + 2 * sum(stage.workers + queue_batches for stage in stages)
 
-    line = _Line(stages, queue_batches)
+    line = _RunningPipeline(stages, queue_batches)
     start = line.run_until(warm_up)
     end = line.run_until(warm_up + period * math.ceil(wanted / period))
     # Counting finished batches would err by those in flight at either end; busy time does not.
@@ -82,11 +84,13 @@ def _capacity(group: Sequence[Stage]) -> int:
 
 
 def _demand_seconds(group: Sequence[Stage]) -> float:
-    """The step time if this group never had to wait."""
+    """Return the time between batches if this group of stages never had to wait."""
     return math.fsum(stage.mean_seconds for stage in group) / _capacity(group)
 
 
-class _Line:
+class _RunningPipeline:
+    """The SimPy processes of a pipeline, one for each worker, and a log of when each is busy."""
+
     def __init__(self, stages: Sequence[Stage], queue_batches: int) -> None:
         self._env = env = simpy.Environment()
         self._numbers: Iterator[int] = itertools.count()

@@ -1,4 +1,4 @@
-"""What the platform models give."""
+"""The results of comparing platforms: one `Platform` for each, in a `PlatformComparison`."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
@@ -17,6 +17,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 @dataclass(frozen=True)
 class StageUse:
+    """How long one stage of a platform's pipeline takes, and how busy it is."""
+
     seconds: float
     """The mean for one batch, on one worker."""
     workers: int
@@ -49,7 +51,7 @@ class Platform:
 
 
 def why_no_figures(platform: Platform) -> str:
-    """Tell, in three words, a workload that is too large from a mapper that makes no sense."""
+    """Say why a platform has no result: its memory is too small, or the mapper does not apply."""
     return "does not fit" if platform.note.startswith("does not fit") else "does not apply"
 
 

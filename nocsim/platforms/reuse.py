@@ -1,4 +1,4 @@
-"""How often a stream of row reads misses a cache."""
+"""Counting the cache misses of a sequence of reads of feature rows."""
 
 import numpy as np
 
@@ -30,6 +30,11 @@ def cache_misses(rows: np.ndarray, cache_rows: int) -> int:
 def _read_rows(
     rows: np.ndarray, newer: np.ndarray, older: np.ndarray, cache_rows: int, misses: int
 ) -> int:
+    """Read `rows` through the cache, and return the running count of misses.
+
+    `newer` and `older` link the cached rows in order of use, and are changed in place. A row that
+    is not cached has -1 in `newer`.
+    """
     ends = len(newer) - 1
     for row in rows:
         leaving = row

@@ -1,4 +1,8 @@
-"""A step as a list of kernels, and each kernel's time and energy under a roofline."""
+"""The time and energy of a training step on a CPU or GPU, by the roofline model.
+
+A step is a list of kernels, such as a matrix product. In the roofline model, a kernel takes the
+longer of two times: its arithmetic at the device's peak, and its bytes at the memory's bandwidth.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +12,7 @@ from typing import Literal, NamedTuple
 from nocsim.gnn import LayerCost
 from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS
 from nocsim.platforms.devices import Gpu, Processor
-from nocsim.platforms.work import EDGE_BYTES, BatchWork, Job, LayerWork, Reads
+from nocsim.platforms.work import EDGE_BYTES, BatchWork, LayerWork, Reads, TrainingJob
 
 KernelKind = Literal["gather", "aggregate", "dense", "elementwise"]
 
@@ -20,7 +24,7 @@ _HALF_BYTES = 2
 class Cost(NamedTuple):
     seconds: float = 0.0
     joules: float = 0.0
-    """Without idle power."""
+    """The energy of the work itself, without idle power."""
 
 
 def total(costs: Iterable[Cost]) -> Cost:
@@ -29,6 +33,8 @@ def total(costs: Iterable[Cost]) -> Cost:
 
 @dataclass(frozen=True)
 class Kernel:
+    """One operation that a device launches, described by its arithmetic and its memory traffic."""
+
     kind: KernelKind
     flops: float = 0.0
     streamed_bytes: float = 0.0
@@ -43,26 +49,27 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Roofline:
-    """A processor at work on values of one width."""
+    """Prices kernels on one processor, for values of `value_bytes` each."""
 
     device: Processor
     value_bytes: int
 
     @classmethod
-    def of(cls, device: Processor, job: Job) -> "Roofline":
-        """Values narrower than the device computes in are widened."""
+    def of(cls, device: Processor, job: TrainingJob) -> "Roofline":
+        """Use the workload's value size, widened if the device cannot compute in it."""
         has_halves = isinstance(device, Gpu) and device.half_tflops > 0
         narrowest = _HALF_BYTES if has_halves else _SINGLE_BYTES
         return cls(device, max(narrowest, job.workload.model.value_bytes))
 
     def on_cores(self, cores: int) -> "Roofline":
-        """Some of the cores have their share of the arithmetic, and all of the memory system."""
+        """Return the roofline of some cores, with their share of arithmetic and all the memory."""
         tflops = self.device.tflops * cores / self.device.cores
         return replace(
             self, device=self.device.model_copy(update={"cores": cores, "tflops": tflops})
         )
 
     def cost(self, kernel: Kernel) -> Cost:
+        """Return a kernel's time, launch included, and its energy."""
         device = self.device
         flops_per_second, pj_per_flop = self.arithmetic(kernel.kind)
         compute_seconds = kernel.flops / flops_per_second
@@ -86,13 +93,13 @@ class Roofline:
     def gather(self, n_rows: int, width: int) -> Cost:
         return self.cost(gather_kernel(n_rows, width * self.value_bytes)) if n_rows else Cost()
 
-    def train(self, job: Job, work: BatchWork) -> Cost:
-        """Every kernel of a step but the gather."""
+    def train(self, job: TrainingJob, work: BatchWork) -> Cost:
+        """Return the cost of a whole step, apart from gathering its input features."""
         phases = step_phases(job, work, self.value_bytes)
         return total(self.cost(kernel) for phase in phases for kernel in phase)
 
-    def seconds_by_kind(self, job: Job, works: Sequence[BatchWork]) -> dict[str, float]:
-        """Where `train`'s time goes, as a mean over the batches."""
+    def seconds_by_kind(self, job: TrainingJob, works: Sequence[BatchWork]) -> dict[str, float]:
+        """Split the time of `train` by kind of kernel, as a mean over the batches."""
         seconds = dict.fromkeys(("aggregate", "dense", "elementwise"), 0.0)
         for work in works:
             for phase in step_phases(job, work, self.value_bytes):
@@ -100,8 +107,8 @@ class Roofline:
                     seconds[kernel.kind] += self.cost(kernel).seconds / len(works)
         return seconds
 
-    def launch_seconds(self, job: Job, work: BatchWork) -> float:
-        """The part of `train`'s time that does not depend on the batch's size."""
+    def launch_seconds(self, job: TrainingJob, work: BatchWork) -> float:
+        """Return the part of the time of `train` that goes on launching kernels."""
         n_kernels = sum(map(len, step_phases(job, work, self.value_bytes)))
         return 1e-6 * self.device.launch_us * n_kernels
 
@@ -139,7 +146,7 @@ def aggregate_kernel(
 def dense_kernel(
     n_rows: int, flops_per_row: float, values_per_row: float, value_bytes: int
 ) -> Kernel:
-    """Rows through a matrix, which has a value for every two FLOPs of a row."""
+    """Return a product of rows with a weight matrix, which has one value per two FLOPs of a row."""
     values = n_rows * values_per_row + flops_per_row / 2
     return Kernel("dense", n_rows * flops_per_row, values * value_bytes)
 
@@ -148,7 +155,7 @@ def elementwise_kernel(n_values: int, arrays: int, value_bytes: int, flops: floa
     return Kernel("elementwise", flops, n_values * arrays * value_bytes)
 
 
-def step_phases(job: Job, work: BatchWork, value_bytes: int) -> list[list[Kernel]]:
+def step_phases(job: TrainingJob, work: BatchWork, value_bytes: int) -> list[list[Kernel]]:
     """List the kernels of each layer forward, the loss, each layer backward, and the update."""
     last, has_own_matrix = len(job.layers) - 1, job.workload.model.kind == "sage"
     layers = [
@@ -163,25 +170,27 @@ def step_phases(job: Job, work: BatchWork, value_bytes: int) -> list[list[Kernel
     return phases
 
 
-def loss_kernel(job: Job, work: BatchWork, value_bytes: int) -> Kernel:
+def loss_kernel(job: TrainingJob, work: BatchWork, value_bytes: int) -> Kernel:
     n_values = work.n_targets * job.layers[-1].out_width
     return elementwise_kernel(n_values, 2, value_bytes, LOSS_FLOPS_PER_CLASS * n_values)
 
 
-def update_kernel(job: Job, value_bytes: int) -> Kernel:
+def update_kernel(job: TrainingJob, value_bytes: int) -> Kernel:
     flops = job.workload.training.update_flops * job.n_weights
     return elementwise_kernel(job.n_weights, 3, value_bytes, flops)
 
 
 @dataclass(frozen=True)
 class _Layer:
+    """Lists the kernels of one GNN layer, forward and backward."""
+
     cost: LayerCost
     work: LayerWork
     value_bytes: int
     is_first: bool
     is_last: bool
     has_own_matrix: bool
-    """Then a pass of its own adds what comes from a vertex's own row to its neighbours' part."""
+    """Whether a vertex's own row has separate weights, whose product one more kernel adds in."""
 
     def forward(self) -> Iterator[Kernel]:
         flops = self.cost.forward
@@ -233,7 +242,11 @@ class _Layer:
     def _products(
         self, n_rows: int, flops_per_row: float, forward_flops: float, values_per_row: float
     ) -> Iterator[Kernel]:
-        """Backward, a product becomes one for its weights, and perhaps one for its input."""
+        """Yield the matrix products on some rows.
+
+        Forward there is one. Backward there is one for the weights' gradient, and a second if the
+        input needs a gradient too.
+        """
         if flops_per_row:
             count = 2 if flops_per_row > 1.5 * forward_flops else 1
             for _ in range(count):

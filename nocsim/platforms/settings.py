@@ -1,4 +1,4 @@
-"""The settings that put devices together into platforms."""
+"""The settings of a comparison of platforms that belong to no single device."""
 
 from typing import Annotated, Literal
 
@@ -15,7 +15,7 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 
 class HostSpec(Spec):
     sampling_workers: Annotated[Whole, Field(ge=1, le=MAX_CORES)] | None = None
-    """One core each. By default half of the host's cores, or fewer if that suits a CPU alone."""
+    """The cores that sample. By default half of them, or fewer if a CPU alone is faster so."""
     queue_batches: Annotated[Whole, Field(ge=1, le=MAX_QUEUE_BATCHES)] = 2
 
 
@@ -26,9 +26,9 @@ class OffloadSpec(Spec):
     cache: Literal["none", "degree", "chance"] = "none"
     """Which vertices' features stay on the GPU: those of most out-edges, or the likeliest."""
     cache_share: Share = 0.25
-    """Of the vertices, as far as the GPU's free memory allows."""
+    """The share of the vertices to cache, as far as the GPU's free memory allows."""
     cpu_share: Annotated[Real, Field(ge=0, lt=1)] | None = None
-    """Of each batch's targets, where the CPU trains too. By default the best of a few."""
+    """The CPU's share of each batch's targets when both train. By default the best of a few."""
     gpus: Annotated[Whole, Field(ge=1, le=MAX_GPUS)] = 4
     peer_link: Literal["nvlink", "pcie"] = "nvlink"
     """A GPU without NVLink uses PCIe."""
@@ -42,7 +42,7 @@ class WaferSystemSpec(Attached):
     link_latency_us: NonNegative = 10
     link_pj_per_byte: NonNegative = 60
     idle_watts_per_tflops: NonNegative = 0.2
-    """Of the live tiles' dense peak, unless the wafer gives `energy.idle_watts_per_tile`."""
+    """Idle power for each TFLOP/s of dense peak. It is used if the wafer states no idle power."""
 
 
 class CarbonSpec(Spec):

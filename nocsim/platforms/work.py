@@ -1,4 +1,4 @@
-"""The work that every platform is given, and the parts of it that one device may get."""
+"""The training job that every platform is given, and the part of a batch that one device gets."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -32,7 +32,7 @@ _TRAINING_WEIGHT_COPIES = 2  # The weights and their gradients.
 
 @dataclass(frozen=True, eq=False)
 class Reads:
-    """An aggregation's reads of rows, in order."""
+    """The source rows that a layer reads when it adds up each vertex's neighbours, in order."""
 
     rows: np.ndarray
     n_outputs: int
@@ -57,7 +57,7 @@ class Reads:
 
 @dataclass(frozen=True, eq=False)
 class LayerWork:
-    """One device's part of a block: the vertices that it holds and the edges that it computes."""
+    """One device's part of one layer of a batch: the vertices that it holds, and its edges."""
 
     n_sources: int
     n_destinations: int
@@ -105,12 +105,13 @@ class BatchWork:
 
     @property
     def structure_bytes(self) -> int:
-        """The vertex numbers and edges. A subgraph that several layers share counts once."""
+        """The size of the batch's vertex numbers and edges. Edges that layers share count once."""
         n_edges = sum(layer.n_edges for layer in set(self.layers))
         return INDEX_BYTES * len(self.inputs) + EDGE_BYTES * n_edges
 
 
 def _prune(block: Block, destinations: np.ndarray) -> tuple[LayerWork, np.ndarray]:
+    """Keep only the edges into `destinations`, a mask. Also return the mask of their sources."""
     kept = destinations[block.edge_dst]
     edge_src, edge_dst = block.edge_src[kept], block.edge_dst[kept]
     sources = np.zeros(block.n_sources, bool)
@@ -120,8 +121,8 @@ def _prune(block: Block, destinations: np.ndarray) -> tuple[LayerWork, np.ndarra
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    """A model and its minibatches: the same that the wafer is timed on, for the same seed."""
+class TrainingJob:
+    """A graph, a model and its minibatches. For one seed, all platforms get the same batches."""
 
     graph: Graph
     workload: Workload
@@ -131,7 +132,7 @@ class Job:
     @classmethod
     def load(
         cls, source: Any, workload: Workload, seed: int = 0, batches: Iterable[Any] | None = None
-    ) -> "Job":
+    ) -> "TrainingJob":
         """Load the graph, and sample it unless the user brings batches."""
         graph = load_graph(source, workload.graph, seed=seed)
         if batches is None:
@@ -160,7 +161,7 @@ class Job:
 
     @property
     def is_full_batch(self) -> bool:
-        """Then nothing is sampled, and the graph stays on the device from step to step."""
+        """Whether every step takes the whole graph, which then stays on the device."""
         return self.workload.sampler.kind == "full"
 
     @property
@@ -177,15 +178,15 @@ class Job:
 
     @property
     def structure_bytes(self) -> int:
-        """Of the whole graph, in compressed rows."""
+        """The size of the whole graph's edges, as a compressed sparse row matrix."""
         return INDEX_BYTES * (self.graph.n_edges + self.graph.n_vertices)
 
     def feature_bytes(self, value_bytes: int) -> int:
-        """Of the whole graph."""
+        """Return the size of the whole graph's input features."""
         return self.graph.n_vertices * self.features * value_bytes
 
     def working_bytes(self, work: BatchWork, value_bytes: int) -> int:
-        """What a device holds during a step: weights, edges, inputs and activations."""
+        """Return what a device holds in a step: weights, edges, inputs and activations."""
         values = len(work.inputs) * self.features
         gradients = [0]
         for part, cost in zip(work.layers, self.layers, strict=True):
@@ -199,7 +200,7 @@ class Job:
 
     @property
     def vertices_per_step(self) -> float:
-        """The vertices of every level of a batch, as HP-GNN counts them."""
+        """The mean count of a batch's inputs plus every layer's outputs, as in HP-GNN's paper."""
         levels = [
             len(batch.inputs) + sum(block.n_destinations for block in batch.blocks)
             for batch in self.batches
@@ -208,7 +209,7 @@ class Job:
 
     @property
     def steps_per_epoch(self) -> int:
-        """The steps that give as many losses as there are training vertices."""
+        """The number of steps whose targets add up to the number of training vertices."""
         sampler, train = self.workload.sampler, self.graph.train_vertices
         if sampler.kind == "cluster":
             n_clusters = min(sampler.clusters, self.graph.n_vertices)

@@ -1,6 +1,6 @@
-"""Figures, tables, the HTML report and timelines for Perfetto.
+"""Figures, tables, the HTML report, and timelines for the Perfetto trace viewer.
 
-The names imported with `as` are for the other layers, and are not public.
+Names imported as `X as X` are for nocsim's other packages. Only those in `__all__` are public.
 """
 
 from nocsim.report.breakdown import plot_energy, plot_step_time

@@ -1,6 +1,6 @@
-"""Horizontal bars, one for each mapper, under a heading for each scenario.
+"""Drawing horizontal bars, one for each mapper, under a heading for each graph and wafer.
 
-Every bar is named beside it, so these need no colour, and take any number of long names.
+Every bar has its name beside it, so the figure needs no colour and can hold many long names.
 """
 
 from collections.abc import Mapping, Sequence
@@ -24,13 +24,15 @@ _THICKNESS = 0.74
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class BarRows:
+    """The rows of a bar chart: the result in each, its height on the axis, and the headings."""
+
     entries: list[Entry]
     y: np.ndarray
     headings: dict[float, str]
 
     @classmethod
-    def of(cls, scenarios: Sequence[Scenario]) -> "Rows":
+    def of(cls, scenarios: Sequence[Scenario]) -> "BarRows":
         entries, y, headings = [], [], {}
         top = 0.0
         for scenario in scenarios:
@@ -48,7 +50,7 @@ class Rows:
 
     @property
     def width_inches(self) -> float:
-        """One column, unless long names would leave the bars too little of it."""
+        """The width of a paper's column, or more if the names are long."""
         longest = max(len(entry.label) for entry in self.entries)
         return COLUMN_INCHES if longest <= 14 else 1.35 * COLUMN_INCHES
 
@@ -73,6 +75,7 @@ class Rows:
             )  # fmt: skip
 
     def draw(self, ax: Axes, left: np.ndarray, right: np.ndarray, **style: Any) -> None:
+        """Draw a bar from `left` to `right` in each row."""
         top, bottom = self.y - _THICKNESS / 2, self.y + _THICKNESS / 2
         corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
         shown = np.nan_to_num(right - left) > 0

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.report.bars import Rows
+from nocsim.report.bars import BarRows
 from nocsim.report.measures import cycles_by_activity, cycles_by_stage, joules_by_part
 from nocsim.report.scenarios import Scenario, as_comparison, choose, scenarios_of
 from nocsim.report.style import (
@@ -38,7 +38,7 @@ def plot_step_time(
     """Draw the first batch's critical path, split by "phase" or by "activity"."""
     if by not in _SPLITS:
         raise InputError(f"by '{by}' is unknown; {suggest(str(by), _SPLITS)}")
-    rows = Rows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
+    rows = BarRows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
     with drawing_on(ax, rows.width_inches, rows.height_inches + _MARGIN_INCHES) as ax:
         _draw_time(ax, rows, by, named=True)
         return ax
@@ -53,14 +53,14 @@ def plot_energy(
     varied: Mapping[str, Any] | None = None,
 ) -> Axes:
     """Draw the mean energy of a step, split by where it is spent."""
-    rows = Rows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
+    rows = BarRows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
     with drawing_on(ax, rows.width_inches, rows.height_inches + _MARGIN_INCHES) as ax:
         _draw_energy(ax, rows)
         return ax
 
 
 def step_time_figure(scenarios: Sequence[Scenario]) -> Figure:
-    rows = Rows.of(scenarios)
+    rows = BarRows.of(scenarios)
     figure = new_figure(PAGE_INCHES, rows.height_inches + _MARGIN_INCHES)
     for ax, by in zip(figure.subplots(1, 2), _SPLITS, strict=True):
         _draw_time(ax, rows, by, named=by == "phase")
@@ -78,7 +78,7 @@ def step_time_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
 
 
 def energy_figure(scenarios: Sequence[Scenario]) -> Figure:
-    rows = Rows.of(scenarios)
+    rows = BarRows.of(scenarios)
     figure = new_figure(rows.width_inches, rows.height_inches + _MARGIN_INCHES)
     _draw_energy(figure.add_subplot(), rows)
     return figure
@@ -93,7 +93,7 @@ def energy_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
     )
 
 
-def _draw_time(ax: Axes, rows: Rows, by: str, named: bool) -> None:
+def _draw_time(ax: Axes, rows: BarRows, by: str, named: bool) -> None:
     rows.prepare(ax, named)
     fills = FILLS if by == "phase" else GREY_FILLS  # Side by side, the two must share no fill.
     totals = rows.stack(ax, [_SPLITS[by](entry.run) for entry in rows.entries], fills)
@@ -103,7 +103,7 @@ def _draw_time(ax: Axes, rows: Rows, by: str, named: bool) -> None:
     ax.set_xlabel(f"First batch's critical path, by {by} (cycles)")
 
 
-def _draw_energy(ax: Axes, rows: Rows) -> None:
+def _draw_energy(ax: Axes, rows: BarRows) -> None:
     rows.prepare(ax)
     scale, unit = si_unit(rows.column("joules").max(), "J")
     totals = rows.stack(ax, [joules_by_part(entry) for entry in rows.entries], scale=scale)

@@ -1,6 +1,8 @@
-"""Where a network's routers, tiles and links are drawn, for figures and the HTML report alike.
+"""Working out where a network's routers, tiles and links are drawn.
 
-Lengths are in pitches: one pitch is the usual distance from a router to the nearest other.
+Lengths are in pitches. One pitch is the usual distance from a router to its nearest neighbour. A
+link is drawn straight, or bent round the routers in its way, or as two short stubs if it wraps from
+one edge of the wafer to the other.
 """
 
 from dataclasses import dataclass
@@ -10,7 +12,7 @@ from scipy.spatial import KDTree
 
 from nocsim.wafer.network import Network
 
-_LANE = 0.1  # How far a link keeps to the right of the line between its routers.
+_SIDE_OFFSET = 0.1  # How far a link keeps to the right of the line between its routers.
 _STUB = 0.66  # The length of each end of a wrap-around link.
 _CLEARANCE = 0.2  # A link that would pass this near another router is bent.
 _FIRST_TRACK = 0.36  # Bent links run beside their row on tracks, starting this far out.
@@ -21,7 +23,7 @@ _PROBES = 24
 
 @dataclass(frozen=True, eq=False)
 class Strokes:
-    """Lines that draw links. A wrap-around link has two: one leaves an edge and one comes in."""
+    """The lines that draw some links. A link that wraps around has two lines, one at each edge."""
 
     points: list[np.ndarray]  # float[point, 2] for each stroke, from source to destination
     link: np.ndarray  # int[stroke]
@@ -30,7 +32,9 @@ class Strokes:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class FloorPlan:
+    """The positions of everything in a drawing of one network."""
+
     router_xy: np.ndarray
     tile_xy: np.ndarray
     tile_side: np.ndarray  # float[tile], the side of its square
@@ -45,7 +49,7 @@ class Layout:
         return self.high - self.low
 
 
-def lay_out(network: Network) -> Layout:
+def floor_plan_of(network: Network) -> FloorPlan:
     xy = _in_pitches(network.router_xy)
     dead = np.unique(np.sort(np.reshape(network.dead_links, (-1, 2)), axis=1), axis=0)
     # Dead links are laid out with the live ones, so that damage changes no link's shape.
@@ -58,19 +62,20 @@ def lay_out(network: Network) -> Layout:
     wraps = _wraps_around(xy, src, dst, blocked) & (copy <= 1)
     heights, spacing = _track_heights(xy[src], xy[dst], copy, blocked & ~wraps)
     xy = xy * _room_for_tracks(xy[dst] - xy[src], heights)
-    lanes = _LANE * (live & np.isin(dst * len(xy) + src, pair))
+    offsets = _SIDE_OFFSET * (live & np.isin(dst * len(xy) + src, pair))
     links, dead_links = (
-        _strokes(xy[src[rows]], xy[dst[rows]], lanes[rows], heights[rows], wraps[rows])
+        _strokes(xy[src[rows]], xy[dst[rows]], offsets[rows], heights[rows], wraps[rows])
         for rows in (live, ~live & (src < dst))
     )
     tile_xy, tile_side = _place_tiles(xy, network.tile_router)
     drawn = np.concatenate([*links.points, *dead_links.points, xy])
     low = np.minimum(drawn.min(axis=0) - 0.1, xy.min(axis=0) - 0.5)
     high = np.maximum(drawn.max(axis=0) + 0.1, xy.max(axis=0) + 0.5)
-    return Layout(xy, tile_xy, tile_side, links, dead_links, 0.7 * spacing, low, high)
+    return FloorPlan(xy, tile_xy, tile_side, links, dead_links, 0.7 * spacing, low, high)
 
 
 def _in_pitches(router_xy: np.ndarray) -> np.ndarray:
+    """Scale the routers' positions to pitches, and spread out routers that share a position."""
     spots, spot_of = np.unique(np.asarray(router_xy, float), axis=0, return_inverse=True)
     if len(spots) > 1:
         spots = spots / np.median(KDTree(spots).query(spots, k=2)[0][:, 1])
@@ -83,7 +88,7 @@ def _in_pitches(router_xy: np.ndarray) -> np.ndarray:
 
 
 def _place_tiles(xy: np.ndarray, tile_router: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A router's tiles share its square, in rows."""
+    """Return each tile's centre and side. The tiles of one router are set in rows around it."""
     rank, count = _rank_within(tile_router)
     columns = np.ceil(np.sqrt(count))
     cell = np.where(count > 1, 0.56, 0.46) / columns
@@ -93,6 +98,7 @@ def _place_tiles(xy: np.ndarray, tile_router: np.ndarray) -> tuple[np.ndarray, n
 
 
 def _passes_a_router(xy: np.ndarray, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
+    """Return bool[link]: whether a straight line between its ends would run over another router."""
     blocked = np.zeros(len(src), bool)
     length = np.hypot(*(xy[dst] - xy[src]).T)
     long = np.flatnonzero(length > 1.2)
@@ -135,10 +141,10 @@ def _wraps_around(
 def _track_heights(
     start: np.ndarray, end: np.ndarray, copy: np.ndarray, bent: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Return how far to its right each link runs (0 if straight), and the spacing of the tracks.
+    """Return how far to its right each link runs (0 if it is straight), and the tracks' spacing.
 
-    Within a row, links share a track only if they are equally long and follow on end to end.
-    Longer ones go further out.
+    A track is a line beside a row of routers, which bent links run along. Links share a track only
+    if they are equally long and follow each other end to end. Longer links get tracks further out.
     """
     start, end = start[bent], end[bent]
     along, length = _unit(end - start), np.hypot(*(end - start).T).round(2)
@@ -161,18 +167,19 @@ def _room_for_tracks(spans: np.ndarray, heights: np.ndarray) -> np.ndarray:
 
 
 def _runs_along(spans: np.ndarray) -> np.ndarray:
-    """bool[link, axis]"""
+    """Return bool[link, axis]: whether the link is parallel to that axis."""
     return np.abs(_unit(spans)) > 0.999
 
 
 def _strokes(
-    start: np.ndarray, end: np.ndarray, lanes: np.ndarray, heights: np.ndarray, wraps: np.ndarray
+    start: np.ndarray, end: np.ndarray, offsets: np.ndarray, heights: np.ndarray, wraps: np.ndarray
 ) -> Strokes:
+    """Return the links' lines, moved to their right by `offsets`, or by `heights` if bent."""
     along = _unit(end - start)
     right = along[:, ::-1] * [1, -1]
     bent = heights > 0
     straight = ~bent & ~wraps
-    first, last = start + lanes[:, None] * right, end + lanes[:, None] * right
+    first, last = start + offsets[:, None] * right, end + offsets[:, None] * right
     rise = heights[:, None] * right
     ramp = np.minimum(0.2 + 0.3 * heights, np.hypot(*(end - start).T) / 3)[:, None] * along
     # A wrap-around link travels outward, so its right is the other side.
@@ -199,6 +206,7 @@ def _rank_within(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _around(rank: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """Return points spread evenly round the unit circle: the `rank`-th of `count` for each item."""
     angle = 2 * np.pi * rank / count
     return np.column_stack([np.cos(angle), np.sin(angle)])
 

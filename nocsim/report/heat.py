@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.report import shapes
-from nocsim.report.floor_plan import Layout, lay_out
+from nocsim.report.floor_plan import FloorPlan, floor_plan_of
 from nocsim.report.measures import busy_cycles
 from nocsim.report.scenarios import (
     TIMES,
@@ -95,13 +95,13 @@ def _plot(
     title: str,
 ) -> Axes:
     """`label` is the colour bar's. With None there is no bar."""
-    layout = lay_out(network)
-    width, height = shapes.framed_size(layout)
+    floor_plan = floor_plan_of(network)
+    width, height = shapes.framed_size(floor_plan)
     # The colour bar is sized by the frame, so a long, thin wafer gets a roomier one.
     size = np.maximum((width, height), (0.4 * height, 0.7 * width))
     with drawing_on(ax, COLUMN_INCHES, 2.75 * size[1] / size[0] + 0.45) as ax:
-        _draw(ax, network, layout, load, scale)
-        shapes.frame(ax, layout, size)
+        _draw(ax, network, floor_plan, load, scale)
+        shapes.frame(ax, floor_plan, size)
         ax.set_title(figure_lines(title, 40), pad=3)
         if label is not None:
             _colour_bar(ax.inset_axes((1.03, 0.05, 0.035, 0.9)), scale, label, "vertical")
@@ -126,8 +126,8 @@ def link_load_figure(scenarios: Sequence[Scenario], scale: Normalize) -> Figure:
     headings, top = {}, _GAP_INCHES
     for scenario in scenarios:
         # If a sweep lost some seeds, its mappers' first runs may differ in their defects.
-        layouts = [lay_out(entry.run.detail.network) for entry in scenario.entries]
-        size = shapes.framed_size(layouts[0])
+        floor_plans = [floor_plan_of(entry.run.detail.network) for entry in scenario.entries]
+        size = shapes.framed_size(floor_plans[0])
         columns = _columns(most, size, width)
         cell = (width - _GAP_INCHES) / columns
         panel = (cell - _GAP_INCHES, min((cell - _GAP_INCHES) * size[1] / size[0], 3.3))
@@ -139,7 +139,7 @@ def link_load_figure(scenarios: Sequence[Scenario], scale: Normalize) -> Figure:
             boxes[ax] = (_GAP_INCHES + index % columns * cell, top, *panel)
             network = entry.run.detail.network
             load = busy_cycles(network, entry.traffic("exchange"))
-            _draw(ax, network, layouts[index], load, scale)
+            _draw(ax, network, floor_plans[index], load, scale)
             name = figure_text(shorten(entry.label, int(cell / 0.062)))
             title = f"{name}\npeak {load.max(initial=0):,}"
             ax.set_title(title, fontsize=7, pad=2.5, y=1)
@@ -180,8 +180,8 @@ def _entry_of(scenario: Scenario, mapper: str | None) -> Entry:
     for entry in scenario.entries:
         if mapper in (None, entry.run.mapper, entry.label):
             return entry
-    mend = suggest(str(mapper), [entry.run.mapper for entry in scenario.entries])
-    raise InputError(f"mapper '{mapper}' has no run for {scenario.title}; {mend}")
+    advice = suggest(str(mapper), [entry.run.mapper for entry in scenario.entries])
+    raise InputError(f"mapper '{mapper}' has no run for {scenario.title}; {advice}")
 
 
 def _peak(entry: Entry, time: str) -> int:
@@ -205,19 +205,21 @@ def _label(time: str) -> str:
     return f"Link's busy cycles in the {time}"
 
 
-def _draw(ax: Axes, network: Network, layout: Layout, load: np.ndarray, scale: Normalize) -> None:
-    strokes = layout.links
-    shapes.frame(ax, layout)
+def _draw(
+    ax: Axes, network: Network, floor_plan: FloorPlan, load: np.ndarray, scale: Normalize
+) -> None:
+    strokes = floor_plan.links
+    shapes.frame(ax, floor_plan)
     load = load[strokes.link]
     order = np.argsort(load, kind="stable")  # Where links cross, the busier is on top.
     if len(order):
-        widths = np.where(strokes.bent, layout.bent_width, 0.17)[order]
+        widths = np.where(strokes.bent, floor_plan.bent_width, 0.17)[order]
         lines = [strokes.points[index] for index in order]
         drawn = shapes.ScaledLines(lines, widths, 0.3, array=load[order], cmap=HEAT, norm=scale)
         ax.add_collection(drawn, autolim=False)
     if network.n_routers <= _MOST_DRAWN_ROUTERS:
-        shapes.draw_nodes(ax, network, layout, scale=0.82)
-    shapes.draw_damage(ax, network, layout, DAMAGE_COLOUR)
+        shapes.draw_nodes(ax, network, floor_plan, scale=0.82)
+    shapes.draw_damage(ax, network, floor_plan, DAMAGE_COLOUR)
 
 
 def _colour_bar(ax: Axes, scale: Normalize, label: str, orientation: str) -> None:

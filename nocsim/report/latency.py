@@ -103,14 +103,14 @@ def _span(scenarios: Sequence[Scenario], time: str) -> tuple[float, float]:
 def _draw(
     ax: Axes, scenario: Scenario, time: str, span: tuple[float, float], title_characters: int = 44
 ) -> None:
-    for lane, entry in enumerate(scenario.entries):
+    for position, entry in enumerate(scenario.entries):
         latency = entry.traffic(time).latency_cycles
         if len(latency):
             ax.plot(
                 latency,
                 100 * LATENCY_LEVELS,
                 label=figure_text(entry.label),
-                markevery=(10 + 4 * lane % 25, 25),  # Staggered, to tell close curves apart.
+                markevery=(10 + 4 * position % 25, 25),  # Staggered, to tell close curves apart.
                 **series_style(entry.index),
             )
     if not ax.lines:

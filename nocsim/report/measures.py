@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from nocsim.report.scenarios import Entry
-from nocsim.study import Detail, Run, Traffic
+from nocsim.study import Detail, RecordedTraffic, Run
 from nocsim.wafer.network import Network
 
 STAGES = ("forward", "loss", "backward", "all-reduce", "update", "other")
@@ -34,7 +34,7 @@ def joules_by_part(entry: Entry) -> dict[str, float]:
     return {part: entry.figures[f"joules_{part}"] for part in entry.run.joules_by_part}
 
 
-def busy_cycles(network: Network, traffic: Traffic) -> np.ndarray:
+def busy_cycles(network: Network, traffic: RecordedTraffic) -> np.ndarray:
     """How long each link was in use. Unlike flits, this compares narrow links with wide ones."""
     return traffic.link_flits * network.link_cycles_per_flit
 

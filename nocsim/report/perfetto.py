@@ -76,7 +76,7 @@ def _track_names(tasks: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 
 def _thread(tile: Any) -> Any:
-    """Thread 0 is the idle task, and one numbered as a process is that process's own."""
+    """Return a tile's thread id. It is high, as Perfetto reserves 0 and the processes' ids."""
     return tile + 100_000
 
 
@@ -101,7 +101,7 @@ def _task_events(tasks: pd.DataFrame) -> "pd.Series[str]":
 
 
 def _message_events(messages: pd.DataFrame) -> "pd.Series[str]":
-    """A tile's messages overlap, which only a pair of asynchronous events may do."""
+    """Return a begin and an end event for each message. Only such pairs may overlap on a track."""
     shared = f'"pid":{_MESSAGES},"tid":{_MESSAGES},"cat":"message","name":"from tile @"'
     shared += ',"id2":{"local":"@"},"ts":@'
     names = messages["src"], messages.index.to_series()
@@ -124,7 +124,7 @@ def _quoted(names: pd.Series) -> pd.Series:
 
 
 def _filled(template: str, *columns: pd.Series) -> "pd.Series[str]":
-    """Put a column in place of each @."""
+    """Return the template once for each row, with the columns' values in place of its @ signs."""
     first, *rest = template.split("@")
     lines: Any = first
     for column, text in zip(columns, rest, strict=True):

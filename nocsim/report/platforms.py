@@ -1,4 +1,4 @@
-"""Figures of platforms side by side, and of HP-GNN's design space."""
+"""Figures that compare platforms, and one of the designs tried for the HP-GNN FPGA accelerator."""
 
 from typing import Any
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.report.text import one_line, shorten
-from nocsim.study import Comparison, Run, Traffic
+from nocsim.study import Comparison, RecordedTraffic, Run
 
 TIMES = ("step", "exchange")
 
@@ -30,8 +30,8 @@ class Entry:
     run: Run
     """The first seed's run."""
 
-    def traffic(self, time: str) -> Traffic:
-        traffic: Traffic = getattr(self.run.detail, time)
+    def traffic(self, time: str) -> RecordedTraffic:
+        traffic: RecordedTraffic = getattr(self.run.detail, time)
         return traffic
 
 
@@ -103,8 +103,8 @@ def choose(
             names = [(getattr(s, kind), getattr(s, f"{kind}_label")) for s in scenarios]
             scenarios = [s for s, pair in zip(scenarios, names, strict=True) if str(wanted) in pair]
             if not scenarios:
-                mend = suggest(str(wanted), dict.fromkeys(name for name, _ in names))
-                raise InputError(f"no run has {kind} '{wanted}'; {mend}")
+                advice = suggest(str(wanted), dict.fromkeys(name for name, _ in names))
+                raise InputError(f"no run has {kind} '{wanted}'; {advice}")
     for key, value in (varied or {}).items():
         check_varied(scenarios[0], key)
         values = dict.fromkeys(str(s.varied[key]) for s in scenarios)
@@ -116,8 +116,10 @@ def choose(
 
 def check_varied(scenario: Scenario, key: str) -> None:
     if key not in scenario.varied:
-        mend = suggest(key, scenario.varied) if scenario.varied else "only a sweep varies settings"
-        raise InputError(f"'{key}' is not a varied setting; {mend}")
+        advice = (
+            suggest(key, scenario.varied) if scenario.varied else "only a sweep varies settings"
+        )
+        raise InputError(f"'{key}' is not a varied setting; {advice}")
 
 
 def check_time(time: str) -> None:

@@ -1,4 +1,7 @@
-"""Drawing a laid-out network's parts on an Axes, at sizes that follow the wafer's scale."""
+"""Drawing a network's tiles, routers and damage with Matplotlib.
+
+Sizes are in pitches, the distance between neighbouring routers, so they scale with the drawing.
+"""
 
 from typing import Any
 
@@ -10,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from nocsim.report.floor_plan import Layout, Strokes
+from nocsim.report.floor_plan import FloorPlan, Strokes
 from nocsim.report.style import GREY
 from nocsim.wafer.network import Network
 
@@ -29,13 +32,13 @@ _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) / 2
 
 
 def points_per_pitch(ax: Axes) -> float:
-    """Known only when the figure is drawn, since layout and zoom change it."""
+    """Return the drawing's scale. Call it while drawing, since layout and zoom change the scale."""
     (left, _), (right, _) = ax.transData.transform([(0, 0), (1, 0)])
     return float(abs(right - left) * 72 / ax.figure.dpi)
 
 
 class ScaledLines(LineCollection):
-    """Lines whose widths are in pitches."""
+    """Lines whose widths are given in pitches, and so scale with the drawing."""
 
     def __init__(self, lines: Any, widths: Any, least_points: float = 0.1, **style: Any) -> None:
         super().__init__(lines, capstyle="butt", snap=False, **style)
@@ -60,28 +63,30 @@ class _ScaledShapes(PathPatch):
         super().draw(renderer)
 
 
-def frame(ax: Axes, layout: Layout, size: np.ndarray | None = None) -> None:
+def frame(ax: Axes, floor_plan: FloorPlan, size: np.ndarray | None = None) -> None:
     """Show the whole wafer, undistorted and without axes."""
-    centre = (layout.low + layout.high) / 2
-    span = framed_size(layout) if size is None else size
+    centre = (floor_plan.low + floor_plan.high) / 2
+    span = framed_size(floor_plan) if size is None else size
     ax.set_xlim(centre[0] - span[0] / 2, centre[0] + span[0] / 2)
     ax.set_ylim(centre[1] - span[1] / 2, centre[1] + span[1] / 2)
     ax.set_aspect("equal")
     ax.set_axis_off()
 
 
-def framed_size(layout: Layout) -> np.ndarray:
-    return np.maximum(layout.size, [_SMALLEST_SPAN, 0])
+def framed_size(floor_plan: FloorPlan) -> np.ndarray:
+    return np.maximum(floor_plan.size, [_SMALLEST_SPAN, 0])
 
 
 def draw_nodes(
-    ax: Axes, network: Network, layout: Layout, scale: float = 1, edge: str = GREY
+    ax: Axes, network: Network, floor_plan: FloorPlan, scale: float = 1, edge: str = GREY
 ) -> None:
     """Draw tiles as squares, shaded by their role, and routers without a tile as circles."""
-    centres = layout.router_xy[network.tile_router]
-    squares = _CORNERS * layout.tile_side[:, None, None] + (layout.tile_xy - centres)[:, None]
+    centres = floor_plan.router_xy[network.tile_router]
+    squares = (
+        _CORNERS * floor_plan.tile_side[:, None, None] + (floor_plan.tile_xy - centres)[:, None]
+    )
     bare = np.setdiff1d(np.arange(network.n_routers), network.tile_router)
-    circles = layout.router_xy[bare, None] + 0.36 * scale * _CIRCLE
+    circles = floor_plan.router_xy[bare, None] + 0.36 * scale * _CIRCLE
     squares = centres[:, None] + scale * squares
     shaded = [(squares[network.tile_role == role], shade) for role, shade in ROLE_COLOURS.items()]
     for outlines, colour in [(squares, TILE_COLOUR), (circles, TILE_COLOUR), *shaded]:
@@ -105,20 +110,22 @@ def draw_arrows(ax: Axes, strokes: Strokes, wanted: np.ndarray, colour: Any) -> 
     ax.add_artist(_ScaledShapes(heads, facecolor=colour, edgecolor="none", zorder=2.5))
 
 
-def draw_damage(ax: Axes, network: Network, layout: Layout, colour: str = DEAD_COLOUR) -> None:
+def draw_damage(
+    ax: Axes, network: Network, floor_plan: FloorPlan, colour: str = DEAD_COLOUR
+) -> None:
     """Cross out dead tiles and routers, ring the routers too, and dot dead links."""
     dead_tiles = ~network.tile_is_endpoint & network.router_alive[network.tile_router]
-    dead_routers = layout.router_xy[~network.router_alive]
-    centres = np.concatenate([layout.tile_xy[dead_tiles], dead_routers])
-    sides = np.concatenate([layout.tile_side[dead_tiles], np.full(len(dead_routers), 0.46)])
-    boost = np.clip(layout.size.max() / 16, 1, 2)  # On a large wafer, marks would be lost.
+    dead_routers = floor_plan.router_xy[~network.router_alive]
+    centres = np.concatenate([floor_plan.tile_xy[dead_tiles], dead_routers])
+    sides = np.concatenate([floor_plan.tile_side[dead_tiles], np.full(len(dead_routers), 0.46)])
+    boost = np.clip(floor_plan.size.max() / 16, 1, 2)  # On a large wafer, marks would be lost.
     crosses = centres[:, None, None] + boost * _DIAGONALS * sides[:, None, None, None]
     marks = [*crosses.reshape(-1, 2, 2), *(dead_routers[:, None] + 0.68 * boost * _CIRCLE)]
     if marks:
         ax.add_collection(ScaledLines(marks, 0.05, 0.5, colors=colour, zorder=4), autolim=False)
-    if layout.dead_links.points:
+    if floor_plan.dead_links.points:
         dotted = ScaledLines(
-            layout.dead_links.points, 0.07, 0.7, colors=colour, linestyles=[(0, (0.8, 0.6))]
+            floor_plan.dead_links.points, 0.07, 0.7, colors=colour, linestyles=[(0, (0.8, 0.6))]
         )
         ax.add_collection(dotted, autolim=False)
 

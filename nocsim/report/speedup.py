@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from nocsim.report.bars import Rows
+from nocsim.report.bars import BarRows
 from nocsim.report.scenarios import (
     TIMES,
     Entry,
@@ -103,7 +103,7 @@ def _form(scenarios: Sequence[Scenario]) -> str:
 
 def _inches(scenarios: Sequence[Scenario]) -> tuple[float, float]:
     """Return the figure's width, and the height of its rows."""
-    form, rows = _form(scenarios), Rows.of(scenarios)
+    form, rows = _form(scenarios), BarRows.of(scenarios)
     if form == "dots":
         row_inches = max(0.26, 0.03 + 0.12 * line_count(_row_labels(scenarios)))
         return PAGE_INCHES, row_inches * len(scenarios) + 0.2
@@ -122,7 +122,7 @@ def _draw(ax: Axes, scenarios: Sequence[Scenario], time: str, named: bool) -> No
 
 
 def _draw_bars(ax: Axes, scenarios: Sequence[Scenario], column: str, named: bool) -> None:
-    rows = Rows.of(scenarios)
+    rows = BarRows.of(scenarios)
     rows.prepare(ax, named)
     speedup, spread = rows.column(column), np.nan_to_num(rows.column(f"{column}_std"))
     colours = [series_style(entry.index)["color"] for entry in rows.entries]
@@ -142,8 +142,8 @@ def _draw_bars(ax: Axes, scenarios: Sequence[Scenario], column: str, named: bool
 def _draw_dots(ax: Axes, scenarios: Sequence[Scenario], column: str, named: bool) -> None:
     row_of = {id(entry): row for row, s in enumerate(scenarios) for entry in s.entries}
     mappers = entries_by_mapper(scenarios)
-    for lane, (label, entries) in enumerate(mappers.items()):
-        shift = 0.6 * ((lane + 0.5) / len(mappers) - 0.5)
+    for position, (label, entries) in enumerate(mappers.items()):
+        shift = 0.6 * ((position + 0.5) / len(mappers) - 0.5)
         style: dict[str, Any] = series_style(entries[0].index) | {"linestyle": "none"}
         ax.errorbar(
             [entry.figures[column] for entry in entries],

@@ -1,4 +1,4 @@
-"""Numbers as text, and users' names made to stay plain text in figures, Markdown and LaTeX."""
+"""Formatting numbers, and escaping users' names for figures, Markdown and LaTeX."""
 
 import math
 import re
@@ -48,7 +48,7 @@ def figure_text(text: object) -> str:
 
 
 def figure_lines(text: str, width: int) -> str:
-    """The same for a long label, broken into lines. Cutting it might lose what tells it apart."""
+    """Return a long label as `figure_text` does, broken into lines of about `width` characters."""
     # Spaces within a part, as in "key = value", are no place to break.
     parts = [part.replace(" ", _NO_BREAK) for part in one_line(text).split(", ")]
     lines = textwrap.wrap(", ".join(parts), width, break_on_hyphens=False)
@@ -70,7 +70,7 @@ def markdown_text(text: object) -> str:
 
 
 def number_text(value: float) -> str:
-    """Three significant digits, or every whole digit if there are more."""
+    """Format a number with three significant digits, or all its whole digits if more."""
     if not math.isfinite(value):
         return "-"
     return f"{value:,.0f}" if abs(value) >= 99.95 or not value else f"{value:#.3g}"

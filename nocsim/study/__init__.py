@@ -1,13 +1,13 @@
 """Whole studies: one run, a comparison of mappers, a sweep, and their stored results.
 
-The names imported with `as` are for the other layers, and are not public.
+Names imported as `X as X` are for nocsim's other packages. Only those in `__all__` are public.
 """
 
 from nocsim.study.compare_mappers import compare, run
-from nocsim.study.compare_mappers import load_job as load_job
+from nocsim.study.compare_mappers import load_run_inputs as load_run_inputs
 from nocsim.study.detail import LATENCY_LEVELS as LATENCY_LEVELS
 from nocsim.study.detail import Detail as Detail
-from nocsim.study.detail import Traffic as Traffic
+from nocsim.study.detail import RecordedTraffic as RecordedTraffic
 from nocsim.study.results import Comparison
 from nocsim.study.runs import Run
 from nocsim.study.runs import Skipped as Skipped

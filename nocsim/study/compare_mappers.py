@@ -1,4 +1,4 @@
-"""Mappers compared on the same batches, and the single run that is the smallest comparison."""
+"""`compare` and `run`: place graphs on wafers with mappers, and simulate their training steps."""
 
 import dataclasses
 import os
@@ -26,10 +26,10 @@ from nocsim.study.inputs import (
     note_one_way_graphs,
     split_workload,
 )
-from nocsim.study.measurement import Measured, gather_run, measure
+from nocsim.study.measurement import BatchResult, gather_run, measure
 from nocsim.study.results import Comparison
 from nocsim.study.runs import Case, Run, Skipped
-from nocsim.study.training import Mapped, Training
+from nocsim.study.training import TimedPlacement, Training
 from nocsim.wafer import Wafer, build_wafer
 
 DEMO_WAFERS = (DEFAULT_WAFER, "torus:8x8")
@@ -37,15 +37,16 @@ MAX_REPEATS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    """A case with its inputs loaded."""
+class RunInputs:
+    """Everything that one run needs, loaded and checked."""
 
     case: Case
     training: Training
     wafer: Wafer
     mapper: Any
 
-    def place(self) -> Mapped:
+    def place(self) -> TimedPlacement:
+        """Run the mapper, and warn if its placement overflows a tile's memory."""
         mapped = self.training.place(self.mapper, self.wafer)
         mapped.warn_of_overflow(self.case)
         return mapped
@@ -83,7 +84,7 @@ def compare(
     check_baseline(baseline, named_mappers)
     check_engine(engine)
     check_jobs(jobs)
-    todo = _load_jobs(
+    todo = _load_inputs(
         graphs_by_name(DEFAULT_GRAPH if graph is None else graph),
         by_name(wafer, "wafer", lambda source: name_of(source, "wafer")),
         named_mappers,
@@ -92,7 +93,7 @@ def compare(
         batches=batches,
         profile_batches=profile_batches,
     )
-    runs, skipped = _do_jobs(todo, engine, jobs, keep_results)
+    runs, skipped = run_all(todo, engine, jobs, keep_results)
     return Comparison(runs, skipped, baseline or "")
 
 
@@ -121,12 +122,14 @@ def run(
     """
     check_engine(engine)
     check_jobs(jobs)
-    job = load_job(graph, wafer, mapper, workload, settings, seed, batches, profile_batches)
-    runs, _ = _do_jobs([job], engine, jobs, keep_results=True)
+    inputs = load_run_inputs(
+        graph, wafer, mapper, workload, settings, seed, batches, profile_batches
+    )
+    runs, _ = run_all([inputs], engine, jobs, keep_results=True)
     return runs[0]
 
 
-def load_job(
+def load_run_inputs(
     graph: Any,
     wafer: Any,
     mapper: Any,
@@ -135,13 +138,13 @@ def load_job(
     seed: int = 0,
     batches: Iterable[Any] | None = None,
     profile_batches: Iterable[Any] | None = None,
-) -> Job:
+) -> RunInputs:
     """Load and check the inputs of one run."""
     for role, given in ("graph", graph), ("wafer", wafer), ("mapper", mapper):
         if isinstance(given, list | tuple) and any(map(_is_name_or_function, given[:1])):
             raise InputError(f"a run takes one {role}, not a list; nocsim.compare takes several")
     graph = DEFAULT_GRAPH if graph is None else graph
-    (job,) = _load_jobs(
+    (inputs,) = _load_inputs(
         {name_of(graph, "graph"): graph},
         {name_of(wafer, "wafer"): wafer},
         {mapper_name(mapper): mapper},
@@ -150,13 +153,13 @@ def load_job(
         batches=batches,
         profile_batches=profile_batches,
     )
-    return job
+    return inputs
 
 
 def check_baseline(baseline: str | None, mappers: Iterable[str]) -> None:
     if baseline and baseline not in mappers:
-        mend = suggest(str(baseline), mappers)
-        raise InputError(f"baseline '{baseline}' is not one of the mappers; {mend}")
+        advice = suggest(str(baseline), mappers)
+        raise InputError(f"baseline '{baseline}' is not one of the mappers; {advice}")
 
 
 def _seeds(seed: int, repeats: int) -> range:
@@ -173,13 +176,13 @@ def _mappers_by_name(mappers: Any) -> dict[str, Any]:
 
 
 def split_mappers(text: str) -> list[str]:
-    """Split `a,b`, unless the comma is part of a file's name."""
+    """Split a list of mappers such as `a,b`, unless the comma is part of a file's name."""
     if os.path.isfile(text) or os.path.isfile(text.rpartition(":")[0]):  # noqa: PTH113
         return [text]
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def _load_jobs(
+def _load_inputs(
     graphs: Mapping[str, Any],
     wafers: Mapping[str, Any],
     mappers: Mapping[str, Any],
@@ -188,8 +191,11 @@ def _load_jobs(
     seeds: Sequence[int],
     batches: Iterable[Any] | None,
     profile_batches: Iterable[Any] | None,
-) -> list[Job]:
-    """Load every input, the quickest first, so that a bad one is refused before long work."""
+) -> list[RunInputs]:
+    """Load the inputs of every combination of graph, wafer, mapper and seed.
+
+    The quickest to load go first, so that bad input is refused before any long work.
+    """
     for mapper in mappers.values():
         check_mapper(mapper)
     if (batches is not None or profile_batches is not None) and len(graphs) > 1:
@@ -212,45 +218,52 @@ def _load_jobs(
             named = dataclasses.replace(graph, name=name)
             trainings[name, seed] = Training(named, workload, seed, *own)
     return [
-        Job(Case(graph=g, wafer=w, mapper=m, seed=s), trainings[g, s], built[w, s], mappers[m])
+        RunInputs(
+            Case(graph=g, wafer=w, mapper=m, seed=s), trainings[g, s], built[w, s], mappers[m]
+        )
         for g, w, m, s in product(graphs, wafers, mappers, seeds)
     ]
 
 
-def _do_jobs(
-    todo: Sequence[Job], engine: str | None, jobs: int, keep_results: bool
+def run_all(
+    todo: Sequence[RunInputs], engine: str | None, jobs: int, keep_results: bool
 ) -> tuple[tuple[Run, ...], tuple[Skipped, ...]]:
-    n_batches = {job: len(job.training.batches) for job in todo}
-    reasons: dict[Job, str] = {}
-    mapped: dict[Job, Mapped] = {}
-    measured: dict[tuple[Job, int], Measured] = {}
+    """Place and simulate on up to `jobs` threads. Return the runs and the skipped cases."""
+    n_batches = {inputs: len(inputs.training.batches) for inputs in todo}
+    reasons: dict[RunInputs, str] = {}
+    mapped: dict[RunInputs, TimedPlacement] = {}
+    measured: dict[tuple[RunInputs, int], BatchResult] = {}
 
-    def place_one(job: Job) -> None:
+    def place_one(inputs: RunInputs) -> None:
         try:
-            mapped[job] = job.place()
+            mapped[inputs] = inputs.place()
         except NotApplicableError as error:
-            reasons[job] = str(error)
+            reasons[inputs] = str(error)
 
-    def measure_one(item: tuple[Job, int]) -> None:
-        job, batch = item
+    def measure_one(item: tuple[RunInputs, int]) -> None:
+        inputs, batch = item
         measured[item] = measure(
-            job.training, batch, mapped[job].placement, job.wafer, engine, keep_results
+            inputs.training, batch, mapped[inputs].placement, inputs.wafer, engine, keep_results
         )
 
     # A user's own mapper or file is the likeliest to be refused, so those go first.
     map_jobs(place_one, sorted(todo, key=_is_built_in), jobs, "placing")
-    placed = [job for job in todo if job in mapped]
+    placed = [inputs for inputs in todo if inputs in mapped]
     if not placed:
-        raise NotApplicableError("\n".join(dict.fromkeys(reasons[job] for job in todo)))
-    steps = [(job, batch) for job in placed for batch in range(n_batches[job])]
+        raise NotApplicableError("\n".join(dict.fromkeys(reasons[inputs] for inputs in todo)))
+    steps = [(inputs, batch) for inputs in placed for batch in range(n_batches[inputs])]
     map_jobs(measure_one, steps, jobs, "timing steps")
-    note_one_way_graphs(job.training.graph for job in placed)
+    note_one_way_graphs(inputs.training.graph for inputs in placed)
 
-    def gathered(job: Job) -> Run:
-        batches = [measured[job, batch] for batch in range(n_batches[job])]
-        return gather_run(job.case, job.training, job.wafer, mapped[job], batches)
+    def gathered(inputs: RunInputs) -> Run:
+        batches = [measured[inputs, batch] for batch in range(n_batches[inputs])]
+        return gather_run(inputs.case, inputs.training, inputs.wafer, mapped[inputs], batches)
 
-    skipped = (Skipped(**job.case.case(), reason=reasons[job]) for job in todo if job in reasons)
+    skipped = (
+        Skipped(**inputs.case.case(), reason=reasons[inputs])
+        for inputs in todo
+        if inputs in reasons
+    )
     return tuple(map(gathered, placed)), tuple(skipped)
 
 
@@ -258,5 +271,5 @@ def _is_name_or_function(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) or callable(source)
 
 
-def _is_built_in(job: Job) -> bool:
-    return isinstance(job.mapper, str) and job.mapper in MAPPERS
+def _is_built_in(inputs: RunInputs) -> bool:
+    return isinstance(inputs.mapper, str) and inputs.mapper in MAPPERS

@@ -1,4 +1,4 @@
-"""What figures need from one simulated step, small enough to store with every run."""
+"""The part of a simulation that figures are drawn from. It is small enough to store."""
 
 from dataclasses import dataclass
 
@@ -11,8 +11,8 @@ LATENCY_LEVELS = np.concatenate([np.arange(100) / 100, [0.995, 0.999, 1.0]])
 
 
 @dataclass(frozen=True, eq=False)
-class Traffic:
-    """What the network carried in one simulation."""
+class RecordedTraffic:
+    """What the network carried in one simulation, in flits: the units that links carry."""
 
     cycles: int
     bin_cycles: int
@@ -35,11 +35,11 @@ class Traffic:
 
 @dataclass(frozen=True, eq=False)
 class Detail:
-    """The first timed batch of a run."""
+    """The record of a run's first batch."""
 
     network: Network
-    step: Traffic
-    exchange: Traffic
+    step: RecordedTraffic
+    exchange: RecordedTraffic
     tasks: pd.DataFrame
     """The step's tasks that take time: `tile`, `phase` (categorical), `started`, `finished`."""
     critical_path: pd.DataFrame

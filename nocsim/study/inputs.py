@@ -1,4 +1,4 @@
-"""What users give to a study: lists of named inputs, and settings."""
+"""Reading the arguments of a study: its graphs, wafers and mappers by name, and its settings."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,7 +17,7 @@ DEFAULT_MAPPER = "aster"
 
 
 def name_of(source: Any, unnamed: str) -> str:
-    """Text is its own name. A Graph, a Wafer or a NetworkX graph may carry one."""
+    """Return what tables call an input: the text that was given, or the object's `name`."""
     if isinstance(source, str | os.PathLike):
         return str(os.fspath(source))
     name = getattr(source, "name", None)
@@ -46,14 +46,16 @@ def by_name(given: Any, role: str, name: Callable[[Any], str]) -> dict[str, Any]
 
 
 def graphs_by_name(given: Any) -> dict[str, Any]:
+    """Do as `by_name`, but take a list of edges for one graph."""
     is_edges = isinstance(given, list | tuple) and bool(given) and _is_vector(given[0])
     return by_name([given] if is_edges else given, "graph", lambda graph: name_of(graph, "graph"))
 
 
 def note_one_way_graphs(graphs: Iterable[Graph]) -> None:
-    """A file in which no edge has its reverse is most often an undirected graph.
+    """Tell the user of each graph file in which no edge has its reverse.
 
-    Call it once nothing can be refused any more, so that a refusal stays one message.
+    Such a file is most often an undirected graph. Call this after all checks of the input, so that
+    an error is the only message that the user sees.
     """
     for name, graph in {graph.name: graph for graph in graphs}.items():
         is_file = os.path.isfile(name)  # noqa: PTH113 (pathlib raises on a long name)
@@ -62,7 +64,7 @@ def note_one_way_graphs(graphs: Iterable[Graph]) -> None:
 
 
 def _holds_inputs(given: Any) -> bool:
-    """A list or dict may instead be one input, such as a list of tiles or OGB's graph."""
+    """Whether a list or dict holds several inputs. It may be one, such as a list of tiles."""
     if isinstance(given, Mapping):
         return all(isinstance(key, str) and key != "edge_index" for key in given)
     return isinstance(given, list | tuple) and not (given and isinstance(given[0], Number))
@@ -79,7 +81,7 @@ def _is_vector(value: Any) -> bool:
 
 
 def split_workload(workload: Any, settings: Settings | None) -> tuple[Workload, dict[str, Any]]:
-    """Return the workload under its share of the settings, and the wafer's share."""
+    """Return the workload with its settings applied, and the settings that are the wafer's."""
     for_wafer, for_workload = split_settings(dotted_settings(settings), WaferSpec, Workload)
     return load_workload(workload, for_workload), for_wafer
 

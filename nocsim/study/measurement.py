@@ -1,4 +1,4 @@
-"""Simulating a placement batch by batch, and gathering the figures into a run."""
+"""Simulating one batch at a time, and gathering the batches' results into a `Run`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,16 +8,16 @@ import numpy as np
 
 from nocsim.engine import Bound, Result, simulate
 from nocsim.gnn import Placement
-from nocsim.study.detail import LATENCY_LEVELS, Detail, Traffic
+from nocsim.study.detail import LATENCY_LEVELS, Detail, RecordedTraffic
 from nocsim.study.inputs import settings_of
 from nocsim.study.runs import Case, Run
-from nocsim.study.training import Mapped, Training
+from nocsim.study.training import TimedPlacement, Training
 from nocsim.wafer import EventCounts, Wafer, price_energy
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
-    """One batch. Only the first has detail, and whole results only if they were asked for."""
+class BatchResult:
+    """The results of one batch. Only a run's first batch has `detail`, `step` and `exchange`."""
 
     figures: Mapping[str, float]
     events: Mapping[str, float]
@@ -36,7 +36,8 @@ def measure(
     wafer: Wafer,
     engine: str | None,
     keep_results: bool = False,
-) -> Measured:
+) -> BatchResult:
+    """Simulate one batch's whole step, and then its exchange: the same traffic with no compute."""
     work = training.step(batch, placement, wafer)
     step = simulate(work.trace, wafer, engine)
     exchange = simulate(work.exchange_trace, wafer, engine)
@@ -49,7 +50,7 @@ def measure(
         cycles=step.cycles,
     )
     is_kept = keep_results and batch == 0
-    return Measured(
+    return BatchResult(
         figures={
             "step_cycles": int(step.cycles),
             "bound_cycles": int(step.bound.cycles),
@@ -68,8 +69,13 @@ def measure(
 
 
 def gather_run(
-    case: Case, training: Training, wafer: Wafer, mapped: Mapped, batches: Sequence[Measured]
+    case: Case,
+    training: Training,
+    wafer: Wafer,
+    mapped: TimedPlacement,
+    batches: Sequence[BatchResult],
 ) -> Run:
+    """Combine the results of a placement's batches into one run."""
     first = batches[0]
     assert first.detail is not None
     graph = training.graph
@@ -110,7 +116,7 @@ def _detail_of(step: Result, exchange: Result, wafer: Wafer) -> Detail:
     )
 
 
-def _traffic_of(result: Result) -> Traffic:
+def _traffic_of(result: Result) -> RecordedTraffic:
     messages = result.messages
     has_data = messages["bytes"].to_numpy() > 0
     flits = result.link_flits_by_bin
@@ -119,7 +125,7 @@ def _traffic_of(result: Result) -> Traffic:
         cycles = (messages["delivered"].to_numpy() - messages[start].to_numpy())[has_data]
         return np.quantile(cycles, LATENCY_LEVELS, method="inverted_cdf") if cycles.size else cycles
 
-    return Traffic(
+    return RecordedTraffic(
         cycles=result.cycles,
         bin_cycles=result.bin_cycles,
         link_flits_by_bin=flits.astype(np.int32) if flits.max(initial=0) < 2**31 else flits,

@@ -1,4 +1,4 @@
-"""One workload on every platform: the models, with the wafer's simulation and the mappers."""
+"""`compare_platforms`: one workload on a simulated wafer and on modelled CPUs, GPUs and FPGAs."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,7 +34,7 @@ from nocsim.platforms.multi_gpu import gpus_as_wafer, model_gpus
 from nocsim.platforms.results import KINDS, Kind, Method
 from nocsim.platforms.settings import SystemSpec
 from nocsim.platforms.wafer import HOSTED, WaferSteps, model_wafer
-from nocsim.platforms.work import Job
+from nocsim.platforms.work import TrainingJob
 from nocsim.study.compare_mappers import check_engine, run
 from nocsim.study.inputs import DEFAULT_MAPPER, DEFAULT_WAFER, settings_of
 from nocsim.wafer import Wafer, WaferSpec, build_wafer
@@ -51,6 +51,8 @@ _GPU_CHOICES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class _Row:
+    """A row of the comparison, with the function that works it out when given its name."""
+
     name: str
     kind: Kind
     model: Callable[[str], Platform]
@@ -96,7 +98,7 @@ def compare_platforms(
     check_mapper(gpu_mapper)
     wafers = [build_wafer(each, for_wafer, seed=seed) for each in _listed(wafer)]
 
-    job = Job.load(graph, workload, seed, batches)
+    job = TrainingJob.load(graph, workload, seed, batches)
     host = Host(cpu, job, system)
     rows = [_Row(f"cpu:{cpu.name}", "cpu", partial(model_cpu, host=host))]
     for name, each in _named("gpu", gpus, [each.name for each in gpus]):
@@ -142,6 +144,7 @@ def _listed(sources: Any) -> list[Any]:
 
 
 def _named(kind: Kind, devices: Sequence[Any], names: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    """Yield each device under a name such as `gpu:a100`, numbered if it is repeated."""
     seen: Counter[str] = Counter()
     for name, device in zip(names, devices, strict=True):
         seen[name] += 1
@@ -193,6 +196,7 @@ def _wafer_rows(
 
 
 def _simulate(host: Host, wafer: Wafer, mapper: Any, engine: str | None) -> WaferSteps:
+    """Place the graph on the wafer and simulate its steps, or raise `DoesNotFitError`."""
     job = host.job
     live, profile = wafer.live_tiles, job.profile
     room = wafer.memory_bytes[live] - profile.weight_bytes
@@ -230,7 +234,7 @@ def _simulate(host: Host, wafer: Wafer, mapper: Any, engine: str | None) -> Wafe
     )
 
 
-def _require_total_room(job: Job, wafer: Wafer, where: str) -> None:
+def _require_total_room(job: TrainingJob, wafer: Wafer, where: str) -> None:
     profile = job.profile
     _require_room(where, profile.memory_bytes.sum(), wafer, wafer.live_tiles, profile.weight_bytes)
 

@@ -29,8 +29,8 @@ class Comparison:
         ran = Counter(run.mapper for run in self.runs)
         asked = {**ran, **{case.mapper: 0 for case in self.skipped}}
         if self.baseline and self.baseline not in asked:
-            mend = suggest(self.baseline, asked)
-            raise InputError(f"baseline '{self.baseline}' is not one of the mappers; {mend}")
+            advice = suggest(self.baseline, asked)
+            raise InputError(f"baseline '{self.baseline}' is not one of the mappers; {advice}")
         if ran and not self.baseline:
             usual = USUAL_BASELINE if USUAL_BASELINE in ran else ran.most_common(1)[0][0]
             object.__setattr__(self, "baseline", usual)

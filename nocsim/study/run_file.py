@@ -1,4 +1,4 @@
-"""One run as one file: a NumPy archive of plain arrays and a JSON record, with no pickles."""
+"""Storing a run as one file: a NumPy archive of arrays and a JSON record, with no pickles."""
 
 import json
 import zipfile
@@ -14,13 +14,13 @@ import pandas as pd
 
 from nocsim.base.errors import InputError
 from nocsim.io import writing_file
-from nocsim.study.detail import Detail, Traffic
+from nocsim.study.detail import Detail, RecordedTraffic
 from nocsim.study.runs import Run
 from nocsim.wafer.network import Network
 
 _RECORD = "record"
 _NOT_IN_RECORD = {"detail", "placement", "step", "exchange"}
-_ARRAY_GROUPS = {"network": Network, "step": Traffic, "exchange": Traffic}
+_ARRAY_GROUPS = {"network": Network, "step": RecordedTraffic, "exchange": RecordedTraffic}
 _TABLES = ("tasks", "critical_path")
 
 
@@ -39,7 +39,7 @@ def write_archive(path: Path, record: Mapping[str, Any], arrays: Mapping[str, An
 
 @contextmanager
 def reading_archive(path: Path) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
-    """Give the record and the arrays. Anything that the block finds missing counts as damage."""
+    """Yield a file's record and arrays. A key that the caller misses counts as damage."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             arrays = dict(archive)
@@ -75,6 +75,7 @@ def read_run(path: Path) -> Run:
 
 
 def _within(arrays: Mapping[str, np.ndarray], group: str) -> dict[str, Any]:
+    """Return the arrays named `group.NAME`, by NAME."""
     return {
         name.removeprefix(f"{group}."): array if array.ndim else array.item()
         for name, array in arrays.items()

@@ -1,4 +1,4 @@
-"""Folders of results: what `compare` and `run` write, and reading those and sweep stores back."""
+"""Writing and reading folders of results, and reading a sweep's store as if it were one."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""A graph under a workload: what every mapper on every wafer shares."""
+"""A graph with its workload and seed: the part of a run that all mappers and wafers share."""
 
 import os
 import threading
@@ -32,7 +32,9 @@ from nocsim.wafer import Wafer
 
 
 @dataclass(frozen=True, eq=False)
-class Mapped:
+class TimedPlacement:
+    """A mapper's placement, and how long the mapper took."""
+
     placement: Placement
     seconds: float
     """CPU time without compiling. It includes the traffic profile, if the mapper used it."""
@@ -40,7 +42,7 @@ class Mapped:
     """In words, the tile that is furthest past its memory, if any is."""
 
     def warn_of_overflow(self, case: Case) -> None:
-        """A sweep's workers cannot reach the user, so this is apart from placing."""
+        """Warn if a tile is too full. Call it in the main process, where the user sees it."""
         if self.overflow:
             warn(
                 f"{case.mapper} does not fit {case.graph} on {case.wafer}: {self.overflow}; "
@@ -49,7 +51,10 @@ class Mapped:
 
 
 class Training:
-    """The timed batches and the traffic profile are each worked out once, on first use."""
+    """The batches to simulate, and the traffic profile: the traffic that mappers should expect.
+
+    Each is worked out once, on first use, and may be shared between threads.
+    """
 
     def __init__(
         self,
@@ -74,7 +79,8 @@ class Training:
             self._batches = self._batches or sample_batches(self.graph, self.workload, self.seed)
         return self._batches
 
-    def place(self, mapper: Any, wafer: Wafer) -> Mapped:
+    def place(self, mapper: Any, wafer: Wafer) -> TimedPlacement:
+        """Run a mapper and time it. One that uses the shared profile is charged for making it."""
         uncounted_seconds = 0.0
 
         def shared_profile() -> TrafficProfile:
@@ -90,9 +96,10 @@ class Training:
             profile_batches=self._profile_batches,
         )  # fmt: skip
         seconds = watch.seconds() + uncounted_seconds
-        return Mapped(placement, seconds, self._overflow(placement, wafer))
+        return TimedPlacement(placement, seconds, self._overflow(placement, wafer))
 
     def step(self, batch: int, placement: Placement, wafer: Wafer) -> Step:
+        """Turn one batch, given by its index, into the tasks and messages of a training step."""
         return build_step(self.batches[batch], placement, wafer, self.layers, self.workload)
 
     def _overflow(self, placement: Placement, wafer: Wafer) -> str:
@@ -129,7 +136,7 @@ class Training:
 
 
 class _Stopwatch:
-    """This thread's CPU time without compiling, and that of programs that it waited for."""
+    """Measures this thread's CPU time, without compiling, and that of the programs it waits for."""
 
     def __init__(self) -> None:
         self._start = self._read()
@@ -138,7 +145,7 @@ class _Stopwatch:
         own, waiting, children = (
             now - then for now, then in zip(self._read(), self._start, strict=True)
         )
-        # Children are counted for the whole process, and may be another thread's.
+        # Child programs may be another thread's, so count at most the time that this one waited.
         return own + max(0.0, min(children, waiting))
 
     @staticmethod

@@ -9,7 +9,7 @@ from nocsim.gnn import load_workload
 from nocsim.graphs import Graph
 from nocsim.platforms import explore, load_gpu
 from nocsim.platforms.results import KINDS
-from nocsim.platforms.work import Job
+from nocsim.platforms.work import TrainingJob
 from nocsim.report.platforms import MEASURES, plot_design_space, plot_platforms, plot_stages
 from nocsim.report.saving import render
 from nocsim.study import run
@@ -63,7 +63,7 @@ def test_the_wafers_row_is_the_step_that_run_simulates():
 
 
 def test_users_own_batches_go_to_every_platform():
-    batches = Job.load(SMALL_GRAPH, load_workload(None, SMALL_BATCH), seed=0).batches
+    batches = TrainingJob.load(SMALL_GRAPH, load_workload(None, SMALL_BATCH), seed=0).batches
     other_size = {"sampler.batch": 200}
     own = compare(settings=other_size, batches=batches)
     for name in ("cpu:epyc-7763", "gpu:a100+x4", "fpga:u250", "wafer:mesh:2x2"):
@@ -74,7 +74,7 @@ def test_users_own_batches_go_to_every_platform():
 def test_batches_that_are_empty_or_of_another_depth_are_refused(function):
     with pytest.raises(InputError, match="every batch is empty"):
         function(Graph.from_edges([], [], 5), settings={"sampler.kind": "saint-edge"})
-    one_hop = Job.load(SMALL_GRAPH, load_workload(None, {"sampler.fanouts": [2]})).batches
+    one_hop = TrainingJob.load(SMALL_GRAPH, load_workload(None, {"sampler.fanouts": [2]})).batches
     with pytest.raises(InputError, match="has 1 layers and the model 2"):
         function(SMALL_GRAPH, batches=one_hop)
 
@@ -139,7 +139,7 @@ def test_platforms_takes_the_design_that_explore_saves(cli, out):
 def test_explore_times_the_real_batch_in_the_papers_form(cli, tmp_path):
     settings = {"sampler.kind": "full", "graph.features": 64, "graph.classes": 8}
     found = explore(SMALL_GRAPH, settings=settings)
-    edges = Job.load(SMALL_GRAPH, load_workload()).graph.n_edges
+    edges = TrainingJob.load(SMALL_GRAPH, load_workload()).graph.n_edges
     updates = 600 * 2 * 64 * 128 / (256 * 3e8), 600 * 2 * 128 * 8 / (256 * 3e8)
     first = max(600 * 64 * 4 / (77e9 * 0.3), edges * 64 / (32 * 3e8), updates[0])
     second = max(600 * 128 * 4 / (77e9 * 0.9), edges * 128 / (32 * 3e8), updates[1])

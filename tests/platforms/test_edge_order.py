@@ -3,7 +3,7 @@ import pytest
 
 from nocsim.gnn import Minibatch
 from nocsim.platforms import lay_out
-from nocsim.platforms.hpgnn.edge_order import LAYOUTS, count_accesses
+from nocsim.platforms.hpgnn.edge_order import EDGE_ORDERS, count_accesses
 from tests.platforms.toys import block, small_job
 
 
@@ -13,7 +13,8 @@ def test_accesses_by_hand():
     first, second = block([7, 3, 9, 4], 3, [(3, 2)]), block([7, 3, 9], 2, edges)
     batch = Minibatch((first, second), np.array([7, 3]), 4)
     addresses = {
-        layout: [stream.address.tolist() for stream in lay_out(batch, layout)] for layout in LAYOUTS
+        layout: [stream.address.tolist() for stream in lay_out(batch, layout)]
+        for layout in EDGE_ORDERS
     }
     assert addresses == {
         "sampled": [[7, 3, 4, 9], [3, 9, 7, 9, 3]],
@@ -23,7 +24,7 @@ def test_accesses_by_hand():
     assert count_accesses([batch]) == {"sampled": (9, 8), "sorted": (7, 6), "renumbered": (7, 4)}
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", EDGE_ORDERS)
 @pytest.mark.parametrize("sampler", ["neighbor", "saint-walk"])
 def test_a_layout_leaves_every_layers_output_unchanged(layout, sampler):
     batch = small_job(**{"sampler.kind": sampler}).batches[0]

@@ -15,7 +15,7 @@ from nocsim.platforms.hpgnn.platform import model_fpga
 from nocsim.platforms.multi_gpu import gpus_as_wafer, model_gpus
 from nocsim.platforms.settings import OffloadSpec
 from nocsim.platforms.wafer import WaferSteps, model_wafer
-from nocsim.platforms.work import Job
+from nocsim.platforms.work import TrainingJob
 from tests.platforms.toys import small_job, toy_cpu, toy_gpu, toy_host, toy_job
 
 
@@ -57,7 +57,7 @@ def test_the_cache_takes_only_the_memory_that_is_free():
 def test_chance_finds_the_vertices_near_the_training_set_where_degree_does_not():
     star, pair = [(0, leaf) for leaf in range(1, 6)], [(6, 7)]
     graph = Graph.from_edges(*np.array(star + pair).T, 8, train_vertices=np.array([7]))
-    job = Job.load(graph, load_workload(None, {"sampler.fanouts": [2]}))
+    job = TrainingJob.load(graph, load_workload(None, {"sampler.fanouts": [2]}))
     assert np.flatnonzero(choose_cached(job, "chance", 2)).tolist() == [6, 7]
     assert np.flatnonzero(choose_cached(job, "degree", 1)).tolist() == [0]
 

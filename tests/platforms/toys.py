@@ -8,7 +8,7 @@ from nocsim.graphs import Graph
 from nocsim.platforms.devices import Cpu, Gpu
 from nocsim.platforms.host import Host
 from nocsim.platforms.settings import SystemSpec
-from nocsim.platforms.work import Job
+from nocsim.platforms.work import TrainingJob
 
 SMALL_GRAPH = "community:vertices=600,degree=8"
 SMALL_BATCH = {"sampler.batch": 32, "sampler.fanouts": [4, 3]}
@@ -65,11 +65,11 @@ def toy_job(**settings):
     graph = Graph.from_edges(*np.array(edges).T, 10, features=16, classes=16)
     batch = Minibatch((block(range(5), 2, edges),), np.array([0, 1]), n_sampled_edges=4)
     fixed = {"sampler.fanouts": [3], "model.kind": "gcn", "model.value_bytes": 4}
-    return Job(graph, load_workload(None, fixed | settings), [batch])
+    return TrainingJob(graph, load_workload(None, fixed | settings), [batch])
 
 
 def small_job(**settings):
-    return Job.load(SMALL_GRAPH, load_workload(None, SMALL_BATCH | settings))
+    return TrainingJob.load(SMALL_GRAPH, load_workload(None, SMALL_BATCH | settings))
 
 
 def toy_host(job=None, cpu=None, **settings):

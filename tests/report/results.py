@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nocsim.study import LATENCY_LEVELS, Comparison, Detail, Run, Traffic
+from nocsim.study import LATENCY_LEVELS, Comparison, Detail, RecordedTraffic, Run
 from tests.report.networks import grid
 
 PHASES = ["forward 1", "loss", "backward 1", "all-reduce", "update"]
@@ -18,7 +18,9 @@ def traffic(network, cycles, hot_link=0, bins=4):
     ports = np.arange(network.n_tiles)
     latency = 10 + LATENCY_LEVELS * cycles / 2
     stalls = np.zeros(network.n_routers, int)
-    return Traffic(cycles, cycles // bins, flits, ports, ports[::-1], stalls, latency, latency / 2)
+    return RecordedTraffic(
+        cycles, cycles // bins, flits, ports, ports[::-1], stalls, latency, latency / 2
+    )
 
 
 def run(mapper="mini-cut", step=1000, exchange=400, network=None, hot_link=0, **fields):

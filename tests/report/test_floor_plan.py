@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from nocsim.report import plot_wafer, save_figure
-from nocsim.report.floor_plan import lay_out
+from nocsim.report.floor_plan import floor_plan_of
 from nocsim.wafer import build_wafer
 from tests.report.networks import both_ways, grid, network_of
 
@@ -34,7 +34,7 @@ def distances(points, segments):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_link_is_drawn_clear_of_other_links_and_routers(shape):
     network = build_wafer(shape).network
-    layout = lay_out(network)
+    layout = floor_plan_of(network)
     assert set(layout.links.link) == set(range(network.n_links))
     if not network.n_links:
         return
@@ -54,28 +54,28 @@ def test_every_link_is_drawn_clear_of_other_links_and_routers(shape):
 
 
 def test_traffic_keeps_to_the_right():
-    layout = lay_out(network_of([(0, 0), (50, 0)], [(0, 1), (1, 0)]))
+    layout = floor_plan_of(network_of([(0, 0), (50, 0)], [(0, 1), (1, 0)]))
     np.testing.assert_allclose(strokes_of(layout, 0), [[[0, -0.1], [1, -0.1]]])
     np.testing.assert_allclose(strokes_of(layout, 1), [[[1, 0.1], [0, 0.1]]])
 
 
 def test_a_wrapping_link_leaves_one_edge_and_enters_at_the_other():
     row = [(x, 0) for x in range(4)]
-    layout = lay_out(network_of(row, both_ways([(3, 0), (0, 1), (1, 2), (2, 3)])))
+    layout = floor_plan_of(network_of(row, both_ways([(3, 0), (0, 1), (1, 2), (2, 3)])))
     leaves, enters = strokes_of(layout, 0)
     np.testing.assert_allclose(leaves, [[3, -0.1], [3.66, -0.1]])
     np.testing.assert_allclose(enters, [[-0.66, -0.1], [0, -0.1]])
 
 
 def test_a_dead_link_is_drawn_once_and_moves_no_other():
-    healthy, damaged = (lay_out(grid(4, (1, 2), dead_links=dead)) for dead in ([], [(0, 2)]))
+    healthy, damaged = (floor_plan_of(grid(4, (1, 2), dead_links=dead)) for dead in ([], [(0, 2)]))
     assert len(damaged.dead_links.points) == 1
     before = {line.round(6).tobytes() for line in healthy.links.points}
     assert {line.round(6).tobytes() for line in damaged.links.points} < before
 
 
 def test_routers_on_one_spot_and_tiles_on_one_router_are_parted():
-    layout = lay_out(network_of([(0, 0)] * 3, both_ways([(0, 1), (1, 2)]), [0] * 5 + [2]))
+    layout = floor_plan_of(network_of([(0, 0)] * 3, both_ways([(0, 1), (1, 2)]), [0] * 5 + [2]))
     assert pdist(layout.router_xy).min() > 0.99
     assert pdist(layout.tile_xy, "chebyshev").min() >= layout.tile_side.min() - 1e-9
 

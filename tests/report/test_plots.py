@@ -158,6 +158,6 @@ def test_long_names_that_differ_in_the_middle_keep_distinct_labels():
         (report.plot_wafer, {}, "pass a wafer"),
     ],
 )
-def test_a_wrong_choice_names_the_mend(plot, options, message):
+def test_a_wrong_choice_names_the_fix(plot, options, message):
     with pytest.raises(InputError, match=message):
         plot(sweep(), **options)

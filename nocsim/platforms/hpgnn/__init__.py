@@ -1,1 +1,1 @@
-"""A model of HP-GNN (Lin, Zhang and Prasanna, FPGA 2022): layout, kernels and design search."""
+"""A model of HP-GNN, an FPGA accelerator for GNN training (Lin, Zhang and Prasanna, FPGA 2022)."""

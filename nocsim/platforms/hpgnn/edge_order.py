@@ -1,4 +1,7 @@
-"""HP-GNN's two layout passes, applied to a batch, and the memory accesses that they save."""
+"""The orders in which HP-GNN, an FPGA accelerator, can read a batch's edges from memory.
+
+HP-GNN sorts the edges and renumbers the vertices so that more of its reads are sequential.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +12,8 @@ import numpy as np
 from nocsim.base.errors import InputError, suggest
 from nocsim.gnn import Block, Minibatch
 
-Layout = Literal["sampled", "sorted", "renumbered"]
-LAYOUTS: tuple[Layout, ...] = get_args(Layout)
+EdgeOrder = Literal["sampled", "sorted", "renumbered"]
+EDGE_ORDERS: tuple[EdgeOrder, ...] = get_args(EdgeOrder)
 
 
 class Accesses(NamedTuple):
@@ -46,15 +49,15 @@ class EdgeStream:
         )
 
 
-def lay_out(batch: Minibatch, layout: Layout = "renumbered") -> list[EdgeStream]:
+def lay_out(batch: Minibatch, layout: EdgeOrder = "renumbered") -> list[EdgeStream]:
     """Return each layer's edges, input layer first.
 
     "sampled" takes them destination by destination, with every row stored under its vertex's
     number. "sorted" orders them by source. "renumbered" also stores each hidden row in the order
     in which the layer before wrote it, and sorts by that; input rows stay where they are.
     """
-    if layout not in LAYOUTS:
-        raise InputError(f"no layout '{layout}'; {suggest(str(layout), LAYOUTS)}")
+    if layout not in EDGE_ORDERS:
+        raise InputError(f"no layout '{layout}'; {suggest(str(layout), EDGE_ORDERS)}")
     return [
         _stream(block, by_source=layout != "sampled", renumber=layout == "renumbered" and index > 0)
         for index, block in enumerate(batch.blocks)
@@ -64,7 +67,7 @@ def lay_out(batch: Minibatch, layout: Layout = "renumbered") -> list[EdgeStream]
 def count_accesses(batches: Sequence[Minibatch]) -> dict[str, Accesses]:
     """Return, by layout, the mean accesses of a batch's forward pass."""
     counts: dict[str, Accesses] = {}
-    for layout in LAYOUTS:
+    for layout in EDGE_ORDERS:
         of_batch = {
             batch: np.sum([stream.accesses for stream in lay_out(batch, layout)], axis=0)
             for batch in set(batches)

@@ -1,4 +1,4 @@
-"""From a model, a sampler and a board to a design."""
+"""`explore`: find the fastest design of HP-GNN, an FPGA accelerator, for a workload and a board."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -31,26 +31,26 @@ from nocsim.platforms.hpgnn.timing import (
     layer_seconds,
     training_seconds,
 )
-from nocsim.platforms.work import Job
+from nocsim.platforms.work import TrainingJob
 
 _COMMENT = "A board, and the design that nocsim explore chose for it."
 
 
 class _Board(Spec):
-    """The search takes settings of the board, and none of the design that it is to choose."""
+    """The settings that `explore` takes: the board's, and not the design's, which it chooses."""
 
     fpga: Fpga
 
 
 @dataclass(frozen=True, repr=False)
 class Exploration(DesignSpace):
-    """The design space of one workload. Its figures are modelled, and leave the host out."""
+    """Every design that was tried for one workload. Times are modelled, and leave out the host."""
 
     graph: str
     layer_seconds: Sequence[LayerSeconds]
     """The best design's forward pass, as a mean over the batches."""
     accesses: Mapping[str, Accesses]
-    """By layout."""
+    """The memory accesses of a forward pass under each order of edges."""
 
     def save(self, path: str | Path) -> None:
         """Write the board and its best design as a file that `--fpga` takes."""
@@ -84,7 +84,7 @@ def explore(
     board = load_fpga(fpga, board_settings).fpga
     check_room(board, Design(m=1, n=1))
     workload = load_workload(workload, workload_settings)
-    job = Job.load(graph, workload, seed, batches)
+    job = TrainingJob.load(graph, workload, seed, batches)
     try:
         require_board_memory(job, board)
     except DoesNotFitError as error:
@@ -103,7 +103,7 @@ def check_design_target(path: str | Path) -> None:
     check_device_target(path, _COMMENT)
 
 
-def search(job: Job, fpga: Fpga) -> DesignSpace:
+def search(job: TrainingJob, fpga: Fpga) -> DesignSpace:
     shapes, vertices = batch_shapes(job), job.vertices_per_step
 
     def throughput(design: Design) -> float:
@@ -112,18 +112,18 @@ def search(job: Job, fpga: Fpga) -> DesignSpace:
     return search_designs(fpga, throughput)
 
 
-def step_seconds(job: Job, shape: BatchShape, fpga: Fpga, design: Design) -> float:
+def step_seconds(job: TrainingJob, shape: BatchShape, fpga: Fpga, design: Design) -> float:
     return (training_seconds if job.trains else forward_seconds)(shape, fpga, design)
 
 
-def batch_shapes(job: Job) -> list[BatchShape]:
+def batch_shapes(job: TrainingJob) -> list[BatchShape]:
     return [
         [_shape(job, block, cost) for block, cost in zip(batch.blocks, job.layers, strict=True)]
         for batch in job.batches
     ]
 
 
-def require_board_memory(job: Job, fpga: Fpga) -> int:
+def require_board_memory(job: TrainingJob, fpga: Fpga) -> int:
     """Return the bytes that a step takes in the board's memory."""
     weight_mb = VALUE_BYTES * job.n_weights / 1e6
     if weight_mb > fpga.on_chip_mb:
@@ -136,8 +136,8 @@ def require_board_memory(job: Job, fpga: Fpga) -> int:
     return needed
 
 
-def _shape(job: Job, block: Block, cost: LayerCost) -> LayerShape:
-    """The accelerator aggregates first wherever the model allows it."""
+def _shape(job: TrainingJob, block: Block, cost: LayerCost) -> LayerShape:
+    """Return a layer's sizes. The accelerator aggregates first wherever the model allows it."""
     if job.workload.model.kind in ("gat", "custom"):
         macs = cost.flops(block)[0] / 2
     else:

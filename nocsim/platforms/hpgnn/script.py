@@ -1,7 +1,7 @@
-"""The model in the form of the authors' search script, kept to check ours against.
+"""The design search as HP-GNN's authors published it, kept as a check on nocsim's model.
 
-The script (`src/DSE_engine.py` in jasonlin316/HP-GNN) fixes the batch and every width, times only
-the forward pass, and multiplies the throughput by four. It is no basis for comparing platforms.
+Their script (`src/DSE_engine.py` in jasonlin316/HP-GNN) fixes the batch and every width, times only
+the forward pass, and multiplies the throughput by four. Do not use it to compare platforms.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""The design search: every pair of powers of two that the board has room for."""
+"""Searching the designs of HP-GNN, an FPGA accelerator, for the fastest that fits a board.
+
+A design has m multiply-accumulate units and n pairs of scatter and gather units. Every power of two
+is tried for each.
+"""
 
 import itertools
 from collections.abc import Callable
@@ -17,6 +21,8 @@ _SIZES = [2**power for power in range(31)]
 
 @dataclass(frozen=True)
 class DesignPoint:
+    """One design, the DSP blocks and look-up tables (LUTs) that it needs, and its throughput."""
+
     m: int
     n: int
     dsps: float
@@ -34,7 +40,7 @@ class DesignPoint:
 class DesignSpace:
     fpga: Fpga
     points: tuple[DesignPoint, ...]
-    """By rising n, then rising m, up to the first of each that cannot fit."""
+    """In order of n and then of m. Each goes up to its first value that does not fit."""
 
     @property
     def best(self) -> DesignPoint:
@@ -66,6 +72,7 @@ def search_designs(fpga: Fpga, throughput: Callable[[Design], float]) -> DesignS
 
 
 def check_room(fpga: Fpga, design: Design) -> None:
+    """Refuse a design that needs more DSP blocks or look-up tables than the board has."""
     if lacks := shortfall(fpga, Design(m=1, n=1)):
         raise InputError(
             f"board {fpga.name} is too small for any design: the least, m = 1 and n = 1, "
@@ -79,5 +86,6 @@ def check_room(fpga: Fpga, design: Design) -> None:
 
 
 def _sizes_to_try(lacks: Callable[[int], str]) -> list[int]:
+    """Return the sizes that fit, and the first that does not."""
     n_fitting = sum(not lacks(size) for size in _SIZES)
     return _SIZES[: n_fitting + 1]

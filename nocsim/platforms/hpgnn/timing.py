@@ -1,4 +1,4 @@
-"""The time and the resources that a design takes."""
+"""The time that a design of HP-GNN, an FPGA accelerator, takes, and the resources that it needs."""
 
 import math
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ BatchShape = Sequence[LayerShape]
 
 
 class LayerSeconds(NamedTuple):
-    """The three parts overlap, so a layer takes as long as the slowest."""
+    """The times of a layer's three parts. They overlap, so the slowest sets the layer's time."""
 
     load: float
     aggregate: float
@@ -35,6 +35,8 @@ class LayerSeconds(NamedTuple):
 
 
 class Resources(NamedTuple):
+    """Counts of an FPGA's DSP blocks and look-up tables."""
+
     dsps: float
     luts: float
 
@@ -61,13 +63,13 @@ def forward_seconds(shape: BatchShape, fpga: Fpga, design: Design) -> float:
 
 
 def training_seconds(shape: BatchShape, fpga: Fpga, design: Design) -> float:
-    """Time forward and backward. The first layer has only its weights' gradient to find."""
+    """Time both passes. Backward, the first layer computes only its weights' gradient."""
     first, *later = layer_seconds(shape, fpga, design)
     return max(first) + first.update + 2 * sum(map(max, later))
 
 
 def traversed_vertices(shape: BatchShape) -> int:
-    """Count the vertices of every level, which is the paper's unit of throughput."""
+    """Count a batch's inputs plus every layer's outputs: the paper's unit of throughput."""
     return shape[0].sources + sum(layer.destinations for layer in shape)
 
 
@@ -81,7 +83,7 @@ def resources(fpga: Fpga, design: Design) -> Resources:
 
 
 def shortfall(fpga: Fpga, design: Design) -> str:
-    """Say what the board lacks for a design; nothing if it fits."""
+    """Say in words what the board lacks for a design. The text is empty if the design fits."""
     dsps, luts = resources(fpga, design)
     usable_luts = fpga.usable_lut_share * fpga.luts
     lacks = []

@@ -1,1 +1,1 @@
-"""What really runs on this machine: timed kernels, a training step, and the fit to them."""
+"""Measurements on this machine: timed kernels, a real training step, and a fitted CPU model."""

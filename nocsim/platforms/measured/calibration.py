@@ -1,4 +1,4 @@
-"""Timing the kernels on this machine, and finding the roofline that fits those times."""
+"""`calibrate`: time kernels on this machine, and fit the CPU model's speeds to those times."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ from nocsim.platforms.measured.trials import (
     time_trials,
 )
 from nocsim.platforms.roofline import Kernel, Roofline
-from nocsim.platforms.work import Job
+from nocsim.platforms.work import TrainingJob
 
 _COMMENT = """One core of a machine, as timed by nocsim calibrate.
 Measured: tflops, memory_gb_per_second, the efficiencies, launch_us, sampled_edges_per_second.
@@ -34,7 +34,7 @@ From the system, if it tells: cache_mb, memory_gb. Assumed: idle_watts and the e
 
 
 @dataclass(frozen=True)
-class Timing:
+class FittedTime:
     """A measured time beside the calibrated model's."""
 
     graph: str
@@ -51,10 +51,12 @@ class Timing:
 
 @dataclass(frozen=True)
 class Calibration:
+    """A CPU description fitted to this machine, and how well it predicts the measured times."""
+
     cpu: Cpu
-    kernels: tuple[Timing, ...]
+    kernels: tuple[FittedTime, ...]
     """The times that `cpu` was fitted to."""
-    steps: tuple[Timing, ...]
+    steps: tuple[FittedTime, ...]
     """Whole training steps, which the fit did not see."""
 
     def save(self, path: str | Path) -> None:
@@ -70,7 +72,7 @@ class Calibration:
         return document
 
 
-def median_error(timings: Sequence[Timing]) -> float | None:
+def median_error(timings: Sequence[FittedTime]) -> float | None:
     return median(abs(timing.error) for timing in timings) if timings else None
 
 
@@ -102,7 +104,7 @@ def calibrate(
     if check:
         check_executable(workload.model.kind, trains=not workload.training.inference)
     jobs, checked = (
-        [Job.load(graph, workload, seed) for graph in each] for each in (graphs, check)
+        [TrainingJob.load(graph, workload, seed) for graph in each] for each in (graphs, check)
     )
     kernels = [trial for job in jobs for trial in kernel_trials(job)]
     launches, samplers = launch_trials(), [sampler_trial(job) for job in jobs]
@@ -124,7 +126,10 @@ def calibrate(
 
 
 def fit_roofline(start: Cpu, timed: Sequence[tuple[Kernel, float]]) -> Cpu:
-    """Find the four rates that bring the model nearest, by ratio, to the kernels' times."""
+    """Fit the dense, sparse, streaming and gathering rates to the kernels' measured seconds.
+
+    The fit minimises the logarithm of modelled over measured time, so all kernels weigh alike.
+    """
     from scipy.optimize import least_squares
 
     def device(logs: np.ndarray) -> Cpu:
@@ -148,7 +153,7 @@ def fit_roofline(start: Cpu, timed: Sequence[tuple[Kernel, float]]) -> Cpu:
         rates = [amount(kernel) / seconds for kernel, seconds in timed if kernel.kind == kind]
         return median([rate for rate in rates if rate] or [otherwise])
 
-    # A roof that no kernel touches has no slope to follow, so each starts at what was reached.
+    # Start from the measured rates. The fit cannot move a rate so high that it limits no kernel.
     guess = np.log(
         [
             reached("dense", lambda kernel: kernel.flops / 1e12, start.tflops),
@@ -163,16 +168,16 @@ def fit_roofline(start: Cpu, timed: Sequence[tuple[Kernel, float]]) -> Cpu:
     return Cpu(**{k: float(f"{v:.4g}") if isinstance(v, float) else v for k, v in figures.items()})
 
 
-def _kernel_timing(roofline: Roofline, trial: KernelTrial) -> Timing:
+def _kernel_timing(roofline: Roofline, trial: KernelTrial) -> FittedTime:
     modelled = roofline.cost(trial.kernel).seconds
-    return Timing(trial.graph, trial.kernel.kind, trial.width, trial.seconds, modelled)
+    return FittedTime(trial.graph, trial.kernel.kind, trial.width, trial.seconds, modelled)
 
 
-def _step_timing(roofline: Roofline, job: Job, trials: Sequence[Trial]) -> Timing:
+def _step_timing(roofline: Roofline, job: TrainingJob, trials: Sequence[Trial]) -> FittedTime:
     modelled = fmean(
         roofline.gather(0 if job.is_full_batch else len(work.inputs), job.features).seconds
         + roofline.train(job, work).seconds
         for work in job.works
     )
     measured = fmean(trial.seconds for trial in trials)
-    return Timing(job.graph.name, "step", job.features, measured, modelled)
+    return FittedTime(job.graph.name, "step", job.features, measured, modelled)

@@ -1,4 +1,4 @@
-"""A real training step in NumPy and SciPy, to hold the CPU model against."""
+"""A real training step in NumPy and SciPy, whose measured time checks the CPU model."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from scipy import sparse
 from nocsim.base.errors import InputError
 from nocsim.base.seeds import rng_for
 from nocsim.gnn import Block, LayerCost, Minibatch
-from nocsim.platforms.work import Job
+from nocsim.platforms.work import TrainingJob
 
 _LEARNING_RATE = 0.01
 
@@ -65,7 +65,7 @@ class ExecutedStep:
     The sparse matrices are built beforehand, as a sampler would deliver them.
     """
 
-    def __init__(self, job: Job, batch: Minibatch, features: np.ndarray) -> None:
+    def __init__(self, job: TrainingJob, batch: Minibatch, features: np.ndarray) -> None:
         check_executable(job.workload.model.kind, trains=job.trains)
         rng = rng_for(job.seed, "executed step")
         self._features = features

@@ -1,4 +1,4 @@
-"""What the system tells of this machine, before anything is timed."""
+"""This machine's cache and memory sizes, as the operating system reports them."""
 
 import os
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Pieces of work to time, and how they are timed."""
+"""Trials: the pieces of work that a calibration times on this machine."""
 
 import math
 import sys
@@ -22,7 +22,7 @@ from nocsim.platforms.roofline import (
     elementwise_kernel,
     gather_kernel,
 )
-from nocsim.platforms.work import Job, LayerWork, Reads
+from nocsim.platforms.work import LayerWork, Reads, TrainingJob
 
 VALUE_BYTES = 4
 
@@ -50,10 +50,10 @@ class KernelTrial(Trial):
 
 
 def time_trials(trials: Sequence[Trial], rounds: int) -> None:
-    """Time every trial once a round, on one thread.
+    """Run every trial once in each round, on one thread, and keep its shortest time.
 
-    Other programs can double even CPU time, through the caches and cores that they share. In
-    rounds such a spell falls on all trials alike, and each one's best round is the least disturbed.
+    Other programs can double even CPU time, through shared caches and cores. Taking turns spreads a
+    busy period over all the trials, so each has some rounds that are undisturbed.
     """
     from threadpoolctl import threadpool_limits
 
@@ -64,8 +64,8 @@ def time_trials(trials: Sequence[Trial], rounds: int) -> None:
                 advance(1)
 
 
-def kernel_trials(job: Job) -> list[KernelTrial]:
-    """Gather, aggregate, update and activate the first batch, with rows of several widths."""
+def kernel_trials(job: TrainingJob) -> list[KernelTrial]:
+    """Return trials of each kind of kernel on the first batch, with rows of several widths."""
     n_inputs = len(job.batches[0].inputs)
     widths = [w for w in _WIDTHS if job.graph.n_vertices * w * VALUE_BYTES <= _MAX_KERNEL_BYTES]
     if not widths:
@@ -89,19 +89,19 @@ def kernel_trials(job: Job) -> list[KernelTrial]:
 
 
 def launch_trials() -> list[Trial]:
-    """The kernels on one edge and one value, which take only the time to start."""
+    """Return trials of the kernels on one edge and one value, to measure a launch's cost."""
     ends = np.array([1], np.int32), np.array([0], np.int32)
     block = Block(np.arange(2, dtype=np.int32), 1, *ends)
     kernels = _layer_kernels(block, LayerWork(2, 1, *ends), _random_rows(2, 1), hidden=1)
     return [Trial(run) for _, run in kernels]
 
 
-def sampler_trial(job: Job) -> Trial:
+def sampler_trial(job: TrainingJob) -> Trial:
     return Trial(partial(sample_batches, job.graph, job.workload, job.seed))
 
 
-def step_trials(job: Job) -> list[Trial]:
-    """One whole training step for each batch."""
+def step_trials(job: TrainingJob) -> list[Trial]:
+    """Return a trial of one whole training step for each batch."""
     needed = job.feature_bytes(VALUE_BYTES)
     needed += sum(job.working_bytes(work, VALUE_BYTES) for work in job.works)
     if needed > 0.5 * describe_core().memory_gb * 1e9:

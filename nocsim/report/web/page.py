@@ -1,4 +1,4 @@
-"""Filling the report's template. The answer and the table need no script to be read."""
+"""Filling in the HTML report's template. Its findings and table can be read without JavaScript."""
 
 import math
 from collections.abc import Sequence
@@ -64,14 +64,14 @@ def _asset(name: str) -> str:
 
 
 def _versions(comparison: Comparison) -> str:
-    """Those that gave the results, which may be older than the one that draws them."""
+    """Name the versions of nocsim that gave the results, which may be older than this one."""
     used = {(run.nocsim_version, run.model_version) for run in comparison.runs}
     pairs = sorted(used or {(__version__, MODEL_VERSION)})
     return "; ".join(f"nocsim {release}, model version {model}" for release, model in pairs)
 
 
 def _means(scenarios: Sequence[Scenario]) -> list[dict[str, Any]]:
-    """Each mapper's speed-ups over all scenarios, where there are several of each."""
+    """Return each mapper's geometric mean speed-ups, if there are several mappers and scenarios."""
     mappers = entries_by_mapper(scenarios)
     if len(scenarios) < 2 or len(mappers) < 2:
         return []

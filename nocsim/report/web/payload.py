@@ -1,4 +1,4 @@
-"""The data that the report's scripts draw, kept within a size that can be mailed."""
+"""Encoding the data that the HTML report's scripts draw, within a size that can be mailed."""
 
 import base64
 import hashlib
@@ -13,12 +13,12 @@ from matplotlib.colors import to_hex
 
 from nocsim.report import measures
 from nocsim.report.findings import featured, limit_words, path_words
-from nocsim.report.floor_plan import Strokes, lay_out
+from nocsim.report.floor_plan import Strokes, floor_plan_of
 from nocsim.report.heat import DAMAGE_COLOUR, HEAT
 from nocsim.report.scenarios import TIMES, Entry, Scenario
 from nocsim.report.style import COLOURS
 from nocsim.report.timeline import STAGE_COLOURS
-from nocsim.study import LATENCY_LEVELS, Detail, Traffic
+from nocsim.study import LATENCY_LEVELS, Detail, RecordedTraffic
 from nocsim.wafer.network import Network
 
 DETAIL_BYTES = 7_500_000  # Runs past this keep their row in the table, and have no drawings.
@@ -54,7 +54,7 @@ def payload(scenarios: Sequence[Scenario]) -> dict[str, Any]:
 
 
 class _Details:
-    """Encodes runs until the budget is spent. Runs on one network share its drawing."""
+    """Encodes runs' drawings until `DETAIL_BYTES` are used. Each network is encoded once."""
 
     def __init__(self, slices: int) -> None:
         self.networks: dict[str, str] = {}
@@ -114,20 +114,20 @@ def _scenario(scenario: Scenario, details: _Details, common: dict[str, Any]) -> 
 
 
 def _network(network: Network) -> dict[str, Any]:
-    layout = lay_out(network)
+    floor_plan = floor_plan_of(network)
     return {
-        "low": layout.low.tolist(),
-        "high": layout.high.tolist(),
-        "routers": layout.router_xy.round(2).tolist(),
+        "low": floor_plan.low.tolist(),
+        "high": floor_plan.high.tolist(),
+        "routers": floor_plan.router_xy.round(2).tolist(),
         "routerAlive": network.router_alive.tolist(),
-        "tiles": np.column_stack([layout.tile_xy, layout.tile_side]).round(3).tolist(),
+        "tiles": np.column_stack([floor_plan.tile_xy, floor_plan.tile_side]).round(3).tolist(),
         "tileAlive": network.tile_is_endpoint.tolist(),
         "tileRouter": network.tile_router.tolist(),
         "src": network.link_src.tolist(),
         "dst": network.link_dst.tolist(),
-        "links": _strokes(layout.links),
-        "bentWidth": layout.bent_width,
-        "deadLinks": _strokes(layout.dead_links),
+        "links": _strokes(floor_plan.links),
+        "bentWidth": floor_plan.bent_width,
+        "deadLinks": _strokes(floor_plan.dead_links),
     }
 
 
@@ -138,8 +138,10 @@ def _strokes(strokes: Strokes) -> dict[str, Any]:
     }
 
 
-def _traffic(network: Network, traffic: Traffic, slices: int) -> tuple[dict[str, Any], np.ndarray]:
-    """Return its totals, and how busy each link was in each slice of time, in per cent."""
+def _traffic(
+    network: Network, traffic: RecordedTraffic, slices: int
+) -> tuple[dict[str, Any], np.ndarray]:
+    """Return a simulation's totals, and each link's busy share of each slice of time, in %."""
     cycles = max(traffic.cycles, 1)
     by_bin = traffic.link_flits_by_bin[: -(-cycles // traffic.bin_cycles)]
     merged = max(1, -(-len(by_bin) // slices))
@@ -160,7 +162,7 @@ def _traffic(network: Network, traffic: Traffic, slices: int) -> tuple[dict[str,
 
 
 def _timeline_rows(detail: Detail) -> dict[str, Any]:
-    """Where there are too many tiles for a row each, the busiest of each group stands for it."""
+    """Choose the timeline's tiles: all, or the busiest of each few if there are too many."""
     tasks, n_tiles = detail.tasks, detail.network.n_tiles
     busy = np.bincount(tasks["tile"].to_numpy(int), tasks["finished"] - tasks["started"], n_tiles)
     group = -(-n_tiles // _TIMELINE_ROWS)

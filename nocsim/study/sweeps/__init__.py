@@ -1,1 +1,1 @@
-"""Sweeps: many runs on Dask, kept in a store that they resume from."""
+"""Sweeps: many runs on a Dask cluster, kept in a folder so that a sweep can be resumed."""

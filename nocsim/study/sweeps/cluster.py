@@ -1,4 +1,4 @@
-"""A Dask client: of the user's scheduler, or of a local cluster that starts itself."""
+"""Connecting to Dask: to the user's scheduler, or to a local cluster that is started here."""
 
 import importlib.util
 import logging
@@ -45,7 +45,7 @@ def require_dask() -> None:
 
 @contextmanager
 def connect(scheduler: "str | Client | None", jobs: int | None, n_tasks: int) -> Iterator["Client"]:
-    """Give a client. With no scheduler, `jobs` local workers (default: one a core) serve it."""
+    """Yield a Dask client. With no scheduler, start `jobs` local workers, or one per core."""
     import dask
     from dask.system import CPU_COUNT
     from distributed import Client
@@ -64,7 +64,7 @@ def connect(scheduler: "str | Client | None", jobs: int | None, n_tasks: int) ->
 
 @contextmanager
 def _without_client_logs() -> Iterator[None]:
-    """A lost scheduler gets one message from the sweep, and not Dask's tracebacks as well."""
+    """Silence Dask's client, so that a lost scheduler gives one message and no tracebacks."""
     logger = logging.getLogger("distributed.client")
     level = logger.level
     logger.setLevel(logging.CRITICAL)
@@ -113,8 +113,8 @@ def _local(n_workers: int) -> Iterator["Client"]:
 class _LocalWorker:
     """A worker process that is started again whenever it dies.
 
-    Dask's own nanny would run the user's script again in each worker, and takes seconds to stop
-    one that is busy or still starting.
+    Dask's own supervisor, the nanny, would run the user's script again in each worker, and takes
+    seconds to stop one that is busy or still starting.
     """
 
     def __init__(self, address: str) -> None:

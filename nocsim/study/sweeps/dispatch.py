@@ -1,4 +1,4 @@
-"""Sending points to a cluster, and storing each as it comes back."""
+"""Sending a sweep's points to a Dask cluster, and yielding each result as it comes back."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -13,7 +13,7 @@ from nocsim.study.runs import Case, Run
 from nocsim.study.sweeps import tasks
 from nocsim.study.sweeps.points import Point
 from nocsim.study.sweeps.store import Store
-from nocsim.study.training import Mapped, Training
+from nocsim.study.training import TimedPlacement, Training
 from nocsim.wafer import Wafer
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ Outcome = Run | BaseException
 
 
 @dataclass(frozen=True, eq=False)
-class Loaded:
-    """A point with its inputs."""
+class LoadedPoint:
+    """A point, which is one run of a sweep, with its graph loaded and its wafer built."""
 
     point: Point
     graph: Graph
@@ -33,12 +33,13 @@ class Loaded:
 
 
 def dispatch(
-    client: "Client", todo: Sequence[Loaded], store: Store, engine: str | None
+    client: "Client", todo: Sequence[LoadedPoint], store: Store, engine: str | None
 ) -> Iterator[tuple[Point, Outcome]]:
     """Yield each point's run or error, as they finish."""
     from distributed import KilledWorker
 
-    # When workers keep dying, Dask gives up on all that they held, not only on what killed them.
+    # When a worker keeps dying, Dask fails every task that it held. So those points are tried
+    # again one at a time, and only the one that kills workers fails.
     suspects = []
     for loaded, outcome in _Round(client, store, engine).do(todo):
         if isinstance(outcome, KilledWorker) and len(todo) > 1:
@@ -58,16 +59,18 @@ def dispatch(
 
 
 class _Round:
+    """One attempt at some points. Each input is sent once, and each placement is made once."""
+
     def __init__(self, client: "Client", store: Store, engine: str | None) -> None:
         self._client, self._store, self._engine = client, store, engine
         self._shared: dict[tuple[str, Any], Future] = {}
-        self._placements: dict[Future, Loaded] = {}
-        self._points: dict[Future, Loaded] = {}
+        self._placements: dict[Future, LoadedPoint] = {}
+        self._points: dict[Future, LoadedPoint] = {}
 
-    def do(self, todo: Sequence[Loaded]) -> Iterator[tuple[Loaded, Outcome]]:
+    def do(self, todo: Sequence[LoadedPoint]) -> Iterator[tuple[LoadedPoint, Outcome]]:
         from distributed import as_completed
 
-        groups: dict[str, list[Loaded]] = {}
+        groups: dict[str, list[LoadedPoint]] = {}
         for loaded in todo:
             groups.setdefault(loaded.placement_key, []).append(loaded)
         # A placement's points come before the next placement, so results arrive from the start.
@@ -80,12 +83,12 @@ class _Round:
             future.release()  # Or Dask would run it again when its worker is lost.
             if future in self._points:
                 yield self._points.pop(future), outcome
-            elif isinstance(outcome, Mapped):
+            elif isinstance(outcome, TimedPlacement):
                 first = self._placements[future]
                 self._store.add_placement(first.placement_key, outcome)
                 outcome.warn_of_overflow(first.point.entry)
 
-    def _submit(self, group: Sequence[Loaded], priority: int) -> None:
+    def _submit(self, group: Sequence[LoadedPoint], priority: int) -> None:
         first = group[0]
         if stored := self._store.find_placement(first.placement_key):
             mapped = self._share(stored)
@@ -98,7 +101,7 @@ class _Round:
             arguments = case, *self._inputs(loaded), mapped, self._engine
             self._points[self._call(tasks.simulate, *arguments, priority=priority)] = loaded
 
-    def _inputs(self, loaded: Loaded) -> tuple["Future", "Future"]:
+    def _inputs(self, loaded: LoadedPoint) -> tuple["Future", "Future"]:
         point = loaded.point
         graph = self._once(("graph", loaded.graph), self._share, loaded.graph)
         made_of = Training, graph, point.workload, point.entry.seed
@@ -121,6 +124,7 @@ class _Round:
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
+        """Turn any sign of a lost scheduler into one clear error."""
         try:
             yield
         except Exception as error:  # What a closed client raises differs from call to call.

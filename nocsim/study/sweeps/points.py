@@ -25,7 +25,7 @@ from nocsim.study.sweeps.keys import (
     seen_by_mappers,
 )
 from nocsim.study.sweeps.spec import SweepSpec
-from nocsim.study.sweeps.store import Entry
+from nocsim.study.sweeps.store import IndexEntry
 from nocsim.wafer import Wafer
 
 MAX_POINTS = 100_000
@@ -47,7 +47,7 @@ class SweepInput:
     files: tuple[Path, ...]
     file_digests: tuple[str, ...]
     version: int = 1
-    """Of a built-in mapper."""
+    """A built-in mapper's version, which rises when its placements change."""
 
     @property
     def digest(self) -> str:
@@ -64,7 +64,7 @@ class SweepInput:
 class Point:
     """One run that a sweep asks for, before its inputs are loaded."""
 
-    entry: Entry
+    entry: IndexEntry
     graph: SweepInput
     wafer: SweepInput
     mapper: SweepInput
@@ -122,7 +122,7 @@ def list_points(spec: SweepSpec, fixed: Settings, folder: Path) -> list[Point]:
             inputs = {"graph": graph_input, "wafer": wafer_input, "mapper": mappers[m]}
             contents = {role: each.digest for role, each in (inputs | plug_ins).items()}
             key = key_of((g, w, m, seed), contents, hashed)
-            entry = Entry(
+            entry = IndexEntry(
                 graph=g, wafer=w, mapper=m, seed=seed, varied=shown, key=key, contents=contents
             )
             points[key] = Point(

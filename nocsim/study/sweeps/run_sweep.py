@@ -1,4 +1,4 @@
-"""Running a sweep: reuse what the store has, and send the rest to Dask."""
+"""Running a sweep: reuse the points (runs) that its store has, and send the others to Dask."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from nocsim.study.inputs import note_one_way_graphs
 from nocsim.study.results import Comparison
 from nocsim.study.runs import Run, Skipped
 from nocsim.study.sweeps.cluster import connect, require_dask
-from nocsim.study.sweeps.dispatch import Loaded, Outcome, dispatch
+from nocsim.study.sweeps.dispatch import LoadedPoint, Outcome, dispatch
 from nocsim.study.sweeps.points import Point, list_points, with_absolute_files
 from nocsim.study.sweeps.spec import read_sweep, source_name
 from nocsim.study.sweeps.store import Store
@@ -104,6 +104,7 @@ def sweep(
 
 @contextmanager
 def _naming(source: str | Path | Mapping[str, Any]) -> Iterator[None]:
+    """Put the sweep file's name in front of any message about bad input."""
     try:
         yield
     except InputError as error:
@@ -120,11 +121,15 @@ def _stored_runs(points: Sequence[Point], store: Store) -> dict[Point, Run]:
     return runs
 
 
-def _load(todo: Sequence[Point]) -> tuple[list[Loaded], list[tuple[Point, Outcome]]]:
-    """A graph that cannot be read is bad input. A wafer may fail at some settings or seeds only."""
+def _load(todo: Sequence[Point]) -> tuple[list[LoadedPoint], list[tuple[Point, Outcome]]]:
+    """Load the points' inputs. Return the points that are ready, and those whose wafer was refused.
+
+    A graph that cannot be read stops the sweep. A wafer does not, since it may fail only at some
+    settings or seeds.
+    """
     graphs: dict[tuple[str, int | None], Graph] = {}
     wafers: dict[str, Wafer | InputError] = {}
-    loaded: list[Loaded] = []
+    loaded: list[LoadedPoint] = []
     unbuilt: list[tuple[Point, Outcome]] = []
     with progress("loading", len(todo)) as advance:
         for point in todo:
@@ -133,7 +138,7 @@ def _load(todo: Sequence[Point]) -> tuple[list[Loaded], list[tuple[Point, Outcom
                 wafers[point.wafer_key] = _build(point)
             wafer = wafers[point.wafer_key]
             if isinstance(wafer, Wafer):
-                loaded.append(Loaded(point, graph, wafer, point.placement_key(wafer)))
+                loaded.append(LoadedPoint(point, graph, wafer, point.placement_key(wafer)))
             else:
                 unbuilt.append((point, wafer))
             advance(1)
@@ -141,7 +146,7 @@ def _load(todo: Sequence[Point]) -> tuple[list[Loaded], list[tuple[Point, Outcom
 
 
 def _graph_of(point: Point, known: dict[tuple[str, int | None], Graph]) -> Graph:
-    """Only a generated graph depends on the seed."""
+    """Load a point's graph, or find it in `known`. Only generated graphs differ by seed."""
     key, seed = point.graph_key, point.entry.seed
     graph = known.get((key, None)) or known.get((key, seed))
     if graph is None:
@@ -162,6 +167,7 @@ def _build(point: Point) -> Wafer | InputError:
 
 
 def _record(point: Point, outcome: Outcome, store: Store) -> Run | Skipped:
+    """Store a point's run, or the reason that it has none."""
     if isinstance(outcome, Run):
         run = dataclasses.replace(outcome, settings={**outcome.settings, **point.settings})
         store.add_run(point.entry.key, run)

@@ -1,4 +1,4 @@
-"""A sweep file."""
+"""Reading a sweep file, which lists the graphs, wafers, mappers, seeds and settings to combine."""
 
 import os
 from collections.abc import Mapping
@@ -57,7 +57,11 @@ class SweepSpec(Spec):
 def read_sweep(
     source: str | Path | Mapping[str, Any], overrides: Mapping[str, Any], settings: Settings
 ) -> tuple[SweepSpec, dict[str, Any]]:
-    """Return a sweep, and the settings of all its points: its own sections, then `settings`."""
+    """Return a sweep's lists, and the settings that all its points share.
+
+    Those are the file's own sections, with `settings` laid over them. `overrides` replaces
+    top-level keys of the file.
+    """
     if not isinstance(source, str | os.PathLike | Mapping):
         raise InputError(f"a sweep is a TOML file or a dict of its keys, not {source!r:.80}")
     data = dict(source) if isinstance(source, Mapping) else read_toml(source)

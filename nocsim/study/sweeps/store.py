@@ -1,7 +1,8 @@
-"""A sweep's store. Points and placements are files named by a hash of all that they depend on.
+"""A sweep's store: the folder that holds its finished points (runs) and their placements.
 
-Those files are written whole and never changed, so any number of sweeps can add to one store.
-The index and the report are shared, and are written under a lock.
+Each is a file named by its key, a hash of all that it depends on. These files are written whole and
+never changed, so several sweeps can add to one store at once. The index, which lists the points,
+and the report are shared, and are written under a lock.
 """
 
 import dataclasses
@@ -29,7 +30,7 @@ from nocsim.study.results import Comparison
 from nocsim.study.run_file import read_run, reading_archive, write_archive, write_run
 from nocsim.study.runs import Case, Run, Skipped
 from nocsim.study.sweeps.keys import omitted_defaults
-from nocsim.study.training import Mapped
+from nocsim.study.training import TimedPlacement
 
 STORE_KIND = "sweep"
 STORE_VERSION = 1
@@ -42,7 +43,7 @@ _PRESETS = frozenset(preset_files("topologies"))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Entry(Case):
+class IndexEntry(Case):
     """A point, as the index lists it."""
 
     key: str
@@ -64,7 +65,7 @@ class Store:
         elif not (self.folder / ".lock").exists():
             check_folder_target(self.folder, STORE_KIND, [_INDEX, *report_files])
 
-    def register(self, entries: Sequence[Entry]) -> None:
+    def register(self, entries: Sequence[IndexEntry]) -> None:
         """Add points to the index, and drop the older points that they replace."""
         with self._locked():
             if not (self.folder / MANIFEST).exists():
@@ -75,12 +76,12 @@ class Store:
             with writing_file(self.folder / _INDEX, _INDEX_SIGNATURE) as scratch:
                 scratch.write_text(json.dumps({"nocsim_points": listed}), "utf-8")
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[IndexEntry]:
         path = self.folder / _INDEX
         if not path.exists():
             return []
         try:
-            return [Entry(**entry) for entry in json.loads(path.read_bytes())["nocsim_points"]]
+            return [IndexEntry(**entry) for entry in json.loads(path.read_bytes())["nocsim_points"]]
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(f"{path}: damaged; delete it, and run the sweep again") from None
 
@@ -92,20 +93,20 @@ class Store:
             return None
 
     def add_run(self, key: str, run: Run) -> None:
-        if _make_way(self._point(key), lambda: self.find_run(key)):
+        if _clear_for_writing(self._point(key), lambda: self.find_run(key)):
             write_run(self._point(key), run)
         self._failure(key).unlink(missing_ok=True)
 
-    def find_placement(self, key: str) -> Mapped | None:
+    def find_placement(self, key: str) -> TimedPlacement | None:
         try:
             with reading_archive(self._placement(key)) as (record, arrays):
                 placement = Placement(arrays["tile_of"], record["dataflow"])
-                return Mapped(placement, record["map_seconds"])
+                return TimedPlacement(placement, record["map_seconds"])
         except InputError:
             return None
 
-    def add_placement(self, key: str, mapped: Mapped) -> None:
-        if _make_way(self._placement(key), lambda: self.find_placement(key)):
+    def add_placement(self, key: str, mapped: TimedPlacement) -> None:
+        if _clear_for_writing(self._placement(key), lambda: self.find_placement(key)):
             record = {"dataflow": mapped.placement.dataflow, "map_seconds": mapped.seconds}
             write_archive(self._placement(key), record, {"tile_of": mapped.placement.tile_of})
 
@@ -122,7 +123,7 @@ class Store:
                 runs.append(dataclasses.replace(read_run(self._point(entry.key)), **entry.case()))
             elif self._failure(entry.key).exists():
                 skipped.append(self._read_failure(entry))
-        return Comparison(tuple(_told_apart(runs)), tuple(skipped))
+        return Comparison(tuple(_with_differences_varied(runs)), tuple(skipped))
 
     def write_report(self, draw: Callable[[Path], object], details: Mapping[str, Any]) -> None:
         with self._locked():
@@ -140,7 +141,7 @@ class Store:
     def _failure(self, key: str) -> Path:
         return self.folder / "failures" / f"{key}.json"
 
-    def _read_failure(self, entry: Entry) -> Skipped:
+    def _read_failure(self, entry: IndexEntry) -> Skipped:
         path = self._failure(entry.key)
         try:
             return Skipped(**entry.case(), **json.loads(path.read_bytes()))
@@ -149,7 +150,7 @@ class Store:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """SQLite has the standard library's only portable file lock. It dies with its holder."""
+        """Hold the store's lock. SQLite's is portable, and is freed if its holder dies."""
         path = self.folder / ".lock"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -162,8 +163,8 @@ class Store:
             yield
 
 
-def _make_way(path: Path, read: Callable[[], object | None]) -> bool:
-    """Remove a damaged file. Return False if another sweep has stored a sound one meanwhile."""
+def _clear_for_writing(path: Path, read: Callable[[], object | None]) -> bool:
+    """Remove a damaged file. Return False if a sound one is there, stored by another sweep."""
     if path.is_file():
         if read() is not None:
             return False
@@ -171,7 +172,7 @@ def _make_way(path: Path, read: Callable[[], object | None]) -> bool:
     return True
 
 
-def _not_replaced(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
+def _not_replaced(old: Sequence[IndexEntry], new: Sequence[IndexEntry]) -> list[IndexEntry]:
     """Return the old points that are neither among the new ones nor made from an outdated input."""
     keys = {entry.key for entry in new}
     current = {content for entry in new for content in _contents(entry)}
@@ -184,7 +185,7 @@ def _not_replaced(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
     ]
 
 
-def _contents(entry: Entry) -> Iterator[tuple[tuple[str, ...], str]]:
+def _contents(entry: IndexEntry) -> Iterator[tuple[tuple[str, ...], str]]:
     """Yield the name and the hash of each input. A new hash under a name outdates the old one."""
     for role, digest in entry.contents.items():
         name = getattr(entry, role, "")
@@ -195,7 +196,7 @@ def _contents(entry: Entry) -> Iterator[tuple[tuple[str, ...], str]]:
             yield (role, name), digest
 
 
-def _told_apart(runs: Sequence[Run]) -> list[Run]:
+def _with_differences_varied(runs: Sequence[Run]) -> list[Run]:
     """Mark as varied each setting in which the runs differ: several sweeps may share a store."""
     defaults = omitted_defaults()
     runs = [dataclasses.replace(run, settings={**defaults, **run.settings}) for run in runs]

@@ -1,4 +1,4 @@
-"""What the workers run. They return results, and only the sweep's own process stores them."""
+"""The functions that Dask workers run. They return results, which the main process stores."""
 
 import dataclasses
 from typing import TypeVar
@@ -8,14 +8,14 @@ from nocsim.base.version import MAPPER_VERSIONS, MODEL_VERSION
 from nocsim.study.measurement import gather_run, measure
 from nocsim.study.runs import Case, Run
 from nocsim.study.sweeps.points import SweepInput
-from nocsim.study.training import Mapped, Training
+from nocsim.study.training import TimedPlacement, Training
 from nocsim.wafer import Wafer
 
 Shared = TypeVar("Shared")
 
 
 def share(value: Shared, versions: tuple[int, dict[str, int]]) -> Shared:
-    """Put an input on the cluster, where any number of tasks can use it."""
+    """Return `value`, which keeps it on the cluster, after checking the worker's versions."""
     if versions != (MODEL_VERSION, MAPPER_VERSIONS):
         raise NocsimError(
             "a worker has another version of nocsim's model or mappers; "
@@ -24,7 +24,7 @@ def share(value: Shared, versions: tuple[int, dict[str, int]]) -> Shared:
     return value
 
 
-def place(mapper: SweepInput, training: Training, wafer: Wafer) -> Mapped:
+def place(mapper: SweepInput, training: Training, wafer: Wafer) -> TimedPlacement:
     try:
         mapped = training.place(mapper.located, wafer)
     except SystemExit as error:  # It would take the worker with it.
@@ -34,7 +34,7 @@ def place(mapper: SweepInput, training: Training, wafer: Wafer) -> Mapped:
 
 
 def simulate(
-    case: Case, training: Training, wafer: Wafer, mapped: Mapped, engine: str | None
+    case: Case, training: Training, wafer: Wafer, mapped: TimedPlacement, engine: str | None
 ) -> Run:
     batches = [
         measure(training, batch, mapped.placement, wafer, engine)

@@ -21,7 +21,7 @@ def main() -> None:
 
 
 def _exit_with_parent(from_parent: int) -> None:
-    """Nothing is ever sent down this pipe, but it closes however the parent dies."""
+    """End this process when the parent dies, which closes the pipe. Nothing is ever sent on it."""
     os.read(from_parent, 1)
     os._exit(0)
 
