@@ -15,7 +15,7 @@ def test_a_preset_loads_and_says_where_each_figure_is_from(name):
     path = device_presets()[name]
     assert LOADERS[path.parent.name](name).name == name
     figures = [line for line in path.read_text().splitlines() if re.match(r"\w+ = ", line)]
-    marks = r"# (data sheet|published|recalled|assumed|derived)"
+    marks = r"# (data sheet|published|assumed|derived)"
     assert [line for line in figures if not re.search(marks, line)] == []
 
 
