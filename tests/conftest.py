@@ -1,4 +1,4 @@
-"""Fixtures for every test, and the switch that turns skips into failures."""
+"""Fixtures for every test, the rule for slow tests, and the switch that makes skips fail."""
 
 import json
 import os
@@ -13,9 +13,19 @@ from nocsim.cli.app import app
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# A test that needs the reference data, Chromium or a Dask cluster is slow without saying so.
+SLOW_FIXTURES = {"data_dir", "browser", "client"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="count a skip as a failure")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` reads the marks.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -43,6 +43,7 @@ except KeyboardInterrupt:
     [(ENDLESS_RUN, signal.SIGINT), (SLOW_WRITE, signal.SIGINT), (SLOW_WRITE, signal.SIGTERM)],
     ids=["running", "writing", "terminated"],
 )
+@pytest.mark.slow
 def test_a_signal_ends_the_process_and_leaves_no_file(tmp_path, program, number):
     with subprocess.Popen(
         [sys.executable, "-c", program],

@@ -18,6 +18,9 @@ print(ask())
 """
 
 
+pytestmark = pytest.mark.slow  # Each test starts Python and Numba several times.
+
+
 @pytest.fixture
 def install(tmp_path):
     folder = tmp_path / "install"

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.study.small import GRAPH, SET_OPTIONS
 
 CHECKOUT = Path(__file__).parents[2]
@@ -17,6 +19,7 @@ def python(*arguments, **options):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_installed_wheel_compares_mappers_on_a_preset_and_writes_its_report(tmp_path):
     site, work = tmp_path / "site", tmp_path / "work"
     work.mkdir()

@@ -21,6 +21,7 @@ print(place("congestion", graph, "mesh:4x4").tile_of.tolist())
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it names x86 processors")
+@pytest.mark.slow
 def test_placements_are_the_same_with_the_oldest_instructions():
     oldest = {
         "NPY_DISABLE_CPU_FEATURES": " ".join(__cpu_dispatch__),

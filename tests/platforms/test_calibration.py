@@ -44,6 +44,7 @@ def test_the_fit_recovers_a_known_machine():
     assert fitted.model_dump(exclude={"name"}) == expected
 
 
+@pytest.mark.slow
 def test_calibrate_writes_a_preset_that_platforms_takes(cli):
     small = ["--graph", SMALL_GRAPH, "--set", "sampler.batch=32"]
     quick = ["--check", SMALL_GRAPH, "--repeats", 1, "--set", "cpu.idle_watts=7"]

@@ -70,6 +70,7 @@ def test_other_suffixes_are_refused(tmp_path, name):
         check_figure_target(tmp_path / name)
 
 
+@pytest.mark.slow
 def test_drawing_needs_no_pyplot_changes_no_setting_and_joins_pyplot_when_in_use(tmp_path):
     script = """
 import sys, matplotlib
