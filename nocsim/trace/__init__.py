@@ -3,6 +3,7 @@
 from nocsim.trace.checks import check_trace as check_trace
 from nocsim.trace.files import check_trace_target as check_trace_target
 from nocsim.trace.files import read_trace, write_trace
+from nocsim.trace.tables import NO_GROUP as NO_GROUP
 from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
 
 # The names imported as themselves are for the other layers, and are not public.

@@ -7,12 +7,16 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from nocsim.base.errors import InputError
-from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
+from nocsim.trace.groups import dependencies_with_sums, find_groups
+from nocsim.trace.tables import NO_GROUP, NO_TASK, Messages, Tasks, Trace
 
 MAX_ROWS = 100_000_000  # Of each table. A run needs about 200 bytes a message.
 MAX_CYCLE = 2**53
 MAX_MESSAGE_BYTES = 2**40
+MAX_GROUP_ID = 2**53
 _NAMED_TASKS = 12
+# The columns in which all the rows of a group must agree.
+_SHARED_BY_GROUP = {"multicast": ("src", "bytes", "cycle", "after"), "sum": ("dst", "bytes")}
 
 
 def check_trace(trace: Trace, tile_alive: np.ndarray, source: str = "trace") -> None:
@@ -34,27 +38,28 @@ def check_trace(trace: Trace, tile_alive: np.ndarray, source: str = "trace") -> 
     _check_range(message, "phase", messages.phase, 0, len(trace.phases) - 1)
     _check_task_column(trace, message, "after", "src")
     _check_task_column(trace, message, "feeds", "dst")
+    check_groups(messages, source)
     check_no_cycle(trace, source)
 
 
 def _check_form(trace: Trace, source: str) -> None:
-    """The kernels trust the columns' lengths, and tables can be made without `of`."""
+    """Refuse tables of the wrong type or shape, which compiled code would read out of bounds."""
     if not isinstance(trace, Trace):
         raise InputError(
             f"{source}: a {type(trace).__name__} is not a trace; "
             "give Trace(messages, tasks), or read_trace(path)"
         )
     for table, kind in (trace.messages, Messages), (trace.tasks, Tasks):
-        mend = f"make it with {kind.__name__}.of(...)"
+        fix = f"make it with {kind.__name__}.of(...)"
         if not isinstance(table, kind):
             raise InputError(
-                f"{source}: {kind.__name__.lower()} is a {type(table).__name__}; {mend}"
+                f"{source}: {kind.__name__.lower()} is a {type(table).__name__}; {fix}"
             )
         for name, column in table.columns().items():
             is_whole = isinstance(column, np.ndarray) and column.dtype == np.int64
             if not is_whole or column.ndim != 1 or len(column) != len(table):
                 raise InputError(
-                    f"{source}: column {name} is not an int64 array as long as the others; {mend}"
+                    f"{source}: column {name} is not an int64 array as long as the others; {fix}"
                 )
     if isinstance(trace.phases, str) or len(set(trace.phases)) < len(trace.phases):
         raise InputError(f"{source}: phases is {trace.phases!r:.80}; list names that all differ")
@@ -91,19 +96,62 @@ def _check_task_column(trace: Trace, table: str, name: str, end: str) -> None:
         )
 
 
+def check_groups(messages: Messages, source: str) -> None:
+    """Refuse a multicast or a sum whose rows disagree, and a row that is in one of each."""
+    message = f"{source}: message"
+    for kind, shared in _SHARED_BY_GROUP.items():
+        ids = getattr(messages, kind)
+        _check_range(message, kind, ids, NO_GROUP, MAX_GROUP_ID)
+        rows, group, first_row = find_groups(ids)
+        for name in shared:
+            column = getattr(messages, name)
+            differing = np.flatnonzero(column[rows] != column[first_row[group]])
+            if len(differing):
+                row, first = rows[differing[0]], first_row[group[differing[0]]]
+                raise InputError(
+                    f"{message} {row}: {name} is {column[row]}, but message {first} of the same "
+                    f"{kind} ({ids[row]}) has {column[first]}; give the rows of one {kind} the "
+                    f"same {', '.join(shared[:-1])} and {shared[-1]}, or give them different ids"
+                )
+    in_both = (messages.multicast != NO_GROUP) & (messages.sum != NO_GROUP)
+    if in_both.any():
+        raise InputError(
+            f"{message} {in_both.argmax()}: it is in both a multicast and a sum; remove one id, "
+            "and let a task that the sum feeds send the multicast"
+        )
+
+
 def check_no_cycle(trace: Trace, source: str, task_names: Sequence[object] = ()) -> None:
     """Refuse tasks that wait for each other. Without `task_names` they are named by row."""
-    after, feeds = trace.messages.after, trace.messages.feeds
+    messages, n_tasks = trace.messages, len(trace.tasks)
+    sums = find_groups(messages.sum, messages.bytes > 0)
+    after, feeds = dependencies_with_sums(messages, n_tasks, sums)
     joins = (after != NO_TASK) & (feeds != NO_TASK)
-    after, feeds = after[joins], feeds[joins]
-    if (after < feeds).all():
+    cycle = _find_cycle(after[joins], feeds[joins], n_tasks + len(sums.first_row))
+    if not cycle:
         return
-    n_tasks = len(trace.tasks)
+
+    def name_of(task: int) -> str:
+        if task >= n_tasks:
+            return f"sum {messages.sum[sums.first_row[task - n_tasks]]}"
+        return str(task_names[task] if len(task_names) else task)
+
+    names = [*map(name_of, cycle[:_NAMED_TASKS]), *["..."] * (len(cycle) > _NAMED_TASKS)]
+    raise InputError(
+        f"{source}: dependency cycle among tasks {' -> '.join([*names, names[0]])}; "
+        "remove one of the messages that join them"
+    )
+
+
+def _find_cycle(after: np.ndarray, feeds: np.ndarray, n_tasks: int) -> list[int]:
+    """Return the tasks on some cycle of the edges from `after` to `feeds`, or an empty list."""
+    if (after < feeds).all():
+        return []
     leads_to = sparse.csr_array((np.ones(len(after), bool), (after, feeds)), (n_tasks, n_tasks))
     _, component = connected_components(leads_to, connection="strong")
     on_cycle = component[after] == component[feeds]
     if not on_cycle.any():
-        return
+        return []
     successor = np.full(n_tasks, NO_TASK)
     successor[after[on_cycle]] = feeds[on_cycle]
     position: dict[int, int] = {}
@@ -111,11 +159,4 @@ def check_no_cycle(trace: Trace, source: str, task_names: Sequence[object] = ())
     while task not in position:
         position[task] = len(position)
         task = int(successor[task])
-    members = list(position)[position[task] :]
-    cycle = [str(task_names[member] if len(task_names) else member) for member in members]
-    if len(cycle) > _NAMED_TASKS:
-        cycle[_NAMED_TASKS:] = ["..."]
-    raise InputError(
-        f"{source}: dependency cycle among tasks {' -> '.join([*cycle, cycle[0]])}; "
-        "remove one of the messages that join them"
-    )
+    return list(position)[position[task] :]

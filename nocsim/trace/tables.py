@@ -1,6 +1,6 @@
 """A trace: the tasks that tiles run and the messages that they send."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -9,17 +9,19 @@ from numpy.typing import ArrayLike
 from nocsim.base.errors import InputError
 
 NO_TASK = -1
+NO_GROUP = -1
+GROUP_COLUMNS = ("multicast", "sum")
 
 
 @dataclass(frozen=True, eq=False)
 class _Table:
-    """Equally long int64 columns."""
+    """A table of int64 columns, all of one length."""
 
     def __len__(self) -> int:
         return len(getattr(self, fields(self)[0].name))
 
     def columns(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {column.name: getattr(self, column.name) for column in fields(self)}
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the rows picked by an index or a mask."""
@@ -27,7 +29,8 @@ class _Table:
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
-        names = [field.name for field in fields(cls)]
+        """Return one table with the rows of all the parts, in order."""
+        names = [column.name for column in fields(cls)]
         empty = np.empty(0, np.int64)
         return cls(*(np.concatenate([empty, *(getattr(p, n) for p in parts)]) for n in names))
 
@@ -40,6 +43,10 @@ class _Table:
             lengths = ", ".join(f"{name} {len(array)}" for name, array in arrays.items())
             raise InputError(f"{cls.__name__}: columns differ in length ({lengths})") from None
         return cls(*(np.array(column, np.int64) for column in even))
+
+
+def _no_column() -> np.ndarray:
+    return np.empty(0, np.int64)
 
 
 def _whole_numbers(table: type, name: str, values: Any) -> np.ndarray:
@@ -71,7 +78,10 @@ class Tasks(_Table):
 class Messages(_Table):
     """A message is released at `cycle` or at the end of task `after`, whichever is later.
 
-    One of zero bytes is a pure dependency: it skips the network and takes one cycle.
+    A message of zero bytes is a pure dependency: it skips the network and takes one cycle.
+
+    The columns `multicast` and `sum` put rows into groups, for routers that can copy or add
+    packets. On other routers, and if it has zero bytes, such a row is a plain message.
     """
 
     src: np.ndarray
@@ -83,6 +93,16 @@ class Messages(_Table):
     feeds: np.ndarray
     """A task on `dst`, or NO_TASK."""
     phase: np.ndarray
+    """An index into `Trace.phases`."""
+    multicast: np.ndarray = field(default_factory=_no_column)
+    """Rows that share an id are sent once, and copied on the way. NO_GROUP is no id."""
+    sum: np.ndarray = field(default_factory=_no_column)
+    """Rows that share an id are added on the way, and arrive as one. NO_GROUP is no id."""
+
+    def __post_init__(self) -> None:
+        for name in GROUP_COLUMNS:
+            if np.size(getattr(self, name)) == 0:  # Left out. The filling takes no memory.
+                object.__setattr__(self, name, np.broadcast_to(NO_GROUP, np.shape(self.src)))
 
     @classmethod
     def of(
@@ -94,16 +114,26 @@ class Messages(_Table):
         after: ArrayLike = NO_TASK,
         feeds: ArrayLike = NO_TASK,
         phase: ArrayLike = 0,
+        multicast: ArrayLike = NO_GROUP,
+        sum: ArrayLike = NO_GROUP,
     ) -> Self:
         """Build from columns; a single number stands for a whole column."""
         return cls._broadcast(
-            src=src, dst=dst, bytes=bytes, cycle=cycle, after=after, feeds=feeds, phase=phase
+            src=src,
+            dst=dst,
+            bytes=bytes,
+            cycle=cycle,
+            after=after,
+            feeds=feeds,
+            phase=phase,
+            multicast=multicast,
+            sum=sum,
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """Open-loop traffic is a trace without tasks."""
+    """What an engine runs. A trace without tasks is open-loop: no message waits for another."""
 
     messages: Messages
     tasks: Tasks = Tasks.of()  # noqa: RUF009 (frozen and empty, so safe to share)

@@ -19,6 +19,7 @@ from nocsim.wafer.sources import input_files as input_files
 from nocsim.wafer.spec import RouterSpec as RouterSpec
 from nocsim.wafer.spec import WaferSpec as WaferSpec
 from nocsim.wafer.table import RouteTable as RouteTable
+from nocsim.wafer.timing import RouterTiming as RouterTiming
 
 __all__ = [
     "EventCounts",

@@ -23,6 +23,7 @@ from nocsim.wafer.routing.rules import RoutingError
 from nocsim.wafer.sources import is_short_form, read_source
 from nocsim.wafer.spec import TopologySpec, WaferSpec
 from nocsim.wafer.tiles import TileRole
+from nocsim.wafer.timing import RouterTiming
 from nocsim.wafer.topologies.graphs import call_topology_function, graph_topology, is_networkx
 from nocsim.wafer.topologies.shapes import built_in_topology
 from nocsim.wafer.topology import Topology
@@ -132,6 +133,7 @@ def _assemble(
         spec=spec,
         network=network,
         routes=routes,
+        timing=RouterTiming.of(spec.router),
         routing=routing,
         dense_flops_per_cycle=tiles["dense_flops_per_cycle"],
         sparse_flops_per_cycle=tiles["sparse_flops_per_cycle"],

@@ -10,6 +10,7 @@ from nocsim.wafer.limits import MAX_BUFFER_SLOTS, MAX_CYCLES_PER_FLIT, MAX_DELAY
 from nocsim.wafer.network import MAX_PORTS, Network
 from nocsim.wafer.spec import RouterSpec, WaferSpec
 from nocsim.wafer.tiles import TileRole
+from nocsim.wafer.timing import RouterTiming
 from nocsim.wafer.topology import Topology
 
 LINK_KEYS = ("latency_cycles", "cycles_per_flit", "pj_per_bit")
@@ -131,7 +132,7 @@ def warn_of_credit_starvation(
     network: Network, router: RouterSpec, link_vcs: np.ndarray, source: str
 ) -> None:
     """`link_vcs` is how many VCs the routes use on each link: on a torus, often only half."""
-    round_trip_cycles = 3 + 2 * network.link_latency_cycles + router.credit_cycles
+    round_trip_cycles = RouterTiming.of(router).round_trip_cycles(network.link_latency_cycles)
     flits_needed = round_trip_cycles / network.link_cycles_per_flit
     buffer_needed = np.where(link_vcs > 0, np.ceil(flits_needed / link_vcs.clip(1)), 0)
     if buffer_needed.max(initial=0) > router.buffer_flits:
@@ -150,6 +151,6 @@ def link_lengths(network: Network, router: RouterSpec) -> np.ndarray:
     """Return each link's length in hops of the best link: its slowdown in delay or in rate."""
     if network.n_links == 0:
         return np.zeros(0)
-    hop_cycles = router.routing_cycles + 3 + network.link_latency_cycles
+    hop_cycles = RouterTiming.of(router).hop_cycles(network.link_latency_cycles)
     flit_cycles = network.link_cycles_per_flit
     return np.maximum(hop_cycles / hop_cycles.min(), flit_cycles / flit_cycles.min())

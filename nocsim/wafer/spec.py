@@ -100,6 +100,18 @@ class RouterSpec(Spec):
     routing_cycles: Annotated[Whole, Field(ge=0, le=limits.MAX_DELAY_CYCLES)] = 1
     credit_cycles: Annotated[Whole, Field(ge=0, le=limits.MAX_DELAY_CYCLES)] = 0
     routing: str = "auto"
+    multicast: bool = False
+    reduce: bool = False
+
+    @model_validator(mode="after")
+    def _check_multicast(self) -> Self:
+        if self.multicast and self.packet_flits > self.buffer_flits:
+            raise ValueError(
+                f"multicast can deadlock unless a packet ({self.packet_flits} flits) fits one "
+                f"buffer ({self.buffer_flits}); raise router.buffer_flits to {self.packet_flits}, "
+                f"or lower router.packet_flits to {self.buffer_flits}"
+            )
+        return self
 
     @field_validator("routing")
     @classmethod
@@ -141,6 +153,7 @@ class TileClassSpec(Spec):
 
 class TileSpec(Spec):
     clock_ghz: Speed = 1.0
+    ports: Annotated[Whole, Field(ge=1, le=limits.MAX_TILE_PORTS)] = 1
     dense_flops_per_cycle: Speed = 8192.0
     sparse_flops_per_cycle: Speed = 512.0
     memory_mib: MemoryMib = 64.0

@@ -16,6 +16,7 @@ from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.walk import Walk
 from nocsim.wafer.spec import RouterSpec, TileClassSpec, WaferSpec
 from nocsim.wafer.table import RouteTable
+from nocsim.wafer.timing import TILE_LATENCY_CYCLES, RouterTiming
 from nocsim.wafer.topology import Grid, Lattice, Topology
 
 
@@ -30,6 +31,7 @@ class Wafer:
     spec: WaferSpec
     network: Network
     routes: RouteTable
+    timing: RouterTiming
     routing: str  # the one in use: never "auto"
     dense_flops_per_cycle: np.ndarray  # float64[tile]
     sparse_flops_per_cycle: np.ndarray  # float64[tile]
@@ -63,6 +65,12 @@ class Wafer:
     def grid(self) -> Grid | None:
         """The tiles' rows and columns, or None where there are no full ones."""
         return self._topology.grid
+
+    @property
+    def tile_latency_cycles(self) -> np.ndarray:
+        """int64[tile], the latency of the link between each tile and its router, either way."""
+        usual = np.full(self.n_tiles, TILE_LATENCY_CYCLES)
+        return self._topology.tile_values.get("latency_cycles", usual)
 
     @property
     def tile_coordinates(self) -> np.ndarray | None:

@@ -7,9 +7,6 @@ import numpy as np
 
 from nocsim.engine.bounds.kernels import add_forced_flits, longest_chain
 from nocsim.engine.shared.channels import (
-    INJECTION_CYCLES,
-    SWITCH_CYCLES,
-    TILE_LINK_CYCLES,
     Channels,
     channels_of,
     count_flits,
@@ -115,12 +112,12 @@ def zero_load_cycles(
     wafer: Wafer, channels: Channels, src: np.ndarray, dst: np.ndarray, flits: np.ndarray
 ) -> np.ndarray:
     """Return the least latency of each message, were its best route empty and its buffers deep."""
-    allocation_cycles = wafer.router.routing_cycles + 1
+    allocation_cycles = wafer.timing.head_cycles
     if wafer not in _link_cycles_by_wafer:
         hop_cycles = allocation_cycles + channels.flit_cycles[channels.links]
         _link_cycles_by_wafer[wafer] = wafer.route_costs(hop_cycles.astype(float), best=True)
     on_links = _link_cycles_by_wafer[wafer][src, dst].astype(np.int64)
-    at_ends = INJECTION_CYCLES + allocation_cycles + SWITCH_CYCLES + TILE_LINK_CYCLES
+    at_ends = wafer.timing.end_cycles
     return np.where(flits > 0, on_links + at_ends + flits - 1, 1)
 
 

@@ -9,10 +9,6 @@ from nocsim.wafer import Wafer
 NO_ROUTER = -1
 NO_CHANNEL = -1
 
-INJECTION_CYCLES = 2  # From a source to its router's buffer, and for the credit's way back.
-SWITCH_CYCLES = 2  # From a switch grant to the start of the link.
-TILE_LINK_CYCLES = 1
-
 
 @dataclass(frozen=True, eq=False)
 class Channels:
@@ -59,7 +55,7 @@ class Channels:
 
 
 def channels_of(wafer: Wafer) -> Channels:
-    network, credit_cycles = wafer.network, wafer.router.credit_cycles
+    network, timing, to_tile = wafer.network, wafer.timing, wafer.tile_latency_cycles
     latency, narrowness = network.link_latency_cycles, network.link_cycles_per_flit
 
     def column(links: np.ndarray, injections: object, ejections: object) -> np.ndarray:
@@ -79,12 +75,14 @@ def channels_of(wafer: Wafer) -> Channels:
         dst_router=column(network.link_dst, network.tile_router, NO_ROUTER),
         dst_port=column(network.link_dst_port, network.tile_port, 0),
         flit_cycles=column(
-            SWITCH_CYCLES + latency + narrowness - 1,
-            INJECTION_CYCLES,
-            SWITCH_CYCLES + TILE_LINK_CYCLES,
+            timing.flit_cycles(latency) + narrowness - 1,
+            timing.injection_cycles(to_tile),
+            timing.flit_cycles(to_tile),
         ),
         credit_cycles=column(
-            1 + latency + credit_cycles, INJECTION_CYCLES, 1 + TILE_LINK_CYCLES + credit_cycles
+            timing.credit_to_router_cycles(latency),
+            timing.credit_to_source_cycles(to_tile),
+            timing.credit_to_router_cycles(to_tile),
         ),
         cycles_per_flit=column(narrowness, 1, 1),
         leaving=leaving,

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from nocsim.base.errors import InputError, warn
+from nocsim.base.errors import InputError
 from nocsim.io import Text
+from nocsim.wafer.timing import TILE_LATENCY_CYCLES
 from nocsim.wafer.topologies.graphs import checked_link, graph_topology
 from nocsim.wafer.topology import Topology
 
@@ -30,16 +31,21 @@ def is_anynet(text: Text) -> bool:
 
 
 def read_anynet(text: Text) -> Topology:
-    """Nodes are tiles. A latency is for one direction, and a link without one has the default."""
+    """Read a topology whose tiles are the file's nodes.
+
+    A latency between routers is for one direction, and one between a node and its router is for
+    both. A link without a latency has the default.
+    """
     graph = nx.DiGraph()
     router_of: dict[int, int] = {}
+    latency_of: dict[int, int] = {}
     for line, (first, *attached) in _lines(text):
         graph.add_nodes_from(each.id for each in (first, *attached) if each.kind == "router")
         for other in attached:
             if first.kind == other.kind == "router":
                 _join(graph, first, other, f"{text.name}, line {line}")
             else:
-                _attach(router_of, first, other, text, line)
+                _attach(router_of, latency_of, first, other, text, line)
     _refuse_gaps(text, "router", graph)
     _refuse_gaps(text, "node", router_of)
     tile_router = np.array([router_of[tile] for tile in range(len(router_of))], np.int64)
@@ -48,7 +54,13 @@ def read_anynet(text: Text) -> Topology:
     topology = graph_topology(graph, text.name)
     # A graph's tiles are numbered router by router, but here they have numbers of their own.
     place = np.argsort(np.argsort(tile_router, kind="stable"))
-    return replace(topology, tile_router=tile_router, tile_port=topology.tile_port[place])
+    latency = [latency_of.get(tile, TILE_LATENCY_CYCLES) for tile in range(len(router_of))]
+    return replace(
+        topology,
+        tile_router=tile_router,
+        tile_port=topology.tile_port[place],
+        tile_values={**topology.tile_values, "latency_cycles": np.array(latency, np.int64)},
+    )
 
 
 def _lines(text: Text) -> Iterator[tuple[int, list[_Element]]]:
@@ -81,15 +93,21 @@ def _join(graph: nx.DiGraph, first: _Element, other: _Element, where: str) -> No
 
 
 def _attach(
-    router_of: dict[int, int], first: _Element, other: _Element, text: Text, line: int
+    router_of: dict[int, int],
+    latency_of: dict[int, int],
+    first: _Element,
+    other: _Element,
+    text: Text,
+    line: int,
 ) -> None:
     if first.kind == other.kind:
         raise text.error(line, f"node {first.id} is attached to a node; attach it to a router")
     router, node = (first, other) if first.kind == "router" else (other, first)
     if router_of.setdefault(node.id, router.id) != router.id:
         raise text.error(line, f"node {node.id} is on router {router_of[node.id]} too; keep one")
-    if other.latency_cycles not in (None, 1):
-        warn(f"{text.name}: latencies between nodes and routers are ignored, as in BookSim")
+    if other.latency_cycles is not None:
+        checked_link({"latency_cycles": other.latency_cycles}, f"{text.name}, line {line}")
+        latency_of[node.id] = other.latency_cycles
 
 
 def _refuse_gaps(text: Text, kind: str, ids: Collection[int]) -> None:
