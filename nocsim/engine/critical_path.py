@@ -13,7 +13,7 @@ _NO_MESSAGE = -1
 def critical_cycles(trace: Trace, times: Deliveries, task_times: TaskTimes) -> np.ndarray:
     """Return the cycles on the critical path, by [phase, activity]."""
     messages, tasks = trace.messages, trace.tasks
-    path_messages, path_tasks = _walk_back(trace, times, task_times)
+    path_messages, path_tasks = walk_back(trace, times, task_times)
     could_release = np.append(task_times.finished, 0)[messages.after[path_messages]]
     _, released, injected, delivered = (column[path_messages] for column in times)
     ready, started, finished = (column[path_tasks] for column in task_times)
@@ -29,7 +29,7 @@ def critical_cycles(trace: Trace, times: Deliveries, task_times: TaskTimes) -> n
     return cycles
 
 
-def _walk_back(
+def walk_back(
     trace: Trace, times: Deliveries, task_times: TaskTimes
 ) -> tuple[list[int], list[int]]:
     feeds, after = trace.messages.feeds, trace.messages.after

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nocsim.engine.bounds import Bound
-from nocsim.engine.critical_path import ACTIVITIES, critical_cycles
+from nocsim.engine.bounds.bound import zero_load_cycles
+from nocsim.engine.critical_path import ACTIVITIES, critical_cycles, walk_back
 from nocsim.engine.shared.channels import Channels
 from nocsim.engine.shared.protocol import Deliveries, TaskTimes
 from nocsim.trace import Trace
+from nocsim.wafer import Wafer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +33,7 @@ class Result:
     link_flits_by_bin: np.ndarray = field(repr=False)
     """int64[bin, link]: the flits granted to each link in each stretch of `bin_cycles`."""
     trace: Trace = field(repr=False)
+    wafer: Wafer = field(repr=False)
     _deliveries: Deliveries = field(repr=False)
     _task_times: TaskTimes = field(repr=False)
     _channels: Channels = field(repr=False)
@@ -110,6 +113,16 @@ class Result:
             activity=np.array(ACTIVITIES)[activities],
             cycles=cycles[phases, activities],
         )
+
+    def critical_hop_cycles(self) -> int:
+        """Return the part of the critical path's network cycles that is delay and not bandwidth.
+
+        It is what the path's messages would take in an empty network, if each were one flit.
+        """
+        rows, _ = walk_back(self.trace, self._deliveries, self._task_times)
+        path = self.trace.messages.take(np.array(rows, np.int64))
+        flits = np.minimum(path.bytes, 1)
+        return int(zero_load_cycles(self.wafer, self._channels, path.src, path.dst, flits).sum())
 
     def _phase_names(self, codes: np.ndarray) -> pd.Categorical:
         import pandas as pd

@@ -27,7 +27,7 @@ _NAMED_PACKETS = 6
 def bound(trace: Trace, wafer: Wafer | str = "mesh:8x8") -> Bound:
     """Return, at once, a time that no simulation of the trace can beat."""
     wafer = build_wafer(wafer)
-    check_trace(trace, wafer.network.tile_alive)
+    check_trace(trace, wafer.network.tile_is_endpoint)
     return bound_of(trace, wafer)
 
 
@@ -78,6 +78,7 @@ def simulate(
         bin_cycles=bin_cycles,
         link_flits_by_bin=np.diff(totals[: max(1, -(-cycles // bin_cycles))], axis=0, prepend=0),
         trace=trace,
+        wafer=wafer,
         _deliveries=deliveries,
         _task_times=task_times,
         _channels=channels,

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 from nocsim.base.errors import InputError
 from nocsim.wafer.geometry import Geometry, fit_geometry
 from nocsim.wafer.hardware import link_lengths
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing.function import RoutingFunction
+from nocsim.wafer.routing.group_trees import count_crossings, multicast_trees, sum_trees
 from nocsim.wafer.routing.walk import Walk
 from nocsim.wafer.spec import RouterSpec, TileClassSpec, WaferSpec
 from nocsim.wafer.table import RouteTable
@@ -153,6 +155,28 @@ class Wafer:
         """Return what each link carries when each src sends its `amount` to its dst."""
         columns = np.broadcast_arrays(self._checked_ids(src), self._checked_ids(dst), amount)
         return self._walk.loads_between(*(column.ravel() for column in columns))
+
+    def multicast_links(self, group: ArrayLike, src: ArrayLike, dst: ArrayLike) -> csr_array:
+        """Return, by [group, link], how many copies of a multicast's flit cross a link on average.
+
+        Give one entry for each destination. Groups count from 0, and each has one source.
+        """
+        rows = np.broadcast_arrays(np.asarray(group, int), *map(self._checked_ids, (src, dst)))
+        trees, n_states = (
+            multicast_trees(self.network, self.routes, *rows),
+            self.routes.first_states,
+        )
+        groups = trees.n_roots // n_states, trees.root // n_states
+        return count_crossings(self.network, *groups, trees.link) / n_states
+
+    def sum_links(self, group: ArrayLike, src: ArrayLike, dst: ArrayLike) -> csr_array:
+        """Return, by [group, link], how often a flit of a sum crosses a link.
+
+        Give one entry for each source. Groups count from 0, and each has one destination.
+        """
+        rows = np.broadcast_arrays(np.asarray(group, int), *map(self._checked_ids, (src, dst)))
+        trees = sum_trees(self.network, self.routes, *rows)
+        return count_crossings(self.network, rows[0].max(initial=-1) + 1, trees.group, trees.link)
 
     # The same questions about all pairs at once, as arrays by [src tile, dst tile].
 

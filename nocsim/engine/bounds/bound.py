@@ -1,7 +1,6 @@
 """The busiest link, port or tile, or the longest dependency chain at zero load."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from nocsim.trace import Trace
 from nocsim.wafer import Wafer
 
 _ROWS_PER_CALL = 2**20  # Keeps each kernel call short enough for Ctrl-C.
-
-_link_cycles_by_wafer: WeakKeyDictionary[Wafer, np.ndarray] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -112,13 +109,10 @@ def zero_load_cycles(
     wafer: Wafer, channels: Channels, src: np.ndarray, dst: np.ndarray, flits: np.ndarray
 ) -> np.ndarray:
     """Return the least latency of each message, were its best route empty and its buffers deep."""
-    allocation_cycles = wafer.timing.head_cycles
-    if wafer not in _link_cycles_by_wafer:
-        hop_cycles = allocation_cycles + channels.flit_cycles[channels.links]
-        _link_cycles_by_wafer[wafer] = wafer.route_costs(hop_cycles.astype(float), best=True)
-    on_links = _link_cycles_by_wafer[wafer][src, dst].astype(np.int64)
-    at_ends = wafer.timing.end_cycles
-    return np.where(flits > 0, on_links + at_ends + flits - 1, 1)
+    hop_cycles = wafer.timing.head_cycles + channels.flit_cycles
+    on_links = wafer.route_costs_between(src, dst, hop_cycles[channels.links], best=True)
+    at_ends = channels.flit_cycles[channels.injections][src] + hop_cycles[channels.ejections][dst]
+    return np.where(flits > 0, on_links.astype(np.int64) + at_ends + flits - 1, 1)
 
 
 def _chain_cycles(trace: Trace, wafer: Wafer, channels: Channels, flits: np.ndarray) -> int:

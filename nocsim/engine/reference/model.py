@@ -53,7 +53,7 @@ class Model:
         row = Messages.of(src, dst, bytes, cycle=self.env.cycle)
         if len(row) != 1:
             raise InputError("Model.send takes one message; call it once for each")
-        check_trace(Trace(row), self.wafer.network.tile_alive, "Model.send")
+        check_trace(Trace(row), self.wafer.network.tile_is_endpoint, "Model.send")
         self.sent_by_processes.append(row)
         (message,) = self._make_messages(row)
         message.on_delivery = self.env.event()
