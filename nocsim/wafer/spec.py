@@ -173,7 +173,7 @@ class FaultSpec(Spec):
 
 
 class EnergySpec(Spec):
-    """The price of each event. docs/energy.md gives the sources and their process nodes."""
+    """The price of each event. docs/wafers.md#energy gives the source of each default."""
 
     router_pj_per_bit: Price = 0.05
     link_pj_per_bit: Price = 0.15

@@ -1,5 +1,6 @@
 """Every relative link and image leads somewhere."""
 
+import re
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -27,6 +28,16 @@ def broken_links(page):
 @pytest.mark.parametrize("page", PAGES + NOTEBOOKS, ids=lambda page: page.stem)
 def test_links_resolve(page):
     assert broken_links(page) == []
+
+
+def test_pages_that_the_code_names_exist():
+    files = [*ROOT.glob("nocsim/**/*.py"), *ROOT.glob("analysis/*.py"), *ROOT.glob("*/*.toml")]
+    text = "".join(path.read_text(encoding="utf-8") for path in files)
+    named = set(re.findall(r"(docs/[\w-]+\.md)#?([\w-]*)", text))
+    assert named
+    for page, heading in named:
+        assert not heading or heading in anchors(prose_of(ROOT / page)), (page, heading)
+        assert (ROOT / page).exists(), page
 
 
 def test_missing_files_images_and_headings_are_found(tmp_path):
