@@ -34,15 +34,15 @@ def command(out: str | None, as_json: bool, **choices: Any) -> None:
     placement = mapped.placement
     if out is not None:
         write_placement(out, placement, inputs.training.graph)
-        if placement.dataflow != "pull":
+        if placement.dataflow_name != "pull":
             note(
                 f"{out} does not record the dataflow; to repeat this mapper's run from it, add "
-                f"--set training.dataflow={placement.dataflow}"
+                f"--set training.dataflow={placement.dataflow_name}"
             )
     note_one_way_graphs([inputs.training.graph])
     fields = {
         **inputs.case.names(),
-        "dataflow": placement.dataflow,
+        "dataflow": placement.dataflow_name,
         "vertices": len(placement.tile_of),
         "tiles_used": len(np.unique(placement.tile_of)),
         "map_seconds": mapped.seconds,

@@ -42,14 +42,16 @@ def command(batch: int, exchange: bool, out: str | None, as_json: bool, **choice
                 "or raise training.batches"
             )
         placement = inputs.place().placement
-    step = inputs.training.step(batch, placement, inputs.wafer)
+    step = inputs.training.step(
+        batch, placement, inputs.wafer, inputs.training.workload.training.steps
+    )
     trace = step.exchange_trace if exchange else step.trace
     if out is not None:
         write_trace(trace, out)
     note_one_way_graphs([inputs.training.graph])
     fields = {
         **inputs.case.names(),
-        "dataflow": placement.dataflow,
+        "dataflow": placement.dataflow_name,
         "tasks": len(trace.tasks),
         "messages": len(trace.messages),
         "bytes": trace.messages.bytes.sum(),

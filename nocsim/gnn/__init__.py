@@ -1,5 +1,6 @@
 """GNN workloads: samplers, models, exchange plans, and the trace of a training step."""
 
+from nocsim.gnn.dataflows import DATAFLOWS, PlacedEdges
 from nocsim.gnn.exchange import ExchangePlan, plan_exchange
 from nocsim.gnn.layers import LayerCost, layer_costs
 from nocsim.gnn.minibatch import Block, Minibatch
@@ -11,7 +12,7 @@ from nocsim.gnn.sampling import sample_batches
 from nocsim.gnn.sampling.external import as_minibatch as as_minibatch
 from nocsim.gnn.sampling.external import minibatch_from_edges
 from nocsim.gnn.step.build import Step, build_step
-from nocsim.gnn.workload import DATAFLOWS, Workload, load_workload
+from nocsim.gnn.workload import Workload, load_workload
 from nocsim.gnn.workload import workload_file as workload_file
 
 # Names imported `as` themselves are for the other layers, and are not public.
@@ -22,6 +23,7 @@ __all__ = [
     "LayerCost",
     "LayerProfile",
     "Minibatch",
+    "PlacedEdges",
     "Placement",
     "Step",
     "TrafficProfile",

@@ -12,8 +12,23 @@ LOSS_FLOPS_PER_CLASS = 5  # Softmax with cross-entropy, and its gradient.
 
 
 @dataclass(frozen=True)
+class InputProduct:
+    """A matrix product whose input has the layer's `in_width`, so tiles can share its columns."""
+
+    is_per_source: bool
+    """It takes a row for each source of a block, and otherwise one for each destination."""
+    out_width: int
+    n_matrices: int = 1
+    """GraphSAGE adds the products of two rows: a vertex's own, and its neighbours' mean."""
+
+    @property
+    def weights_per_column(self) -> int:
+        return self.n_matrices * self.out_width
+
+
+@dataclass(frozen=True)
 class LayerCost:
-    """Widths are in values. Bias, activation and dropout are left out."""
+    """What one layer costs. Widths are in values. Bias, activation and dropout are left out."""
 
     in_width: int
     out_width: int
@@ -30,6 +45,8 @@ class LayerCost:
     forward: PassFlops
     backward: PassFlops
     """All zero in inference. A first layer needs no gradient of its input."""
+    input_products: tuple[InputProduct, ...] = ()
+    """The products, already counted above, that take the input. A custom layer states none."""
 
     def flops(self, block: Block, *, backward: bool = False) -> tuple[float, float]:
         """Return the dense and the sparse FLOPs of one pass over a block, on one machine."""
@@ -65,27 +82,28 @@ def layer_costs(graph: Graph, workload: Workload) -> tuple[LayerCost, ...]:
 
 @dataclass(frozen=True)
 class _Shape:
-    f: int
-    g: int
+    f: int  # the input's width
+    g: int  # the output's width
     hidden: int
     heads: int
     needs_input_gradient: bool
 
     def matrix_backward(self, forward_flops: int) -> int:
-        """The backward FLOPs of a product that takes the layer's input."""
+        """Return the backward FLOPs of a product that takes the layer's input."""
         return forward_flops * (2 if self.needs_input_gradient else 1)
 
 
 def _layer_cost(model: ModelSpec, index: int, shape: _Shape, inference: bool) -> LayerCost:
+    transformed_width = shape.hidden if model.kind == "gin" else shape.g
     if model.kind == "custom":
         layer = model.custom[index]
     elif model.kind == "gat":
         layer = _gat(shape)
     else:
-        transformed_width = shape.hidden if model.kind == "gin" else shape.g
-        narrows = model.order == "narrowest" and transformed_width < shape.f
+        order = model.order_of(index)
+        narrows = order == "narrowest" and transformed_width < shape.f
         build = {"gcn": _gcn, "sage": _sage, "gin": _gin}[model.kind]
-        layer = build(shape, narrows or model.order == "transform-first")
+        layer = build(shape, narrows or order == "transform-first")
     scores = shape.heads if model.kind == "gat" else 0
     sends_backward = not inference and (layer.transform_first or shape.needs_input_gradient)
     backward = PassFlops() if inference else layer.backward
@@ -106,7 +124,18 @@ def _layer_cost(model: ModelSpec, index: int, shape: _Shape, inference: bool) ->
         sends_backward=sends_backward,
         forward=layer.forward,
         backward=backward,
+        input_products=_input_products(model.kind, layer.transform_first, transformed_width),
     )
+
+
+def _input_products(kind: str, transform_first: bool, width: int) -> tuple[InputProduct, ...]:
+    if kind == "custom":
+        return ()
+    if kind != "sage":
+        return (InputProduct(transform_first, width),)
+    if transform_first:
+        return InputProduct(True, width), InputProduct(False, width)
+    return (InputProduct(False, width, n_matrices=2),)
 
 
 def _linear_layer(
@@ -119,7 +148,10 @@ def _linear_layer(
     other_weights: int = 0,
     other_backward_flops: int = 0,
 ) -> CustomLayer:
-    """A weighted sum and one matrix, in either order, and other matrices on the destinations."""
+    """Cost a layer that sums rows and applies one matrix, in either order.
+
+    `other_weights` are further matrices, which apply to the destinations only.
+    """
     width = transformed_width if transform_first else shape.f
     matrix_flops = 2 * shape.f * transformed_width
 
@@ -146,7 +178,7 @@ def _linear_layer(
 
 
 def _gcn(shape: _Shape, transform_first: bool) -> CustomLayer:
-    """Every edge, and the self loop, is a multiply and an add."""
+    """Cost a GCN layer, in which every edge and every self loop is a multiply and an add."""
     return _linear_layer(
         shape,
         transform_first,
@@ -157,7 +189,7 @@ def _gcn(shape: _Shape, transform_first: bool) -> CustomLayer:
 
 
 def _sage(shape: _Shape, transform_first: bool) -> CustomLayer:
-    """The neighbours' mean through one matrix, and the vertex's own row through another."""
+    """Cost a GraphSAGE layer: one matrix for the neighbours' mean, one for the vertex's own row."""
     return _linear_layer(
         shape,
         transform_first,
@@ -170,7 +202,7 @@ def _sage(shape: _Shape, transform_first: bool) -> CustomLayer:
 
 
 def _gin(shape: _Shape, transform_first: bool) -> CustomLayer:
-    """A sum with a fixed epsilon, then two matrices with `hidden` values between them."""
+    """Cost a GIN layer: a sum with a fixed epsilon, then two matrices, `hidden` apart."""
     return _linear_layer(
         shape,
         transform_first,
@@ -183,7 +215,7 @@ def _gin(shape: _Shape, transform_first: bool) -> CustomLayer:
 
 
 def _gat(shape: _Shape) -> CustomLayer:
-    """Attention over the neighbours and a self loop, which costs what an edge does."""
+    """Cost a GAT layer, which attends to the neighbours and to a self loop."""
     f, g, heads = shape.f, shape.g, shape.heads
     return CustomLayer.model_construct(
         out_width=g,

@@ -1,27 +1,56 @@
 """Where each vertex lives, and where edges between tiles are computed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import sparse
 
-from nocsim.base.errors import InputError, suggest
-from nocsim.gnn.workload import DATAFLOWS
+from nocsim.base.errors import InputError
+from nocsim.base.plugins import Plugin, plugin_name
+from nocsim.gnn.dataflows import find_dataflow
 from nocsim.wafer import Wafer
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
+    """A home tile for each vertex, and the dataflow that moves rows between the homes."""
+
     tile_of: np.ndarray
-    """Each vertex's home tile."""
-    dataflow: str = "pull"
+    dataflow: Plugin = "pull"
+    cache: sparse.csr_array | None = field(default=None, repr=False)
+    """bool[tile, vertex]: the copies of input features that `place` chose for a feature cache.
+
+    Under a feature split, a group's copies are listed once, under its first tile.
+    """
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tile_of", np.asarray(self.tile_of))
-        if self.dataflow not in DATAFLOWS:
-            mend = suggest(str(self.dataflow), DATAFLOWS)
-            raise InputError(f"no dataflow '{self.dataflow}'; {mend}")
+        find_dataflow(self.dataflow)
 
+    @property
+    def dataflow_name(self) -> str:
+        return plugin_name(self.dataflow)
 
-def held_bytes(placement: Placement, wafer: Wafer, vertex_bytes: np.ndarray) -> np.ndarray:
-    """Return what each live tile holds of its vertices, without the weights."""
-    return np.bincount(placement.tile_of, vertex_bytes, wafer.n_tiles)[wafer.live_tiles]
+    def is_idealised_on(self, wafer: Wafer) -> bool:
+        """Say whether the dataflow is credited with merging that the wafer's routers cannot do."""
+        return find_dataflow(self.dataflow).is_idealised_on(wafer)
+
+    def homes(self, vertices: np.ndarray, wafer: Wafer) -> np.ndarray:
+        """Return the home of each of these vertices, and refuse one that is no working tile."""
+        if self.tile_of.ndim != 1 or self.tile_of.dtype.kind not in "iu":
+            raise InputError("a placement is one whole number, a tile, for each vertex")
+        if vertices.max(initial=-1) >= len(self.tile_of):
+            raise InputError(
+                f"the placement has {len(self.tile_of)} vertices, but the batch has vertex "
+                f"{vertices.max()}; make both from the same graph"
+            )
+        home = self.tile_of[vertices]
+        works = np.isin(home, wafer.live_tiles)
+        if not works.all():
+            first = works.argmin()
+            raise InputError(
+                f"the placement puts vertex {vertices[first]} on tile {home[first]}, which is "
+                f"not a live tile of {wafer.name}; make the placement for this wafer, with the "
+                "same training.tiles and training.feature_split"
+            )
+        return home.astype(np.int32)

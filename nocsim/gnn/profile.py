@@ -8,13 +8,12 @@ import numpy as np
 
 from nocsim.base.arrays import pair_keys
 from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost, layer_costs
+from nocsim.gnn.memory import edge_bytes, weight_bytes
 from nocsim.gnn.sampling import make_sampler
 from nocsim.gnn.sampling.base import Frequencies, edge_destinations
 from nocsim.gnn.sampling.external import as_minibatches
 from nocsim.gnn.workload import Workload
 from nocsim.graphs import Graph
-
-INDEX_BYTES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,7 @@ class TrafficProfile:
     memory_bytes: np.ndarray
     """float64[vertex]: its features, its in-edges and its expected activations."""
     weight_bytes: int
-    """What every tile holds beside its vertices: the weights and their gradients."""
+    """What every tile holds beside its vertices: its weights and their gradients."""
 
 
 def traffic_profile(
@@ -80,34 +79,20 @@ def traffic_profile(
     if trains:
         sparse_flops += target_probability * (LOSS_FLOPS_PER_CLASS * costs[-1].out_width)
     stored_values = costs[0].in_width + _expected_activations(layers, costs, trains)
+    widest_slice = np.array(-(-costs[0].in_width // workload.training.feature_split))
     return TrafficProfile(
         layers=layers,
         dense_flops=dense_flops,
         sparse_flops=sparse_flops,
-        memory_bytes=_vertex_bytes(graph, workload, stored_values),
-        weight_bytes=_weight_bytes(workload, costs),
+        memory_bytes=stored_values * value_bytes + edge_bytes(graph),
+        weight_bytes=int(weight_bytes(costs, workload, widest_slice)),
     )
-
-
-def most_memory_bytes(graph: Graph, workload: Workload) -> tuple[np.ndarray, int]:
-    """Return a quick ceiling on any profile's `memory_bytes`, and its `weight_bytes`."""
-    costs = layer_costs(graph, workload)
-    values = costs[0].in_width + sum(cost.message_width + cost.out_width for cost in costs)
-    return _vertex_bytes(graph, workload, float(values)), _weight_bytes(workload, costs)
-
-
-def _vertex_bytes(graph: Graph, workload: Workload, values: np.ndarray | float) -> np.ndarray:
-    return values * workload.model.value_bytes + (graph.in_degrees + 1) * INDEX_BYTES
-
-
-def _weight_bytes(workload: Workload, costs: tuple[LayerCost, ...]) -> int:
-    copies = 1 if workload.training.inference else 2
-    return sum(cost.weights for cost in costs) * workload.model.value_bytes * copies
 
 
 def _counted(
     batches: Sequence[Any], graph: Graph, workload: Workload
 ) -> tuple[list[Frequencies], np.ndarray]:
+    """Count how often the batches use each edge and vertex in each layer, and each target."""
     batches = as_minibatches(batches, graph, workload)
     edge_keys = pair_keys(edge_destinations(graph), graph.in_edges.indices, graph.n_vertices)
     sizes = graph.n_edges, graph.n_vertices, graph.n_vertices
@@ -163,7 +148,7 @@ def _expected_flops(
 def _expected_activations(
     layers: tuple[LayerProfile, ...], costs: tuple[LayerCost, ...], trains: bool
 ) -> np.ndarray:
-    """Values per vertex. Training keeps every layer's for the backward pass; inference, one's."""
+    """Return the values that each vertex is expected to keep. Inference keeps one layer's."""
     values = np.zeros(len(layers[0].source_probability))
     for layer, cost in zip(layers, costs, strict=True):
         holder = layer.source_probability if cost.transform_first else layer.destination_probability

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, StrictBool, field_validator, model_validator
 
 from nocsim.base.errors import InputError, suggest
+from nocsim.base.plugins import split_reference
 from nocsim.base.presets import preset_files
 from nocsim.base.settings import Real, Settings, Spec, Whole, parse_spec
+from nocsim.gnn.training_spec import TrainingSpec
 from nocsim.graphs import GraphSpec
 from nocsim.io import read_toml
 
-Dataflow = Literal["pull", "push", "cover", "row-column"]
-DATAFLOWS: tuple[str, ...] = get_args(Dataflow)
+Order = Literal["narrowest", "aggregate-first", "transform-first"]
 
 MAX_LAYERS = 256
 ALL_NEIGHBORS = -1
@@ -87,11 +88,24 @@ class ModelSpec(Spec):
     layers: Annotated[Whole, Field(ge=1, le=MAX_LAYERS)] | None = None
     heads: Width = 8
     """GAT's heads, which share a hidden layer's width. The last layer has one."""
-    order: Literal["narrowest", "aggregate-first", "transform-first"] = "narrowest"
+    order: Order | tuple[Order, ...] = "narrowest"
+    """One for every layer, or a list from the input layer on, whose last entry repeats."""
     value_bytes: Annotated[Whole, Field(ge=1, le=16)] = 2
     custom: Annotated[tuple[CustomLayer, ...], Field(max_length=MAX_LAYERS)] = ()
 
     _lone_width = field_validator("hidden", mode="before")(_as_list)
+
+    @field_validator("order", mode="before")
+    @classmethod
+    def _check_order(cls, order: Any) -> Any:
+        for each in order if order and isinstance(order, list | tuple) else [order]:
+            if each not in get_args(Order):
+                raise ValueError(f"unknown order; {suggest(str(each), get_args(Order))}")
+        return order
+
+    def order_of(self, layer: int) -> Order:
+        orders = (self.order,) if isinstance(self.order, str) else self.order
+        return orders[min(layer, len(orders) - 1)]
 
     @property
     def stated_layers(self) -> int | None:
@@ -119,19 +133,9 @@ class ModelSpec(Spec):
                 f"{self.heads} heads cannot share hidden = {list(self.hidden)} evenly; "
                 "give the width of all heads together, or set model.heads"
             )
-        if self.kind == "gat" and self.order == "aggregate-first":
+        if self.kind == "gat" and "aggregate-first" in self.order:
             raise ValueError("GAT scores transformed rows, so it cannot aggregate first")
         return self
-
-
-class TrainingSpec(Spec):
-    batches: Annotated[Whole, Field(ge=1, le=10_000)] = 3
-    dataflow: Dataflow | None = None
-    """Overrides the mapper's own."""
-    inference: StrictBool = False
-    """Only the forward pass."""
-    update_flops: Flops = 2
-    """Per weight."""
 
 
 class Workload(Spec):
@@ -147,13 +151,20 @@ class Workload(Spec):
         return self.model.stated_layers or len(self.sampler.fanouts)
 
     @model_validator(mode="after")
-    def _check_depth(self) -> Self:
+    def _check_sections_agree(self) -> Self:
         sampler = self.sampler
         hop_per_layer = sampler.kind == "neighbor" and (sampler.convention == "dgl" or sampler.trim)
         if hop_per_layer and self.n_layers != len(sampler.fanouts):
             raise ValueError(
                 f"the model has {self.n_layers} layers, but sampler.fanouts is "
                 f"{list(sampler.fanouts)}; give one fanout per layer"
+            )
+        if not isinstance(self.model.order, str) and len(self.model.order) > self.n_layers:
+            raise ValueError(f"model.order lists more than the model's {self.n_layers} layers")
+        if self.training.feature_split > 1 and self.model.kind == "custom":
+            raise ValueError(
+                "training.feature_split needs to know which costs of layer 1 follow the feature "
+                "columns, and custom layers do not say; use a built-in model"
             )
         return self
 
@@ -175,12 +186,16 @@ def load_workload(
 
 
 def _read_file(path: Path) -> dict[str, Any]:
-    """A list of training vertices is looked for beside the file that names it."""
+    """Read a workload file. The files that it names are looked for beside it."""
     data = read_toml(path)
     section = data.get("graph")
     listing = section.get("train_vertices") if isinstance(section, dict) else None
     if isinstance(listing, str) and listing not in ("", "all"):
         data["graph"]["train_vertices"] = str(path.parent / listing)
+    training = data.get("training")
+    for key in ("dataflow", "all_reduce") if isinstance(training, dict) else ():
+        if split_reference(str(data["training"].get(key))):
+            data["training"][key] = str(path.parent / data["training"][key])
     return data
 
 

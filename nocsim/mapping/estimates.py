@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.gnn import Step, build_step, layer_costs
-from nocsim.gnn.placement import held_bytes
+from nocsim.gnn import Step, build_step, layer_costs, load_workload
 from nocsim.mapping.problem import MappingProblem
 from nocsim.mapping.run_mapper import as_placement
 from nocsim.wafer import Wafer
@@ -49,18 +48,18 @@ def estimate(placement: Any, problem: MappingProblem) -> Estimate:
             f"estimate's second argument must be a MappingProblem, not {type(problem).__name__}; "
             "write estimate(placement, MappingProblem.of(graph, wafer))"
         )
-    placement = as_placement(placement, problem, "the placement")
+    placement = problem.with_cache(as_placement(placement, problem, "the placement"))
     wafer, network, batches = problem.wafer, problem.wafer.network, problem.profiling_batches
     layers = layer_costs(problem.graph, problem.workload)
-    steps = (build_step(batch, placement, wafer, layers, problem.workload) for batch in batches)
+    one_step = load_workload(problem.workload, {"training.steps": 1})
+    steps = (build_step(batch, placement, wafer, layers, one_step) for batch in batches)
     counts = zip(*(_count(step, wafer) for step in steps), strict=True)
     byte_hops, size, flits, work = (np.mean(amounts, axis=0) for amounts in counts)
     links = wafer.link_loads(flits) * network.link_cycles_per_flit
     ports = np.array([flits.sum(axis=1), flits.sum(axis=0)])
     side, port_tile = divmod(int(ports.argmax()), wafer.n_tiles)
     link = links.argmax() if links.any() else None
-    profile = problem.profile
-    needed = held_bytes(placement, wafer, profile.memory_bytes) + profile.weight_bytes
+    memory = problem.memory(placement)
     return Estimate(
         byte_hops=float(byte_hops),
         link_cycles=float(links.max(initial=0)),
@@ -71,8 +70,8 @@ def estimate(placement: Any, problem: MappingProblem) -> Estimate:
         busiest_port=(port_tile, ("injection", "ejection")[side]) if ports.any() else None,
         compute_cycles=float(work.max()),
         imbalance=float(work.max() / work[wafer.live_tiles].mean()) if work.any() else 1.0,
-        memory_bytes=float(needed.max()),
-        memory_share=float((needed / np.maximum(wafer.memory_bytes[wafer.live_tiles], 1)).max()),
+        memory_bytes=float(memory.total_bytes.max()),
+        memory_share=memory.share,
         traffic_bytes=size,
     )
 
@@ -82,10 +81,9 @@ def _count(step: Step, wafer: Wafer) -> tuple[Any, ...]:
     n, messages = wafer.n_tiles, step.exchange_trace.messages
     pairs = messages.src * n + messages.dst
     flits = -(-messages.bytes // wafer.router.flit_bytes)
-    tasks = step.trace.tasks.take(np.arange(len(step.exchange_trace.tasks)))
     return (
         step.byte_hops,
         np.bincount(pairs, messages.bytes, n * n).reshape(n, n),
         np.bincount(pairs, flits, n * n).reshape(n, n),
-        np.bincount(tasks.tile, tasks.cycles, n),
+        step.compute_cycles,
     )

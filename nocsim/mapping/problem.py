@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError
+from nocsim.base.plugins import Plugin
 from nocsim.base.seeds import rng_for
 from nocsim.gnn import (
     Minibatch,
@@ -19,7 +20,10 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
+from nocsim.gnn.memory import TileMemory, tile_memory
 from nocsim.gnn.sampling.external import as_minibatches
+from nocsim.gnn.strategy.cache import fill_cache
+from nocsim.gnn.strategy.groups import working_wafer
 from nocsim.graphs import Graph, load_graph
 from nocsim.wafer import Wafer, build_wafer
 
@@ -35,7 +39,7 @@ class MappingProblem:
     graph: Graph
     wafer: Wafer
     workload: Workload
-    dataflow: str
+    dataflow: Plugin
     """The dataflow that will be used, unless the mapper returns a `Placement` with its own."""
     rng: np.random.Generator
     _seed: int = field(default=0, repr=False)
@@ -49,7 +53,7 @@ class MappingProblem:
         wafer: Any,
         workload: Any = None,
         *,
-        dataflow: str = "pull",
+        dataflow: Plugin = "pull",
         seed: int = 0,
         profile: ProfileSource = None,
         profile_batches: Iterable[Any] | None = None,
@@ -59,7 +63,7 @@ class MappingProblem:
             workload = load_workload(workload)
         if not isinstance(graph, Graph):
             graph = load_graph(graph, workload.graph, seed=seed)
-        wafer = build_wafer(wafer, seed=seed)
+        wafer = working_wafer(build_wafer(wafer, seed=seed), workload)
         dataflow = Placement(np.zeros(0), workload.training.dataflow or dataflow).dataflow
         rng = rng_for(seed, "mapper")
         return cls(graph, wafer, workload, dataflow, rng, seed, profile, profile_batches)
@@ -86,6 +90,18 @@ class MappingProblem:
         workload = load_workload(self.workload, {"training.batches": _PROFILING_BATCHES})
         seed = int(rng_for(self._seed, "profiling batches").integers(2**62, 2**63))
         return sample_batches(self.graph, workload, seed)
+
+    def memory(self, placement: Placement) -> TileMemory:
+        """Return what each tile holds under a placement, counted on the profiling batches."""
+        return tile_memory(self.graph, placement, self.wafer, self.workload, self.profiling_batches)
+
+    def with_cache(self, placement: Placement) -> Placement:
+        """Return the placement with its feature cache filled, if the workload asks for one."""
+        if not self.workload.training.feature_cache_mib:
+            return placement
+        return fill_cache(
+            placement, self.graph, self.wafer, self.workload, self.profile, self.memory
+        )
 
     @cached_property
     def _own_batches(self) -> list[Minibatch] | None:

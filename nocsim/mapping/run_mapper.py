@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nocsim.base.errors import InputError, NotApplicableError
+from nocsim.base.errors import InputError
+from nocsim.base.plugins import Plugin
 from nocsim.gnn import Placement
+from nocsim.gnn.dataflows import find_dataflow
+from nocsim.gnn.dataflows.row_column import grid_of
 from nocsim.mapping.problem import MappingProblem, ProfileSource
 from nocsim.mapping.registry import load_mapper, mapper_name
 from nocsim.wafer import Wafer
@@ -33,10 +36,10 @@ def place(
         graph, wafer, workload, dataflow=loaded.dataflow, seed=seed, profile=profile,
         profile_batches=profile_batches,
     )  # fmt: skip
-    _check_dataflow(problem.dataflow, problem.wafer, source)
+    _check_dataflow(problem.dataflow, problem.wafer)
     placement = as_placement(loaded.function(problem), problem, source)
-    _check_dataflow(placement.dataflow, problem.wafer, source)
-    return placement
+    _check_dataflow(placement.dataflow, problem.wafer)
+    return problem.with_cache(placement)
 
 
 def as_placement(answer: Any, problem: MappingProblem, source: str) -> Placement:
@@ -49,12 +52,10 @@ def as_placement(answer: Any, problem: MappingProblem, source: str) -> Placement
     return Placement(tiles.astype(np.int32), dataflow)
 
 
-def _check_dataflow(dataflow: str, wafer: Wafer, source: str) -> None:
-    if dataflow == "row-column" and wafer.grid is None:
-        raise NotApplicableError(
-            f"{source}: the row-column dataflow needs full rows and columns of tiles, which "
-            f"{wafer.name} does not have; set training.dataflow to pull, or use another mapper"
-        )
+def _check_dataflow(dataflow: Plugin, wafer: Wafer) -> None:
+    """Refuse a dataflow that needs rows and columns which the wafer lacks."""
+    if find_dataflow(dataflow).follows_lines:
+        grid_of(wafer)
 
 
 def _as_array(answer: Any, n_vertices: int, source: str) -> np.ndarray:
@@ -94,5 +95,5 @@ def _check_tiles(tiles: np.ndarray, problem: MappingProblem, source: str) -> Non
     )
     refuse_any(
         ~wafer.network.tile_alive[tiles.astype(np.intp)],
-        "which is dead; choose from problem.wafer.live_tiles",
+        "which is dead or does no work; choose from problem.wafer.live_tiles",
     )

@@ -73,7 +73,7 @@ def model_gpus(
     details = {
         "value_bytes": roofline.value_bytes,
         "working_bytes": needed,
-        "dataflow": placement.dataflow,
+        "dataflow": placement.dataflow_name,
         "peer_gb_per_second": link.link_gb_per_second,
         "load_shares": (load_seconds / (load_seconds.sum() or 1)).tolist(),
         "compute_seconds": fmean(step.compute.seconds for step in steps),

@@ -82,7 +82,7 @@ def gather_run(
     widths = {"graph.features": graph.features, "graph.classes": graph.classes}
     return Run(
         **case.case(),
-        dataflow=mapped.placement.dataflow,
+        dataflow=mapped.placement.dataflow_name,
         map_seconds=mapped.seconds,
         clock_ghz=wafer.clock_ghz,
         by_batch={name: [batch.figures[name] for batch in batches] for name in first.figures},

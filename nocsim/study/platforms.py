@@ -12,8 +12,7 @@ from nocsim.base.errors import InputError, NotApplicableError, suggest
 from nocsim.base.progress import progress
 from nocsim.base.settings import Settings, parse_spec, split_settings
 from nocsim.gnn import Workload, load_workload
-from nocsim.gnn.placement import held_bytes
-from nocsim.mapping import check_mapper, mapper_name, place
+from nocsim.mapping import MappingProblem, check_mapper, mapper_name, place
 from nocsim.platforms import Platform, PlatformComparison, load_cpu, load_fpga, load_gpu
 from nocsim.platforms.cpu import model_cpu
 from nocsim.platforms.devices import (
@@ -199,13 +198,11 @@ def _simulate(host: Host, wafer: Wafer, mapper: Any, engine: str | None) -> Wafe
     """Place the graph on the wafer and simulate its steps, or raise `DoesNotFitError`."""
     job = host.job
     live, profile = wafer.live_tiles, job.profile
-    room = wafer.memory_bytes[live] - profile.weight_bytes
     _require_total_room(job, wafer, "the tiles")
     placement = place(mapper, job.graph, wafer, job.workload, seed=job.seed, profile=profile)
-    held = held_bytes(placement, wafer, profile.memory_bytes)
-    fullest = int(np.argmax(held - room))
-    tile = live[fullest : fullest + 1]
-    _require_room(f"tile {tile[0]}", held[fullest], wafer, tile, profile.weight_bytes)
+    problem = MappingProblem.of(job.graph, wafer, job.workload, seed=job.seed)
+    if overflow := problem.memory(placement).describe_overflow():
+        raise DoesNotFitError(f"does not fit: {overflow}")
 
     result = run(
         graph=job.graph,

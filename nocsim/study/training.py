@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from nocsim.base.cpu_time import compile_free_seconds
 from nocsim.base.errors import warn
 from nocsim.base.seeds import rng_for
@@ -20,13 +18,12 @@ from nocsim.gnn import (
     Workload,
     build_step,
     layer_costs,
+    load_workload,
     sample_batches,
     traffic_profile,
 )
-from nocsim.gnn.placement import held_bytes
-from nocsim.gnn.profile import most_memory_bytes
 from nocsim.graphs import Graph
-from nocsim.mapping import place
+from nocsim.mapping import MappingProblem, place
 from nocsim.study.runs import Case
 from nocsim.wafer import Wafer
 
@@ -96,28 +93,21 @@ class Training:
             profile_batches=self._profile_batches,
         )  # fmt: skip
         seconds = watch.seconds() + uncounted_seconds
-        return TimedPlacement(placement, seconds, self._overflow(placement, wafer))
+        memory = self.problem(wafer).memory(placement)
+        return TimedPlacement(placement, seconds, memory.describe_overflow())
 
-    def step(self, batch: int, placement: Placement, wafer: Wafer) -> Step:
-        """Turn one batch, given by its index, into the tasks and messages of a training step."""
-        return build_step(self.batches[batch], placement, wafer, self.layers, self.workload)
+    def problem(self, wafer: Wafer) -> MappingProblem:
+        """Return what a mapper would be told, which can fill a cache and count memory."""
+        return MappingProblem.of(
+            self.graph, wafer, self.workload, seed=self.seed,
+            profile=lambda: self._timed_profile()[0], profile_batches=self._profile_batches,
+        )  # fmt: skip
 
-    def _overflow(self, placement: Placement, wafer: Wafer) -> str:
-        live = wafer.live_tiles
-        room = wafer.memory_bytes[live]
-        # The profile of a large graph takes seconds, and most placements are far from full.
-        most_bytes, weight_bytes = most_memory_bytes(self.graph, self.workload)
-        if (held_bytes(placement, wafer, most_bytes) + weight_bytes <= room).all():
-            return ""
-        profile, _ = self._timed_profile()
-        needed = held_bytes(placement, wafer, profile.memory_bytes) + profile.weight_bytes
-        worst = np.argmax(needed - room)
-        if needed[worst] <= room[worst]:
-            return ""
-        return (
-            f"tile {live[worst]} needs {needed[worst] / 2**20:,.4g} MiB and has "
-            f"{room[worst] / 2**20:,.4g} MiB"
-        )
+    def step(self, batch: int, placement: Placement, wafer: Wafer, steps: int = 1) -> Step:
+        """Return the trace of so many steps, on the timed batches from index `batch` on."""
+        batches = [*self.batches[batch:], *self.batches[:batch]]
+        workload = load_workload(self.workload, {"training.steps": steps})
+        return build_step(batches, placement, wafer, self.layers, workload)
 
     def _timed_profile(self) -> tuple[TrafficProfile, float]:
         with self._lock:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError
-from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
+from nocsim.trace.tables import NO_GROUP, NO_TASK, Messages, Tasks, Trace
 from nocsim.wafer import Wafer
 
 MAX_TASK_CYCLES = 2**50
@@ -46,6 +46,10 @@ class Work:
     def __mul__(self, count: Amount) -> "Work":
         return Work(*(amount * count for amount in self.amounts()))
 
+    def of_tiles(self, tiles: np.ndarray) -> "Work":
+        """Pick some tiles' amounts out of work that is given by tile."""
+        return Work(*(np.asarray(x)[tiles] if np.ndim(x) else x for x in self.amounts()))
+
     def amounts(self) -> tuple[Amount, Amount, Amount]:
         return self.dense_flops, self.sparse_flops, self.memory_bytes
 
@@ -54,10 +58,10 @@ NO_WORK = Work()
 
 
 class BuiltTrace(NamedTuple):
-    """A finished trace, with each task's work and each phase's role."""
+    """A finished trace, with the sum of its tasks' work and each phase's role."""
 
     trace: Trace
-    work: Work
+    total_work: Work
     roles: tuple[Role, ...]
 
     def has_role(self, phase: np.ndarray, *roles: Role) -> np.ndarray:
@@ -94,6 +98,8 @@ class TraceBuilder:
         self.n_messages = 0
         self._roles: dict[str, Role] = {}
         self._phase = 0
+        self._n_groups = 0
+        self._untimed_bytes = 0.0
         self._tasks: list[Tasks] = []
         self._work: list[Sequence[np.ndarray]] = []
         self._messages: list[Messages] = []
@@ -114,8 +120,7 @@ class TraceBuilder:
         n_tiles = self.wafer.n_tiles
         tiles = self.wafer.live_tiles if tiles is None else tiles
         stage = np.full(n_tiles, NO_TASK)
-        by_task = (np.broadcast_to(amount, n_tiles)[tiles] for amount in work.amounts())
-        stage[tiles] = self.add_tasks(tiles, Work(*by_task))
+        stage[tiles] = self.add_tasks(tiles, work.of_tiles(tiles))
         for earlier in after:
             in_both = tiles[earlier[tiles] != NO_TASK]
             self.connect(earlier[in_both], stage[in_both])
@@ -131,13 +136,37 @@ class TraceBuilder:
         self._task_tile[first : self.n_tasks] = tile
         return np.arange(first, self.n_tasks)
 
-    def connect(self, after: np.ndarray, feeds: np.ndarray, size_bytes: ArrayLike = 0) -> None:
-        """Add messages from the tasks `after` to the tasks `feeds`. No bytes means only waiting."""
+    def connect(
+        self,
+        after: np.ndarray,
+        feeds: np.ndarray,
+        size_bytes: ArrayLike = 0,
+        *,
+        multicast: ArrayLike = NO_GROUP,
+        sum: ArrayLike = NO_GROUP,
+    ) -> None:
+        """Add messages from the tasks `after` to the tasks `feeds`. No bytes means only waiting.
+
+        Messages that share a `multicast` or `sum` number in this call form one multicast or sum.
+        """
+        groups = self._new_groups(multicast), self._new_groups(sum)
         src, dst = self.tile_of(after), self.tile_of(feeds)
         # A constant column takes no memory until the parts are joined.
-        columns = np.broadcast_arrays(src, dst, size_bytes, 0, after, feeds, self._phase)
+        columns = np.broadcast_arrays(src, dst, size_bytes, 0, after, feeds, self._phase, *groups)
         self._messages.append(Messages(*columns))
         self.n_messages += len(after)
+
+    def count_untimed(self, work: Work) -> None:
+        """Add to the totals the memory accesses of a stage that is left out as taking no time."""
+        self._untimed_bytes += float(np.sum(work.memory_bytes))
+
+    def _new_groups(self, group: ArrayLike) -> np.ndarray:
+        group = np.asarray(group)
+        first, self._n_groups = (
+            self._n_groups,
+            self._n_groups + int(group.max(initial=NO_GROUP)) + 1,
+        )
+        return np.where(group == NO_GROUP, NO_GROUP, group + first)
 
     def tile_of(self, tasks: np.ndarray) -> np.ndarray:
         return np.asarray(self._task_tile[tasks])
@@ -147,10 +176,12 @@ class TraceBuilder:
         tasks, messages = Tasks.join(self._tasks), Messages.join(self._messages)
         dense, sparse, memory = (np.concatenate(parts) for parts in zip(*self._work, strict=True))
         # A message is read by the task that sends it, and written for the task that it feeds.
-        for end in messages.after, messages.feeds:
-            memory = memory + np.bincount(end, messages.bytes, self.n_tasks)
-        work = Work(dense, sparse, memory)
-        cycles = work_cycles(work, self.wafer, tasks.tile)
+        for task, group in (messages.after, messages.multicast), (messages.feeds, messages.sum):
+            memory = memory + np.bincount(
+                task, _once_per_group(messages.bytes, group), self.n_tasks
+            )
+        cycles = work_cycles(Work(dense, sparse, memory), self.wafer, tasks.tile)
+        total_work = Work(dense.sum(), sparse.sum(), memory.sum() + self._untimed_bytes)
         phases = tuple(self._roles)
         if not np.all(cycles <= MAX_TASK_CYCLES):
             raise InputError(
@@ -159,12 +190,23 @@ class TraceBuilder:
                 "the model's size"
             )
         tasks = replace(tasks, cycles=np.ceil(cycles - _ROUNDING_ERROR).astype(np.int64))
-        return BuiltTrace(Trace(messages, tasks, phases), work, tuple(self._roles.values()))
+        return BuiltTrace(Trace(messages, tasks, phases), total_work, tuple(self._roles.values()))
 
 
 def work_cycles(work: Work, wafer: Wafer, tiles: np.ndarray) -> np.ndarray:
-    """Return the time that each of `tiles` takes over its entry of `work`."""
-    return np.asarray(
+    """Return each tile's time for its entry of `work`: the longer of arithmetic and memory."""
+    arithmetic_cycles = (
         work.dense_flops / wafer.dense_flops_per_cycle[tiles]
         + work.sparse_flops / wafer.sparse_flops_per_cycle[tiles]
     )
+    memory_cycles = work.memory_bytes / wafer.memory_bytes_per_cycle[tiles]
+    return np.asarray(np.maximum(arithmetic_cycles, memory_cycles))
+
+
+def _once_per_group(size_bytes: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Share each multicast's or sum's bytes among its messages, since a tile handles it once."""
+    rows = np.flatnonzero(group != NO_GROUP)
+    _, tree, tree_size = np.unique(group[rows], return_inverse=True, return_counts=True)
+    shared = size_bytes.astype(np.float64)
+    shared[rows] /= tree_size[tree]
+    return shared

@@ -6,8 +6,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from nocsim.gnn import DATAFLOWS, build_step, layer_costs, plan_exchange, sample_batches
+from nocsim import simulate
+from nocsim.gnn import DATAFLOWS, build_step, layer_costs, sample_batches
+from nocsim.gnn.strategy.groups import working_wafer
+from nocsim.gnn.strategy.layers import place_layers
+from nocsim.mapping import place
+from nocsim.wafer import build_wafer
 from tests.gnn import cases, one_machine, tile_by_tile
 
 MODELS = ["gcn", "sage", "gin", "gat"]
@@ -23,10 +30,27 @@ SHAPES = {
     "widening": {"graph__features": 3, "sampler__fanouts": [3, 3, 2]},
     "narrowing": {"graph__features": 7, "sampler__fanouts": [4, 3], "sampler__convention": "pyg"},
     "full": {"graph__features": 4, "sampler__kind": "full"},
+    "subgraph": {"graph__features": 9, "sampler__kind": "saint-walk"},
+}
+ROUTERS = {
+    "plain": {},
+    "multicast": {"router.multicast": True},
+    "reduce": {"router.reduce": True},
+    "both": {"router.multicast": True, "router.reduce": True, "tile.ports": 2},
+}
+STRATEGIES = {
+    "small cache": {"training__feature_cache_mib": 40 / 2**20},
+    "whole cache": {"training__feature_cache_mib": "auto"},
+    "split": {"training__feature_split": 3},
+    "fewer tiles": {"training__tiles": 6},
+    "overlap": {"training__overlap": True},
+    "sharded update": {"training__shard_update": True},
+    "several steps": {"training__steps": 3},
+    "accumulation": {"training__accumulate": 2},
 }
 
 
-def make_problem(kind, shape, n_vertices=40):
+def make_problem(kind, shape, n_vertices=40, **more):
     rng = np.random.default_rng(1)
     graph = cases.random_graph(
         n_vertices, 5 * n_vertices, train_vertices=np.arange(0, n_vertices, 2)
@@ -37,7 +61,7 @@ def make_problem(kind, shape, n_vertices=40):
         model__heads=2,
         graph__classes=3,
         sampler__batch=6,
-        **SHAPES[shape],
+        **SHAPES[shape] | more,
     )
     costs = layer_costs(graph, workload)
     return SimpleNamespace(
@@ -64,16 +88,6 @@ def random_weights(kind, cost, last, rng):
     return {name: rng.normal(scale=0.5, size=shape) for name, shape in shapes[kind].items()}
 
 
-def check_against_one_machine(problem, plans, expected):
-    _, expected_rows, expected_gradients = expected
-    rows, gradients, log = tile_by_tile.train(problem, plans)
-    np.testing.assert_allclose(rows, expected_rows, rtol=0, atol=1e-9)
-    for found, wanted in zip(gradients, expected_gradients, strict=True):
-        for name in wanted:
-            np.testing.assert_allclose(found[name], wanted[name], rtol=0, atol=1e-9)
-    return log
-
-
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_one_machine_matches_finite_differences(kind, shape):
@@ -93,32 +107,138 @@ def test_one_machine_matches_finite_differences(kind, shape):
                 assert slope == pytest.approx(gradient[name][index], abs=1e-7)
 
 
+def check_against_one_machine(problem, placement, layers, network):
+    """Train on `problem.batch` both ways, and return each layer's gradients summed over tiles."""
+    _, expected_rows, expected_gradients = one_machine.train(problem)
+    rows, by_tile = tile_by_tile.train(problem, placement, layers, network)
+    assert sorted(rows) == sorted(problem.batch.targets)
+    outputs = problem.batch.blocks[-1].destinations.tolist()
+    for vertex, row in rows.items():
+        np.testing.assert_allclose(row, expected_rows[outputs.index(vertex)], rtol=0, atol=1e-9)
+    gradients = []
+    for learned, wanted in zip(by_tile, expected_gradients, strict=True):
+        gradients.append({name: 0 * matrix for name, matrix in wanted.items()})
+        for (_tile, name), gradient in learned.items():
+            gradients[-1][name] += gradient
+        for name in wanted:
+            np.testing.assert_allclose(gradients[-1][name], wanted[name], rtol=0, atol=1e-9)
+    return gradients
+
+
+def check_training(problem, wafer, dataflow):
+    """Train all the workload's steps tile by tile, and hold the trace to what that moved."""
+    graph, workload, training = problem.graph, problem.workload, problem.workload.training
+    working = working_wafer(wafer, workload)
+    placement = place(cases.scattered(graph, working, dataflow), graph, wafer, workload)
+    batches, network = sample_batches(graph, workload), tile_by_tile.Network()
+    for step in range(training.steps):
+        gradients = []
+        for number in range(step * training.accumulate, (step + 1) * training.accumulate):
+            problem.batch = batches[number % len(batches)]
+            layers = place_layers(problem.batch, placement, working, problem.costs, workload)
+            gradients.append(check_against_one_machine(problem, placement, layers, network))
+        for of_batch in gradients:
+            for weights, gradient in zip(problem.weights, of_batch, strict=True):
+                for name in weights:
+                    weights[name] -= 0.1 * gradient[name]
+
+    step = build_step(batches, placement, wafer, problem.costs, workload)
+    is_idealised = dataflow == "row-column" and not (wafer.router.multicast or wafer.router.reduce)
+    for phase in step.exchange_trace.phases:
+        needed = Counter()
+        for leg, widths, add in network.log[phase]:
+            needed += needed_sends(leg, widths, add, wafer, is_idealised)
+        assert traced_sends(step.trace, phase) == needed, phase
+    if training.all_reduce == "ring":
+        assert step.all_reduce_bytes == training.steps * ring_bytes(
+            problem, len(working.live_tiles)
+        )
+    return step
+
+
+def ring_bytes(problem, n_tiles):
+    """A ring passes each weight 2(n - 1) times, where n tiles hold it."""
+    sliced = sum(m.size for name, m in problem.weights[0].items() if name in ("w", "own"))
+    whole = sum(cost.weights for cost in problem.costs) - sliced
+    n_groups = n_tiles // problem.workload.training.feature_split
+    return 2 * 2 * (sliced * (n_groups - 1) + whole * (n_tiles - 1))
+
+
+def needed_sends(leg, widths, add, wafer, is_idealised):
+    """Return bytes by (senders, receivers). Routers can copy a row, or add by plain addition."""
+    needed, entries = Counter(), list(tile_by_tile.entries(leg))
+    width_from = {src: width for (_, src, _), width in zip(entries, widths, strict=True)}
+    has_trees = wafer.router.multicast if leg.fans_out else wafer.router.reduce and add is np.add
+    pairs_by_send = {}
+    if is_idealised:
+        entries = [(number, *pair) for number, pair in enumerate(farthest_stops(leg, wafer))]
+    for vertex, src, dst in entries:
+        send = (vertex, src if leg.fans_out else dst) if has_trees else (vertex, src, dst)
+        pairs_by_send.setdefault(send, []).append((src, dst))
+    for pairs in pairs_by_send.values():
+        needed[tuple(map(frozenset, zip(*pairs, strict=True)))] += 2 * width_from[pairs[0][0]]
+    return needed
+
+
+def traced_sends(trace, phase):
+    messages = trace.messages
+    messages = messages.take((messages.phase == trace.phases.index(phase)) & (messages.bytes > 0))
+    rows_by_send, traced = {}, Counter()
+    for row, groups in enumerate(zip(messages.multicast, messages.sum, strict=True)):
+        rows_by_send.setdefault(groups if max(groups) >= 0 else row, []).append(row)
+    for rows in rows_by_send.values():
+        ends = frozenset(messages.src[rows].tolist()), frozenset(messages.dst[rows].tolist())
+        traced[ends] += int(messages.bytes[rows[0]])
+    return traced
+
+
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("dataflow", DATAFLOWS)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_tiles_train_the_network_with_exactly_the_bytes_of_the_trace(kind, dataflow, shape):
-    problem = make_problem(kind, shape)
-    expected = one_machine.train(problem)
     for name, dead_tiles in WAFERS:
-        wafer = cases.wafer(name, dead_tiles)
-        placement = cases.scattered(problem.graph, wafer, dataflow)
-        plans = [plan_exchange(block, placement, wafer) for block in problem.batch.blocks]
-        log = check_against_one_machine(problem, plans, expected)
-
-        step = build_step(problem.batch, placement, wafer, problem.costs, problem.workload)
-        for phase in step.exchange_trace.phases:
-            needed, traced = Counter(), Counter()
-            for leg, width in log[phase]:
-                pairs = farthest_stops(leg, wafer) if dataflow == "row-column" else ends(leg)
-                needed.update(pair for pair in pairs for _ in range(2 * width))
-            for src, dst, size in cases.sent(step.trace, phase):
-                traced[src, dst] += size
-            assert traced == needed, (name, phase)
-        assert step.exchange_bytes == step.exchange_trace.messages.bytes.sum() > 0
+        step = check_training(make_problem(kind, shape), cases.wafer(name, dead_tiles), dataflow)
+        assert step.exchange_bytes > 0
 
 
-def ends(leg):
-    return [(src, dst) for _, src, dst in tile_by_tile.entries(leg)]
+@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("shape", ["widening", "narrowing"])
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_each_strategy_trains_the_same_network(kind, shape, strategy):
+    for dataflow in DATAFLOWS:
+        problem = make_problem(kind, shape, **STRATEGIES[strategy])
+        check_training(problem, cases.wafer("mesh:4x3", (5,)), dataflow)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("dataflow", DATAFLOWS)
+def test_routers_that_copy_and_add_train_the_same_network(kind, dataflow):
+    wafer = build_wafer("torus:4x3", ROUTERS["both"])
+    messages = check_training(make_problem(kind, "full"), wafer, dataflow).trace.messages
+    assert (messages.multicast >= 0).any()
+    assert (messages.sum >= 0).any() == (dataflow != "data-parallel")
+
+
+@settings(max_examples=40)
+@given(
+    kind=st.sampled_from(MODELS),
+    shape=st.sampled_from(list(SHAPES)),
+    dataflow=st.sampled_from(DATAFLOWS),
+    strategies=st.sets(st.sampled_from(list(STRATEGIES)), min_size=2).map(sorted),
+    order=st.sampled_from(["narrowest", "aggregate-first", "transform-first"]),
+    all_reduce=st.sampled_from(["ring"]),
+    wafer=st.sampled_from(WAFERS),
+    routers=st.sampled_from(list(ROUTERS)),
+)
+def test_strategies_combine(kind, shape, dataflow, strategies, order, all_reduce, wafer, routers):
+    chosen = {key: value for name in strategies for key, value in STRATEGIES[name].items()}
+    chosen |= {"model__order": "narrowest" if kind == "gat" else order}
+    wafer = build_wafer(wafer[0], {"faults.tiles": wafer[1]} | ROUTERS[routers])
+    problem = make_problem(kind, shape, 24, training__all_reduce=all_reduce, **chosen)
+    trace = check_training(problem, wafer, dataflow).trace
+    compiled, reference = simulate(trace, wafer), simulate(trace, wafer, "simpy")
+    assert compiled.messages.equals(reference.messages)
+    assert compiled.cycles == reference.cycles >= compiled.bound.cycles
 
 
 def farthest_stops(leg, wafer):
@@ -149,12 +269,10 @@ def farthest_stops(leg, wafer):
 @pytest.mark.parametrize("dataflow", DATAFLOWS)
 def test_dropping_any_planned_row_is_noticed(kind, dataflow):
     problem, wafer = make_problem(kind, "full", n_vertices=10), cases.wafer("mesh:2x2x2")
-    expected = one_machine.train(problem)
     placement = cases.scattered(problem.graph, wafer, dataflow)
-    plan = plan_exchange(problem.batch.blocks[0], placement, wafer)
-    check_against_one_machine(problem, [plan, plan], expected)
+    first, second = place_layers(problem.batch, placement, wafer, problem.costs, problem.workload)
 
-    legs = [plan.rows, *plan.sums]
+    legs = [first.fetch, first.plan.rows, *first.plan.sums]
     assert sum(map(len, legs)) > 15
     for which, leg in enumerate(legs):
         for dropped in range(len(leg)):
@@ -163,6 +281,7 @@ def test_dropping_any_planned_row_is_noticed(kind, dataflow):
             faulty[which] = replace(
                 leg, vertex=leg.vertex[kept], src=leg.src[kept], dst=leg.dst[kept]
             )
-            broken = replace(plan, rows=faulty[0], sums=tuple(faulty[1:]))
+            plan = replace(first.plan, rows=faulty[1], sums=tuple(faulty[2:]))
+            layers = [replace(first, fetch=faulty[0], plan=plan), second]
             with pytest.raises((KeyError, AssertionError)):
-                check_against_one_machine(problem, [broken, plan], expected)
+                check_against_one_machine(problem, placement, layers, tile_by_tile.Network())

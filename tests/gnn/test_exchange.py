@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nocsim.base.errors import InputError, NotApplicableError
 from nocsim.gnn import Block, Placement, plan_exchange, sample_batches
-from nocsim.gnn.exchange.cover import covered_by_source
+from nocsim.gnn.dataflows.cover import covered_by_source
 from nocsim.wafer import build_wafer
 from tests.gnn import cases
 

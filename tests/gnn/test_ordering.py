@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from nocsim.gnn import DATAFLOWS, LayerCost, build_step, plan_exchange, sample_batches
+from nocsim.gnn import LayerCost, build_step, plan_exchange, sample_batches
 from nocsim.gnn.workload import PassFlops
 from nocsim.wafer import build_wafer
 from tests.gnn import cases
@@ -82,7 +82,7 @@ def check_pass(run, block, plan, live_tiles, backward, scores):
         assert fits[linear_sum_assignment(fits, maximize=True)].all()
 
 
-@pytest.mark.parametrize("dataflow", DATAFLOWS)
+@pytest.mark.parametrize("dataflow", ["pull", "push", "cover", "row-column"])
 @pytest.mark.parametrize("scores", [0, SCORE])
 @pytest.mark.parametrize(("name", "dead"), [("mesh:5x4", [7]), ("mesh:3x3x2", [])])
 def test_every_edge_has_a_task_after_its_input_and_before_its_output(dataflow, scores, name, dead):

@@ -11,7 +11,7 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
-from nocsim.gnn.step import passes
+from nocsim.gnn.step import program
 from nocsim.wafer import build_wafer
 from tests.gnn import cases
 
@@ -93,7 +93,7 @@ def test_a_batch_of_the_wrong_depth_is_refused():
 
 
 def test_too_many_messages_are_refused(monkeypatch):
-    monkeypatch.setattr(passes, "MAX_MESSAGES", 50)
+    monkeypatch.setattr(program, "MAX_MESSAGES", 50)
     with pytest.raises(InputError, match="over the limit of 50; sample smaller batches"):
         step_on(cases.wafer("mesh:2x2"))
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from nocsim.base.arrays import distinct, pair_keys
 from nocsim.base.errors import InputError
-from nocsim.gnn.exchange.cover import covered_by_source
-from nocsim.gnn.exchange.row_column import RowsAndColumns
+from nocsim.gnn.dataflows import Dataflow, PlacedEdges, find_dataflow
 from nocsim.gnn.minibatch import Block
 from nocsim.gnn.placement import Placement
 from nocsim.wafer import Wafer
@@ -17,7 +16,7 @@ MAX_BLOCK_EDGES = 2**28  # Planning needs about 50 bytes an edge.
 
 @dataclass(frozen=True, eq=False)
 class Leg:
-    """One row per entry, from tile `src` to tile `dst`. No entry repeats."""
+    """Rows that travel together: one for each entry, from tile `src` to tile `dst`."""
 
     vertex: np.ndarray
     """A position in the block's sources, which its destinations share."""
@@ -29,17 +28,27 @@ class Leg:
     def __len__(self) -> int:
         return len(self.vertex)
 
+    @property
+    def hub(self) -> np.ndarray:
+        """The tile from which a row is copied, or on which it is added up."""
+        return self.src if self.fans_out else self.dst
+
+    @property
+    def stop(self) -> np.ndarray:
+        """The entry's other tile."""
+        return self.dst if self.fans_out else self.src
+
     def reversed(self) -> "Leg":
         return Leg(self.vertex, self.dst, self.src, not self.fans_out)
 
 
 @dataclass(frozen=True, eq=False)
 class ExchangePlan:
-    """One layer's forward pass. The backward pass retraces it, last leg first.
+    """What travels in one layer's forward pass. The backward pass retraces it, last leg first.
 
     Sources' `rows` go from their homes to the tiles that compute their edges. Partial `sums` go
     from there to their destinations' homes, in one leg or, on a grid of three or more dimensions,
-    in several. GAT's scores go out against the sums.
+    in several. GAT's scores travel the sums' way in reverse.
     """
 
     home: np.ndarray
@@ -47,81 +56,61 @@ class ExchangePlan:
     edge_tile: np.ndarray
     rows: Leg
     sums: tuple[Leg, ...]
-    merges_in_routers: bool
-    """Tiles in a line share one message, and compute edges of which they hold neither end."""
+    sums_need_rows: bool
+    """Tiles compute edges of which they hold neither end, so sums leave only once rows arrive."""
 
 
 def plan_exchange(block: Block, placement: Placement, wafer: Wafer) -> ExchangePlan:
     """Apply the placement's dataflow to one block."""
-    if block.n_edges > MAX_BLOCK_EDGES:
+    check_block_size(block.n_edges)
+    home = placement.homes(block.sources, wafer)
+    return plan_between(block, home, find_dataflow(placement.dataflow), wafer)
+
+
+def check_block_size(n_edges: int) -> None:
+    if n_edges > MAX_BLOCK_EDGES:
         raise InputError(
-            f"a layer has {block.n_edges:,} edges, over the limit of {MAX_BLOCK_EDGES:,}; "
+            f"a layer has {n_edges:,} edges, over the limit of {MAX_BLOCK_EDGES:,}; "
             "sample smaller batches"
         )
-    home = _homes(block, placement, wafer)
-    src_home, dst_home = home[block.edge_src], home[block.edge_dst]
-    n_tiles, stopovers = wafer.n_tiles, []
-    if placement.dataflow == "pull":
-        edge_tile = dst_home
-    elif placement.dataflow == "push":
-        edge_tile = src_home
-    elif placement.dataflow == "cover":
-        edge_tile = _cover_tiles(block, src_home, dst_home, n_tiles)
-    else:
-        lines = RowsAndColumns(wafer)
-        edge_tile, stopovers = lines.edge_tiles(src_home, dst_home), lines.stopovers()
 
-    vertex, tile = _away_from_home(block.edge_src, edge_tile, src_home, n_tiles)
+
+def plan_between(
+    block: Block,
+    home: np.ndarray,
+    dataflow: Dataflow,
+    wafer: Wafer,
+    leader: np.ndarray | None = None,
+) -> ExchangePlan:
+    """Apply a dataflow to a block whose sources live on the tiles `home`.
+
+    With `leader`, which gives the tile that stands for each tile's group, the plan is one between
+    groups, and names only those tiles.
+    """
+    n_tiles = wafer.n_tiles
+    leader = np.arange(n_tiles, dtype=np.int32) if leader is None else leader
+    home = leader[home]
+    src_home, dst_home = home[block.edge_src], home[block.edge_dst]
+    src, dst = block.sources[block.edge_src], block.sources[block.edge_dst]
+    edge_tile = leader[dataflow.edge_tiles(PlacedEdges(src, dst, src_home, dst_home, wafer))]
+
+    vertex, tile = away_from_home(block.edge_src, edge_tile, src_home, n_tiles)
     rows = Leg(vertex, home[vertex], tile, fans_out=True)
 
     sums = []
-    vertex, tile = _away_from_home(block.edge_dst, edge_tile, dst_home, n_tiles)
-    for stopover in stopovers:
-        next_tile = stopover(tile, home[vertex])
+    vertex, tile = away_from_home(block.edge_dst, edge_tile, dst_home, n_tiles)
+    for stopover in dataflow.stopovers(wafer):
+        next_tile = leader[stopover(tile, home[vertex])]
         moves = next_tile != tile
         sums.append(Leg(vertex[moves], tile[moves], next_tile[moves], fans_out=False))
-        vertex, tile = _away_from_home(vertex, next_tile, home[vertex], n_tiles)
+        vertex, tile = away_from_home(vertex, next_tile, home[vertex], n_tiles)
     sums.append(Leg(vertex, tile, home[vertex], fans_out=False))
-    merges = placement.dataflow == "row-column"
-    return ExchangePlan(home, edge_tile, rows, tuple(filter(len, sums)), merges)
+    holds_neither_end = (edge_tile != src_home) & (edge_tile != dst_home)
+    sums_need_rows = dataflow.follows_lines or bool(holds_neither_end.any())
+    return ExchangePlan(home, edge_tile, rows, tuple(filter(len, sums)), sums_need_rows)
 
 
-def _homes(block: Block, placement: Placement, wafer: Wafer) -> np.ndarray:
-    tile_of = placement.tile_of
-    if tile_of.ndim != 1 or tile_of.dtype.kind not in "iu":
-        raise InputError("a placement is one whole number, a tile, for each vertex")
-    if block.sources.max(initial=-1) >= len(tile_of):
-        raise InputError(
-            f"the placement has {len(tile_of)} vertices, but the batch has vertex "
-            f"{block.sources.max()}; make both from the same graph"
-        )
-    home = tile_of[block.sources]
-    usable = (home >= 0) & (home < wafer.n_tiles)
-    usable[usable] = wafer.network.tile_alive[home[usable]]
-    if not usable.all():
-        first = usable.argmin()
-        raise InputError(
-            f"the placement puts vertex {block.sources[first]} on tile {home[first]}, which is "
-            f"not a live tile of {wafer.name}; make the placement for this wafer"
-        )
-    return home.astype(np.int32)
-
-
-def _cover_tiles(
-    block: Block, src_home: np.ndarray, dst_home: np.ndarray, n_tiles: int
-) -> np.ndarray:
-    cut = np.flatnonzero(src_home != dst_home)
-    # A vertex and a foreign tile belong to one pair of tiles, so one cover serves all pairs.
-    row_travels = covered_by_source(
-        pair_keys(block.edge_src[cut], dst_home[cut], n_tiles),
-        pair_keys(block.edge_dst[cut], src_home[cut], n_tiles),
-    )
-    edge_tile = src_home.copy()
-    edge_tile[cut[row_travels]] = dst_home[cut[row_travels]]
-    return edge_tile
-
-
-def _away_from_home(
+def away_from_home(
     vertex: np.ndarray, tile: np.ndarray, home: np.ndarray, n_tiles: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the different pairs (vertex, tile) in which the tile is not the vertex's home."""

@@ -1,27 +1,27 @@
-"""One training step as a trace: forward, loss, backward, all-reduce and update.
-
-There is no barrier. A tile goes on as soon as its own inputs have arrived.
-"""
+"""Turning batches into the trace of a training step, and counting what is in it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 import numpy as np
 
-from nocsim.collectives import write_all_reduce
-from nocsim.gnn.exchange import ExchangePlan, plan_exchange
-from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost
+from nocsim.base.errors import InputError
+from nocsim.gnn.layers import LayerCost
 from nocsim.gnn.minibatch import Minibatch
 from nocsim.gnn.placement import Placement
-from nocsim.gnn.step.passes import PassWriter
+from nocsim.gnn.step.writer import StepWriter
+from nocsim.gnn.strategy.groups import working_wafer
 from nocsim.gnn.workload import Workload
-from nocsim.trace.builder import Role, TraceBuilder, Work
-from nocsim.trace.tables import Trace
+from nocsim.trace.builder import Role, TraceBuilder
+from nocsim.trace.tables import NO_GROUP, Messages, Trace
 from nocsim.wafer import Wafer
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """A training step as a trace, with the totals that energy is priced from."""
+
     trace: Trace
     exchange_trace: Trace
     """The same trace with no compute time and no all-reduce."""
@@ -34,68 +34,64 @@ class Step:
     sparse_flops: float
     memory_bytes: float
     """Read from and written to the tiles' memories."""
+    compute_cycles: np.ndarray
+    """By tile, the time that it computes, without the all-reduce and the update."""
 
 
 def build_step(
-    batch: Minibatch,
+    batch: Minibatch | Sequence[Minibatch],
     placement: Placement,
     wafer: Wafer,
     layers: Sequence[LayerCost],
     workload: Workload,
 ) -> Step:
-    """Turn one batch into tasks and messages, under the placement's dataflow."""
-    batch.require_layers(len(layers))
-    value_bytes, trains = workload.model.value_bytes, not workload.training.inference
-    plan_of = {
-        block: plan_exchange(block, placement, wafer) for block in dict.fromkeys(batch.blocks)
-    }
-    plans = [plan_of[block] for block in batch.blocks]
-    builder = TraceBuilder(wafer)
-    writer = PassWriter(builder, value_bytes)
+    """Turn a batch into tasks and messages, under the placement and the workload's strategy.
 
-    for index in range(len(layers)):
-        builder.enter_phase(f"forward {index + 1}", Role.EXCHANGE)
-        writer.forward(batch.blocks[index], plans[index], layers[index])
-    if trains:
-        builder.enter_phase("loss", Role.COMPUTE)
-        targets = writer.per_tile(placement.tile_of[batch.targets].astype(np.int64))
-        writer.stage(sparse=targets * (LOSS_FLOPS_PER_CLASS * layers[-1].out_width))
-        for index in reversed(range(len(layers))):
-            builder.enter_phase(f"backward {index + 1}", Role.EXCHANGE)
-            writer.backward(batch.blocks[index], plans[index], layers[index])
+    With `training.steps` or `training.accumulate` the trace holds several batches. They are taken
+    in turn from those given, starting again from the first if there are too few.
+    """
+    if not workload.training.feature_cache_mib:
+        placement = replace(placement, cache=None)
+    elif placement.cache is None:
+        raise InputError(
+            "the workload asks for a feature cache, and the placement has none; pass it through "
+            "nocsim.mapping.place(placement, graph, wafer, workload), which fills one"
+        )
+    builder = TraceBuilder(working_wafer(wafer, workload))
+    writer = StepWriter(builder, placement, layers, workload)
+    batches = cycle([batch] if isinstance(batch, Minibatch) else batch)
+    for _ in range(workload.training.steps):
+        writer.write_step(list(islice(batches, workload.training.batches_per_step)))
+    built = builder.finish()
 
-    n_weights = sum(layer.weights for layer in layers) if trains else 0
-    if n_weights:
-        builder.enter_phase("all-reduce", Role.WEIGHTS)
-        tiles = [wafer.live_tiles]
-        summed = write_all_reduce(builder, tiles, [n_weights], value_bytes, writer.latest[0])
-        builder.enter_phase("update", Role.WEIGHTS)
-        per_weight = Work(0, workload.training.update_flops, 3 * value_bytes)
-        builder.add_stage(per_weight * n_weights, [summed])
-    built, totals = builder.finish(), writer.totals
-    dense_flops, sparse_flops, memory_bytes = (float(np.sum(x)) for x in built.work.amounts())
     exchange = built.select(Role.EXCHANGE, Role.COMPUTE)
-    instant_tasks = replace(exchange.tasks, cycles=np.zeros_like(exchange.tasks.cycles))
+    tasks, exchange_bytes = exchange.tasks, int(exchange.messages.bytes.sum())
+    dense_flops, sparse_flops, memory_bytes = map(float, built.total_work.amounts())
     return Step(
         trace=built.trace,
-        exchange_trace=replace(exchange, tasks=instant_tasks),
-        byte_hops=totals.byte_hops,
-        exchange_bytes=totals.exchange_bytes,
-        all_reduce_bytes=int(built.trace.messages.bytes.sum()) - totals.exchange_bytes,
+        exchange_trace=replace(exchange, tasks=replace(tasks, cycles=np.zeros_like(tasks.cycles))),
+        byte_hops=_byte_hops(exchange.messages, wafer),
+        exchange_bytes=exchange_bytes,
+        all_reduce_bytes=int(built.trace.messages.bytes.sum()) - exchange_bytes,
         dense_flops=dense_flops,
         sparse_flops=sparse_flops,
-        memory_bytes=memory_bytes + value_bytes * _values_touched(batch, plans, layers, trains),
+        memory_bytes=memory_bytes,
+        compute_cycles=np.bincount(tasks.tile, tasks.cycles, wafer.n_tiles),
     )
 
 
-def _values_touched(
-    batch: Minibatch, plans: list[ExchangePlan], layers: Sequence[LayerCost], trains: bool
-) -> int:
-    """Each pass touches a row per source, edge and destination, and the weights on a busy tile."""
-    values = 0
-    for block, plan, layer in zip(batch.blocks, plans, layers, strict=True):
-        busy_tiles = int(np.count_nonzero(np.bincount(plan.home)))
-        per_vertex = block.n_sources * layer.in_width + block.n_destinations * layer.out_width
-        values += (per_vertex + busy_tiles * layer.weights) * (1 + trains)
-        values += block.n_edges * layer.message_width * (1 + layer.sends_backward)
-    return values
+def _byte_hops(messages: Messages, wafer: Wafer) -> float:
+    """Return bytes times links crossed. A multicast or a sum crosses each link of its tree once."""
+    is_plain = (messages.multicast == NO_GROUP) & (messages.sum == NO_GROUP)
+    hops = wafer.hops_between(messages.src[is_plain], messages.dst[is_plain])
+    total = float(messages.bytes[is_plain] @ hops.astype(np.float64))
+    for group, links_of in (
+        (messages.multicast, wafer.multicast_links),
+        (messages.sum, wafer.sum_links),
+    ):
+        rows = np.flatnonzero(group != NO_GROUP)
+        if len(rows):
+            _, first, tree = np.unique(group[rows], return_index=True, return_inverse=True)
+            links = links_of(tree, messages.src[rows], messages.dst[rows])
+            total += float(messages.bytes[rows[first]] @ links.sum(axis=1))
+    return total

@@ -107,7 +107,7 @@ class Store:
 
     def add_placement(self, key: str, mapped: TimedPlacement) -> None:
         if _clear_for_writing(self._placement(key), lambda: self.find_placement(key)):
-            record = {"dataflow": mapped.placement.dataflow, "map_seconds": mapped.seconds}
+            record = {"dataflow": mapped.placement.dataflow_name, "map_seconds": mapped.seconds}
             write_archive(self._placement(key), record, {"tile_of": mapped.placement.tile_of})
 
     def add_failure(self, key: str, case: Skipped) -> None:

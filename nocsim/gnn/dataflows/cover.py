@@ -1,11 +1,31 @@
-"""A minimum vertex cover of a bipartite graph, by König's theorem."""
+"""The `cover` dataflow, which sends the fewest rows and partial sums between each pair of tiles.
+
+An edge between two tiles is served if its source's row travels or its destination's sum does. The
+smallest such choice is a minimum vertex cover, which König's theorem gets from a maximum matching.
+"""
 
 from itertools import count
 
 import numpy as np
 
-from nocsim.base.arrays import run_ends
-from nocsim.gnn.exchange.matching import UNMATCHED, Search, match_round
+from nocsim.base.arrays import pair_keys, run_ends
+from nocsim.gnn.dataflows.base import Dataflow, PlacedEdges
+from nocsim.gnn.dataflows.matching import UNMATCHED, Search, match_round
+
+
+def _edge_tiles(edges: PlacedEdges) -> np.ndarray:
+    cut, n_tiles = np.flatnonzero(edges.src_home != edges.dst_home), edges.wafer.n_tiles
+    # A vertex and another tile belong to one pair of tiles, so one cover serves all pairs.
+    row_travels = covered_by_source(
+        pair_keys(edges.src[cut], edges.dst_home[cut], n_tiles),
+        pair_keys(edges.dst[cut], edges.src_home[cut], n_tiles),
+    )
+    edge_tile = edges.src_home.copy()
+    edge_tile[cut[row_travels]] = edges.dst_home[cut[row_travels]]
+    return edge_tile
+
+
+COVER = Dataflow(_edge_tiles)
 
 
 def covered_by_source(source_keys: np.ndarray, destination_keys: np.ndarray) -> np.ndarray:

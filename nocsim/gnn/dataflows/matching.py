@@ -28,6 +28,7 @@ class Search(NamedTuple):
 
 @stage
 def _free_head(search: Search, source: int) -> int:
+    """Return a destination of the source that has no mate, or UNMATCHED."""
     while search.next_free[source] < search.starts[source + 1]:
         head = search.heads[search.next_free[source]]
         search.next_free[source] += 1
@@ -38,7 +39,8 @@ def _free_head(search: Search, source: int) -> int:
 
 @stage
 def _unseen_head(search: Search, source: int, this_round: int) -> int:
-    """Rounds scan in alternate directions, which saves most of them."""
+    """Return a destination of the source whose mate this round has not visited yet."""
+    # Scanning the edges in alternate directions saves most rounds.
     start, end = search.starts[source], search.starts[source + 1]
     while search.tried[source] < end - start:
         edge = start + search.tried[source] if this_round % 2 else end - 1 - search.tried[source]
@@ -50,6 +52,7 @@ def _unseen_head(search: Search, source: int, this_round: int) -> int:
 
 @stage
 def _augment(search: Search, root: int, this_round: int) -> bool:
+    """Match one more source by flipping an alternating path, and say whether there was one."""
     depth = 0
     search.path[0] = root
     while depth >= 0:

@@ -1,0 +1,1 @@
+"""Strategies: the ways to spread a step over a wafer, apart from the placement."""
