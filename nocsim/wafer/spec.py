@@ -102,6 +102,11 @@ class RouterSpec(Spec):
     routing: str = "auto"
     multicast: bool = False
     reduce: bool = False
+    allocator: Literal["separable", "islip"] = "separable"
+    allocator_iterations: Annotated[Whole, Field(ge=1, le=limits.MAX_ALLOCATOR_ITERATIONS)] = 1
+    wait_for_tail_credit: bool = False
+    speculative: bool = False
+    input_speedup: Annotated[Whole, Field(ge=1, le=limits.MAX_VCS)] = 1
 
     @model_validator(mode="after")
     def _check_multicast(self) -> Self:
