@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle, islice
 
 import numpy as np
 
@@ -59,9 +58,7 @@ def build_step(
         )
     builder = TraceBuilder(working_wafer(wafer, workload))
     writer = StepWriter(builder, placement, layers, workload)
-    batches = cycle([batch] if isinstance(batch, Minibatch) else batch)
-    for _ in range(workload.training.steps):
-        writer.write_step(list(islice(batches, workload.training.batches_per_step)))
+    writer.write([batch] if isinstance(batch, Minibatch) else batch)
     built = builder.finish()
 
     exchange = built.select(Role.EXCHANGE, Role.COMPUTE)

@@ -33,7 +33,8 @@ class TileProgram:
     def __init__(self, builder: TraceBuilder, value_bytes: int, is_idealised: bool) -> None:
         self.builder = builder
         self.value_bytes = value_bytes
-        self.runs_beside_all_reduce = False
+        self.pending_updates: list[Stage] = []
+        """The ends of the all-reduces that have begun, and that no stage has waited for."""
         self._is_idealised = is_idealised
         self._latest: list[Stage] = []
 
@@ -55,8 +56,9 @@ class TileProgram:
         if self._latest and not (arrivals or weights or cycles):
             self.builder.count_untimed(work)
             return
+        self.pending_updates = [p for p in self.pending_updates if all(p is not w for w in weights)]
         n_pieces = 1
-        if self.runs_beside_all_reduce:
+        if self.pending_updates:
             n_pieces = max(math.ceil(min(cycles / _PIECE_CYCLES, _MAX_PIECES)), 1)
         piece = work * (1 / n_pieces)
         self._latest = [self.builder.add_stage(piece, [*self._latest, *weights])]

@@ -5,6 +5,8 @@ There is no barrier. A tile goes on as soon as its own inputs have arrived.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +16,6 @@ from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost
 from nocsim.gnn.minibatch import Minibatch
 from nocsim.gnn.placement import Placement
 from nocsim.gnn.step.passes import LayerPasses
-from nocsim.gnn.step.products import InputProducts
 from nocsim.gnn.step.program import TileProgram
 from nocsim.gnn.strategy.groups import TileGroups
 from nocsim.gnn.strategy.layers import place_layers
@@ -33,6 +34,11 @@ class _Updates:
     by_layer: dict[int, Stage] = field(default_factory=dict)
     by_chunk: list[Stage] = field(default_factory=list)
     """Of the first layer's input products, where those have stages of their own."""
+
+
+class _BatchPasses(NamedTuple):
+    layers: list[LayerPasses]
+    targets_by_tile: np.ndarray
 
 
 class StepWriter:
@@ -54,69 +60,76 @@ class StepWriter:
         self._program = TileProgram(builder, workload.model.value_bytes, is_idealised)
         self._updates = _Updates()
 
-    def write_step(self, batches: Sequence[Minibatch]) -> None:
-        """Add up the gradients of the batches, and then update the weights once."""
-        for number, batch in enumerate(batches, 1):
-            self._write_batch(batch, updates_weights=number == len(batches))
+    def write(self, batches: Sequence[Minibatch]) -> None:
+        """Write the workload's steps, on the batches in turn."""
+        training, upcoming = self._training, cycle(batches)
+        n_batches = training.steps * training.batches_per_step
+        passes = self._start_batch(next(upcoming))
+        for number in range(1, n_batches + 1):
+            current, ends_step = passes, number % training.batches_per_step == 0
+            self._forward(current)
+            if not training.inference:
+                self._loss(current)
+                self._backward_to_first_layer(current, ends_step)
+            # The network is about to fall idle, so the next batch's first rows can travel now.
+            if number < n_batches:
+                passes = self._start_batch(next(upcoming))
+            if not training.inference:
+                self._backward_first_layer(current, ends_step)
 
-    def _write_batch(self, batch: Minibatch, updates_weights: bool) -> None:
-        program, training = self._program, self._training
-        layers = place_layers(
-            batch, self._placement, self._builder.wafer, self._costs, self._workload
-        )
-        stands_apart = training.feature_split > 1 or (training.overlap and not training.inference)
-        apart = self._costs[0].input_products if stands_apart else ()
-        products = [
-            InputProducts(program, layer, () if index else apart)
-            for index, layer in enumerate(layers)
-        ]
-        passes = [LayerPasses(program, *pair) for pair in zip(layers, products, strict=True)]
-        self._forward(passes)
-        if training.inference:
-            return
-        self._builder.enter_phase("loss", Role.COMPUTE)
-        targets = layers[-1].per_tile(self._placement.tile_of[batch.targets].astype(np.int64))
-        program.stage(Work(0, targets * (LOSS_FLOPS_PER_CLASS * self._costs[-1].out_width)))
-        self._backward(passes, products, layers[0].groups, updates_weights)
+    def _start_batch(self, batch: Minibatch) -> _BatchPasses:
+        """Lay a batch out on the tiles, and send what its first layer can send without weights."""
+        training, wafer = self._training, self._builder.wafer
+        first, *later = place_layers(batch, self._placement, wafer, self._costs, self._workload)
+        stand_apart = training.feature_split > 1 or (training.overlap and not training.inference)
+        layers = [LayerPasses(self._program, first, first.cost.input_products * stand_apart)]
+        layers += [LayerPasses(self._program, layer) for layer in later]
+        self._builder.enter_phase("forward 1", Role.EXCHANGE)
+        layers[0].start_forward()
+        return _BatchPasses(layers, first.per_tile(self._placement.homes(batch.targets, wafer)))
 
-    def _forward(self, passes: Sequence[LayerPasses]) -> None:
+    def _forward(self, passes: _BatchPasses) -> None:
         updates, self._updates = self._updates, _Updates()
-        for index, layer in enumerate(passes):
+        for index, layer in enumerate(passes.layers):
             self._builder.enter_phase(f"forward {index + 1}", Role.EXCHANGE)
+            if index > 0:
+                layer.start_forward()
             weights = [updates.by_layer[index]] if index in updates.by_layer else []
-            layer.forward(weights, updates.by_chunk)
-        self._program.runs_beside_all_reduce = False
+            layer.finish_forward(weights, updates.by_chunk)
 
-    def _backward(
-        self,
-        passes: Sequence[LayerPasses],
-        products: Sequence[InputProducts],
-        groups: TileGroups,
-        updates_weights: bool,
-    ) -> None:
-        overlaps = updates_weights and self._training.overlap
-        # These are the weights that every tile holds whole, and that one all-reduce can sum.
-        whole = [
-            cost.weights - own.n_weights for cost, own in zip(self._costs, products, strict=True)
-        ]
-        for index in reversed(range(len(passes))):
+    def _loss(self, passes: _BatchPasses) -> None:
+        self._builder.enter_phase("loss", Role.COMPUTE)
+        flops_per_target = LOSS_FLOPS_PER_CLASS * self._costs[-1].out_width
+        self._program.stage(Work(sparse_flops=passes.targets_by_tile * flops_per_target))
+
+    def _backward_to_first_layer(self, passes: _BatchPasses, ends_step: bool) -> None:
+        for index in reversed(range(1, len(passes.layers))):
             self._builder.enter_phase(f"backward {index + 1}", Role.EXCHANGE)
-            passes[index].backward()
-            if overlaps:
-                self._update_layers([index], whole[index])
+            passes.layers[index].backward()
+            if ends_step and self._training.overlap:
+                self._update_layers([index], self._costs[index].weights)
 
-        columns = groups.columns(self._costs[0].in_width)[groups.members[0]]
-        slice_weights = columns * products[0].weights_per_column
+    def _backward_first_layer(self, passes: _BatchPasses, ends_step: bool) -> None:
+        """Finish the gradients and, at the end of a step, update all weights that are left."""
+        first, overlaps = passes.layers[0], ends_step and self._training.overlap
+        groups, products = first.layer.groups, first.products
+        self._builder.enter_phase("backward 1", Role.EXCHANGE)
+        first.backward()
+        if overlaps:
+            self._update_layers([0], self._costs[0].weights - products.n_weights)
+
+        slice_weights = first.layer.columns[groups.members[0]] * products.weights_per_column
         n_chunks = self._count_chunks(int(slice_weights.min()), groups) if overlaps else 1
         self._builder.enter_phase("backward 1", Role.EXCHANGE)
-        for chunk, computed in enumerate(products[0].gradient_chunks(n_chunks)):
-            if updates_weights:
-                n_weights = (slice_weights + chunk) // n_chunks
-                updated = self._update(list(groups.members.T), n_weights, computed)
+        for chunk, computed in enumerate(products.gradient_chunks(n_chunks)):
+            if ends_step:
+                chunk_weights = (slice_weights + chunk) // n_chunks
+                updated = self._update(list(groups.members.T), chunk_weights, computed)
                 self._updates.by_chunk.append(updated)
                 self._builder.enter_phase("backward 1", Role.EXCHANGE)
-        if updates_weights and not overlaps:
-            self._update_layers(range(len(passes)), sum(whole))
+        if ends_step and not overlaps:
+            n_weights = sum(cost.weights for cost in self._costs) - products.n_weights
+            self._update_layers(range(len(self._costs)), n_weights)
 
     def _count_chunks(self, n_weights: int, groups: TileGroups) -> int:
         """Return how many chunks to cut a slice's gradient into."""
@@ -135,17 +148,17 @@ class StepWriter:
     def _update(self, tile_sets: list[np.ndarray], n_weights: np.ndarray, after: Stage) -> Stage:
         """All-reduce each set's gradients, and return the stage that has the new weights."""
         builder, training, value_bytes = self._builder, self._training, self._program.value_bytes
-        self._program.runs_beside_all_reduce = True
         builder.enter_phase("all-reduce", Role.WEIGHTS)
         sharded_flops = training.update_flops if training.shard_update else 0
-        summed = write_all_reduce(
+        updated = write_all_reduce(
             builder, tile_sets, n_weights.tolist(), value_bytes, after, training.all_reduce,
             sharded_flops,
         )  # fmt: skip
-        if training.shard_update:
-            return summed
-        builder.enter_phase("update", Role.WEIGHTS)
-        weights_by_tile = np.zeros(builder.wafer.n_tiles)
-        weights_by_tile[np.array(tile_sets)] = n_weights[:, None]
-        per_weight = Work(0, training.update_flops, _VALUES_TOUCHED_PER_UPDATE * value_bytes)
-        return builder.add_stage(per_weight * weights_by_tile, [summed])
+        if not training.shard_update:
+            builder.enter_phase("update", Role.WEIGHTS)
+            weights_by_tile = np.zeros(builder.wafer.n_tiles)
+            weights_by_tile[np.array(tile_sets)] = n_weights[:, None]
+            per_weight = Work(0, training.update_flops, _VALUES_TOUCHED_PER_UPDATE * value_bytes)
+            updated = builder.add_stage(per_weight * weights_by_tile, [updated])
+        self._program.pending_updates.append(updated)
+        return updated
