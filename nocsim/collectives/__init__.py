@@ -7,7 +7,8 @@ from nocsim.collectives.timing import CollectiveResult, time_collective
 
 # isort: split
 # For the other layers; not public.
-from nocsim.collectives.in_step import write_all_reduce as write_all_reduce
+from nocsim.collectives.in_traces import write_all_reduce as write_all_reduce
+from nocsim.collectives.in_traces import write_collective as write_collective
 from nocsim.collectives.registry import check_algorithm as check_algorithm
 
 __all__ = [

@@ -8,6 +8,7 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 from nocsim.base.errors import warn
 from nocsim.base.plugins import Plugin
 from nocsim.base.settings import Real, Spec, Whole
+from nocsim.collectives import check_algorithm
 from nocsim.gnn.dataflows import find_dataflow
 
 MAX_BATCHES_IN_A_TRACE = 1024
@@ -47,6 +48,12 @@ class TrainingSpec(Spec):
         if dataflow is not None:
             find_dataflow(dataflow)
         return dataflow
+
+    @field_validator("all_reduce", mode="before")
+    @classmethod
+    def _check_all_reduce(cls, algorithm: Any) -> Any:
+        check_algorithm(algorithm)
+        return algorithm
 
     @field_validator("feature_cache_mib", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""The all-reduce of a training step's weight gradients."""
+"""Collectives as parts of a longer trace, such as a training step."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,13 @@ from nocsim.trace.builder import NO_WORK, Stage, TraceBuilder, Work
 from nocsim.trace.tables import NO_TASK
 
 _VALUES_MOVED_PER_UPDATE = 3  # The weight and its gradient are read, and the weight is written.
+
+
+def write_collective(
+    builder: TraceBuilder, job: CollectiveJob, after: Stage, algorithm: Plugin = "auto"
+) -> Stage:
+    """Add a collective after a stage that has a task on each of its tiles. Return its last one."""
+    return write_schedule(builder, job, make_schedule(resolve_auto(algorithm, [job]), job), after)
 
 
 def write_all_reduce(
