@@ -1,4 +1,4 @@
-"""Draw the three diagrams of docs/concepts.md. They are sketches, and hold no results.
+"""Draw the diagrams of the concepts and strategies pages. They are sketches, not results.
 
 python analysis/draw_concepts.py
 """
@@ -155,10 +155,97 @@ def draw_step() -> Axes:
     return ax
 
 
+def draw_strategies() -> Axes:
+    ax = canvas(100, 38)
+    captions = {
+        "data parallel": "B fetches the features,\nand computes both\nlayers for its target",
+        "feature cache": "B keeps a copy of the row\nthat it needs most.\nOnly the other is sent",
+        "feature split": "Each tile holds some\ncolumns. Partial outputs\ngo round to the home",
+        "fewer tiles": "Four tiles work, and\nonly they all-reduce",
+    }
+    for x, (title, caption) in zip((12, 37, 62, 88), captions.items(), strict=True):
+        label(ax, x, 35, title, weight="bold", size=12)
+        label(ax, x, 10, caption, va="top")
+
+    def vertex(centre: Point, fill: str = "white") -> Point:
+        ax.add_patch(Circle(centre, 1.1, fc=fill, ec=INK))
+        return centre
+
+    def edge(start: Point, end: Point, colour: str = INK) -> None:
+        arrow(ax, start, end, colour, shrinkA=8, shrinkB=8)
+
+    for x in 2, 27:
+        for left, width, name in (x, 5, "A"), (x + 8, 13, "B"):
+            box(ax, (left, 12), (width, 18), fill=PALE)
+            label(ax, left + width / 2, 31.5, f"tile {name}")
+    hidden = vertex((17, 21))
+    edge(hidden, vertex((21.3, 21)))
+    for y in 26, 16:
+        edge(vertex((4.5, y), BLUE), vertex((12.5, y), PALE_BLUE), BLUE)
+        edge((12.5, y), hidden)
+    vertex((29.5, 26), GREEN)
+    label(ax, 38, 28.6, "copy", GREEN)
+    for y in 27, 22, 17:
+        edge(vertex((38, 26), PALE_GREEN), vertex((45.5, y)))
+    edge(vertex((29.5, 15), BLUE), (45.5, 17), BLUE)
+
+    for member, y in enumerate((25.5, 19, 12.5)):
+        box(ax, (53, y), (13, 4.5), fill=PALE)
+        for column in range(6):
+            fill = BLUE if column // 2 == member else "white"
+            box(ax, (54.1 + 1.8 * column, y + 1.3), (1.8, 1.8), fill=fill)
+    for y in 27.5, 21:
+        arrow(
+            ax, (66, y - 0.5), (66, y - 5.5), ORANGE, linewidth=2, connectionstyle="arc3,rad=-0.9"
+        )
+    label(ax, 69.5, 13.3, "home")
+
+    for column, row in product(range(4), repeat=2):
+        fill = PALE_GREEN if column in (1, 2) and row in (1, 2) else PALE
+        box(ax, (79 + 4.7 * column, 12 + 4.7 * row), (4, 4), fill=fill)
+    corners = [(85.7, 18.7), (90.4, 18.7), (90.4, 23.4), (85.7, 23.4)]
+    for start, end in zip(corners, [*corners[1:], corners[0]], strict=True):
+        arrow(ax, start, end, ORANGE, shrinkA=4, shrinkB=4)
+    return ax
+
+
+def draw_schedules() -> Axes:
+    """Draw a tile's compute above its traffic. Each bar is a start, a length and a name."""
+    passes = [(8, 12, "forward"), (20, 16, "backward")]
+    rows = (0, 8, "rows")
+    schedules = {
+        "default": ([*passes, (56, 8, "update")], [rows, (36, 20, "all-reduce")]),
+        "overlap": ([*passes, (44, 8, "update")], [rows, (24, 20, "all-reduce, in chunks")]),
+        "sharded update": ([*passes, (46, 1, "")], [rows, (36, 10, "reduce"), (47, 10, "gather")]),
+        "several steps": (
+            [*passes, (36, 5, "sum"), (56, 8, "update"), (64, 18, "forward ...")],
+            [rows, (27, 9, "next rows"), (36, 20, "all-reduce")],
+        ),
+        "accumulation": (
+            [*passes, (36, 12, "forward"), (48, 16, "backward")],
+            [rows, (27, 9, "next rows"), (64, 18, "one all-reduce ...")],
+        ),
+    }  # fmt: skip
+    ax = canvas(100, 46)
+    for y, (name, (compute, traffic)) in zip(range(41, 0, -8), schedules.items(), strict=False):
+        label(ax, 1, y, name, ha="left", weight="bold")
+        for start, length, text in compute:
+            box(ax, (17 + start, y), (length, 3), text, PALE_GREEN)
+        for start, length, text in traffic:
+            fill = PALE_BLUE if "rows" in text else PALE_ORANGE
+            box(ax, (17 + start, y - 3), (length, 3), text, fill)
+    arrow(ax, (17, 4), (99, 4))
+    label(ax, 14, 4, "time")
+    label(ax, 58, 1.5, "The upper bar is what a tile computes, and the lower one is what it sends.")
+    return ax
+
+
 if __name__ == "__main__":
     for name, draw in {
         "router": draw_router,
         "dataflows": draw_dataflows,
         "step": draw_step,
+        "strategies": draw_strategies,
+        "schedules": draw_schedules,
     }.items():
         draw().figure.savefig(FIGURES / f"{name}.png", dpi=110)

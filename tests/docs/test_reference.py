@@ -117,10 +117,11 @@ def test_each_section_is_indexed_once():
 @pytest.mark.parametrize("section", SECTIONS)
 def test_each_key_is_on_the_page_that_the_index_names(section):
     (cells,) = (cells for cells in rows("Settings") if section in code_spans(cells[0]))
-    (link,) = links(cells[-1])
     keys = list(keys_of(SECTIONS[section]))
     assert keys
-    assert undocumented(keys, link.partition("#")[0]) == []
+    for link in links(cells[-1]):
+        keys = undocumented(keys, link.partition("#")[0])
+    assert keys == []
 
 
 def test_the_keys_of_sweeps_and_generators_are_documented():
