@@ -22,8 +22,18 @@ if TYPE_CHECKING:
     from nocsim.engine import bound, simulate, sweep_load
     from nocsim.graphs import load_graph
     from nocsim.platforms import Exploration, PlatformComparison, calibrate, explore
-    from nocsim.study import Comparison, Run, compare, load_results, run, sweep
+    from nocsim.study import (
+        Comparison,
+        Explanation,
+        Run,
+        compare,
+        explain,
+        load_results,
+        run,
+        sweep,
+    )
     from nocsim.study.platforms import compare_platforms
+    from nocsim.study.traces import Results
     from nocsim.trace import Messages, Tasks, Trace, read_trace, write_trace
     from nocsim.wafer import build_wafer
 
@@ -44,6 +54,7 @@ __all__ = [
     "calibrate",
     "compare",
     "compare_platforms",
+    "explain",
     "explore",
     "load_graph",
     "load_results",
@@ -63,7 +74,9 @@ _HOME = {
     **dict.fromkeys(("calibrate", "explore"), "platforms"),
     **dict.fromkeys(("bound", "simulate", "sweep_load"), "engine"),
     **dict.fromkeys(("Messages", "Tasks", "Trace", "read_trace", "write_trace"), "trace"),
-    **dict.fromkeys(("Comparison", "Run", "compare", "load_results", "run", "sweep"), "study"),
+    **dict.fromkeys(
+        ("Comparison", "Run", "compare", "explain", "load_results", "run", "sweep"), "study"
+    ),
 }
 _SUBPACKAGES = (
     "engine", "gnn", "graphs", "mapping", "platforms", "report", "study", "trace", "wafer",
@@ -71,19 +84,22 @@ _SUBPACKAGES = (
 
 
 def save_results(
-    results: "Comparison | Run | PlatformComparison | Exploration",
+    results: "Results | Explanation | PlatformComparison | Exploration",
     folder: str | Path,
     formats: Iterable[str] | str | None = None,
 ) -> None:
     """Write what `nocsim compare` writes: the runs, tables, figures and the HTML report.
 
     `formats` are those of the figures: any of "png" (the default), "pdf" and "svg". What
-    `compare_platforms` and `explore` give is written as their commands do, in PNG and PDF.
+    `simulate` gives, alone or in a dict by name, is written like a run. What `explain`,
+    `compare_platforms` and `explore` give is written as their commands write it.
     """
     from nocsim.platforms import Exploration, PlatformComparison
     from nocsim.report import check_formats, write_exploration, write_platforms, write_report
-    from nocsim.report.scenarios import as_comparison
+    from nocsim.report.what_if import write_explanation
+    from nocsim.study import Explanation
     from nocsim.study.stored import write_results
+    from nocsim.study.traces import as_comparison
 
     if isinstance(results, PlatformComparison | Exploration):
         if formats is not None:
@@ -92,6 +108,8 @@ def save_results(
             return write_exploration(results, folder)
         return write_platforms(results, folder)
     checked = check_formats(formats)
+    if isinstance(results, Explanation):
+        return write_explanation(results, folder, checked)
     comparison = as_comparison(results)
     return write_results(comparison, folder, lambda into: write_report(comparison, into, checked))
 

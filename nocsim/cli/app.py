@@ -16,7 +16,7 @@ from nocsim.base.version import __version__
 
 # Each is `command` in the module of that name.
 COMMANDS = (
-    "compare", "run", "map", "trace", "replay", "traffic", "graph", "wafer", "qap",
+    "compare", "run", "explain", "map", "trace", "replay", "traffic", "graph", "wafer", "qap",
     "sweep", "report", "platforms", "explore", "calibrate",
 )  # fmt: skip
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from nocsim.cli import options, studies
+from nocsim.cli import options, results, studies
 from nocsim.cli.output import keeping_stdout_clear, print_json
 
 _MOST_DEMO_JOBS = 4
@@ -79,10 +79,10 @@ def command(
     with keeping_stdout_clear():
         comparison = compare(graphs or None, wafers or None, names, keep_results=False, **choices)
     comparison = dataclasses.replace(comparison, command=studies.typed_command())
-    studies.print_skipped(comparison.skipped)
-    write_results(comparison, out, studies.drawing(comparison, formats, choices["jobs"]))
+    results.print_skipped(comparison.skipped)
+    write_results(comparison, out, studies.drawing(comparison, formats))
     if as_json:
         print_json({**comparison.to_dict(), "out": out})
     else:
-        studies.print_comparison(comparison)
-        studies.print_report_path(out)
+        results.print_comparison(comparison)
+        results.print_report_path(out)

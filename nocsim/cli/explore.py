@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nocsim.cli import options
-from nocsim.cli.output import print_fields, print_json, print_table
+from nocsim.cli.output import print_fields, print_json, print_paragraph, print_table
 
 if TYPE_CHECKING:
     from nocsim.platforms import Exploration
@@ -29,6 +29,7 @@ def command(graph: str | None, out: str | None, as_json: bool, **choices: Any) -
     """
     from nocsim.graphs import DEFAULT_GRAPH
     from nocsim.platforms import explore
+    from nocsim.study.notes import assumed_widths_note
 
     write = _writer(out)
     exploration = explore(DEFAULT_GRAPH if graph is None else graph, **choices)
@@ -37,6 +38,7 @@ def command(graph: str | None, out: str | None, as_json: bool, **choices: Any) -
         print_json(exploration.to_dict())
         return
     _print(exploration)
+    print_paragraph(assumed_widths_note(exploration.graph, exploration.assumed_widths))
     if out is not None:
         click.echo(f"\nWrote {out}")
 

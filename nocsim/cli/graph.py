@@ -33,8 +33,9 @@ def command(
     graph = load_graph(source, load_workload(workload, settings).graph, seed=seed)
     facts = _describe(graph)
     if as_json:
-        print_json({**facts, "notes": graph.notes})
+        print_json({**facts, "notes": graph.notes, "assumed_widths": graph.assumed_widths})
         return
+    facts |= {name: f"{width} (assumed)" for name, width in graph.assumed_widths.items()}
     print_fields({name.replace("_", " "): value for name, value in facts.items()})
     click.echo("\nread as" + "".join(f"\n  {note}" for note in graph.notes))
     if graph.is_directed:

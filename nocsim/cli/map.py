@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from nocsim.cli import options, studies
-from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json
+from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json, print_paragraph
 
 
 @click.command("map")
@@ -24,6 +24,7 @@ def command(out: str | None, as_json: bool, **choices: Any) -> None:
     from nocsim.io import check_not_an_input
     from nocsim.study import load_run_inputs
     from nocsim.study.inputs import note_one_way_graphs
+    from nocsim.study.notes import assumed_widths_note
 
     if out is not None:
         check_not_an_input(out, choices["graph"], choices["mapper"])
@@ -39,12 +40,18 @@ def command(out: str | None, as_json: bool, **choices: Any) -> None:
                 f"{out} does not record the dataflow; to repeat this mapper's run from it, add "
                 f"--set training.dataflow={placement.dataflow_name}"
             )
-    note_one_way_graphs([inputs.training.graph])
+    graph = inputs.training.graph
+    note_one_way_graphs([graph])
     fields = {
         **inputs.case.names(),
         "dataflow": placement.dataflow_name,
         "vertices": len(placement.tile_of),
         "tiles_used": len(np.unique(placement.tile_of)),
+        "memory_share": mapped.memory.share,
         "map_seconds": mapped.seconds,
     }
-    (print_json if as_json else print_fields)(fields)
+    if as_json:
+        print_json({**fields, "assumed_widths": graph.assumed_widths})
+    else:
+        print_fields(fields)
+        print_paragraph(assumed_widths_note(graph.name, graph.assumed_widths))

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import click
 
 _STDOUT, _STDERR = 1, 2
+_TEXT_COLUMNS = 76
 
 
 @contextmanager
@@ -29,6 +31,12 @@ def keeping_stdout_clear() -> Iterator[None]:
 def print_line(text: str) -> None:
     """Print text that holds users' names, which the output's encoding may not have."""
     click.echo(_encodable(text))
+
+
+def print_paragraph(text: str) -> None:
+    """Print sentences in lines that fit any terminal. Nothing is printed for an empty text."""
+    for line in textwrap.wrap(text, _TEXT_COLUMNS, break_long_words=False, break_on_hyphens=False):
+        print_line(line)
 
 
 def print_json(document: Mapping[str, Any]) -> None:

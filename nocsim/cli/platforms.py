@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nocsim.cli import options
-from nocsim.cli.output import print_json, print_table
+from nocsim.cli.output import print_json, print_paragraph, print_table
 
 if TYPE_CHECKING:
     from nocsim.platforms import Platform, PlatformComparison
@@ -47,6 +47,7 @@ def command(
         _copy_preset(copy_preset, out, as_json)
         return
     from nocsim.graphs import DEFAULT_GRAPH
+    from nocsim.study.notes import assumed_widths_note
     from nocsim.study.platforms import compare_platforms
 
     write = _writer(out)
@@ -57,6 +58,7 @@ def command(
         print_json(comparison.to_dict())
         return
     _print(comparison)
+    print_paragraph(assumed_widths_note(comparison.graph, comparison.assumed_widths))
     if out is not None:
         click.echo(f"Wrote {out}")
 
@@ -137,7 +139,7 @@ def _row(platform: "Platform") -> list[Any]:
         return None if value is None else value * factor
 
     return [
-        platform.name,
+        platform.label,
         scaled(platform.step_seconds, 1e3),
         scaled(platform.device_seconds, 1e3),
         scaled(platform.vertices_per_second, 1e-6),

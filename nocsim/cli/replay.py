@@ -10,7 +10,7 @@ from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json
 _COLUMNS = ["cycle", "src", "dst", "bytes", "phase", "released", "injected", "delivered"]
 
 
-@click.command("replay")
+@click.command("replay", cls=studies.RecordedCommand)
 @click.argument("source", metavar="TRACE")
 @options.wafer_option
 @options.settings_option
@@ -19,6 +19,8 @@ _COLUMNS = ["cycle", "src", "dst", "bytes", "phase", "released", "injected", "de
 @click.option(
     "--out", metavar="FILE", help="Write each message's injection and delivery cycle as CSV."
 )
+@click.option("--report", metavar="DIR", help="Write the result, its figures and a report here.")
+@studies.formats_option
 @studies.perfetto_option
 @options.json_option
 def command(
@@ -28,6 +30,8 @@ def command(
     seed: int,
     engine: str | None,
     out: str | None,
+    report: str | None,
+    formats: str | None,
     perfetto: str | None,
     as_json: bool,
 ) -> None:
@@ -37,16 +41,26 @@ def command(
     bytes.
     """
     import nocsim
+    from nocsim.base.errors import warn
     from nocsim.io import check_csv_target, check_not_an_input, write_csv
+    from nocsim.study.traces import trace_run
 
     if out is not None:
         check_not_an_input(out, source)
         check_csv_target(out, _COLUMNS)
+    studies.check_optional_report("--report", report, formats)
     studies.check_perfetto(perfetto, out)
     with keeping_stdout_clear():
         built = nocsim.build_wafer(wafer, settings, seed=seed)
-    trace = nocsim.read_trace(source, built.network.tile_alive)
+    trace = nocsim.read_trace(source, built.network.tile_is_endpoint)
+    for setting, column in ("multicast", "multicast"), ("reduce", "sum"):
+        if getattr(built.router, setting) and (getattr(trace.messages, column) < 0).all():
+            warn(f"router.{setting} has no effect, since no row of {source} has a {column} id")
     result = nocsim.simulate(trace, built, engine)
+    run = trace_run(result, source)
+    if report is not None:
+        comparison = nocsim.Comparison((run,), command=studies.typed_command())
+        nocsim.save_results(comparison, report, formats)
     if out is not None:
         write_csv(result.messages.assign(cycle=trace.messages.cycle)[_COLUMNS], out)
     if perfetto is not None:
@@ -60,7 +74,11 @@ def command(
         "bound_cycles": result.bound.cycles,
         "limit": result.bound.limit,
         "limit_where": result.bound.where,
+        "limited_by": run.limited_by,
         "flit_traversals": result.flit_traversals,
         "engine_seconds": result.engine_seconds,
     }
-    (print_json if as_json else print_fields)(fields)
+    if as_json:
+        print_json({**fields, "hardware": run.hardware})
+    else:
+        print_fields(fields)

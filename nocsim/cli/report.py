@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from nocsim.cli import options, studies
+from nocsim.cli import options, results, studies
 from nocsim.cli.output import print_json
 
 
@@ -24,12 +24,12 @@ def command(
     from nocsim import load_results
     from nocsim.study.stored import replace_report, write_results
 
-    results = load_results(folder, baseline=baseline)
+    stored = load_results(folder, baseline=baseline)
     target = folder if out is None else out
     studies.check_report_target(target, formats)
     write = replace_report if Path(target).resolve() == Path(folder).resolve() else write_results
-    write(results, target, studies.drawing(results, formats, jobs=1))
+    write(stored, target, studies.drawing(stored, formats))
     if as_json:
-        print_json({**results.to_dict(), "out": target})
+        print_json({**stored.to_dict(), "out": target})
     else:
-        studies.print_report_path(target)
+        results.print_report_path(target)

@@ -1,33 +1,27 @@
 """The options and checks shared by the commands that place a graph and time its steps."""
 
-import math
 import os
 import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from nocsim.base.errors import InputError
 from nocsim.cli import options
-from nocsim.cli.output import format_value, print_line, print_table
 
 if TYPE_CHECKING:
-    from nocsim.study import Comparison, Skipped
+    from nocsim.study import Comparison
 
-GRAPH_HELP = "A file, a data set's name, or a generator such as community:vertices=20000."
+GRAPH_HELP = (
+    "A file, a data set's name, or a generator such as community:vertices=20000. "
+    "Add ,features=N,classes=N to give it its own widths."
+)
 MAPPER_HELP = (
     "mini-cut, scalagraph, chunk-v, chunk-e, aster, congestion, random, scotch, mt-kahypar, "
     "file.py:function or a placement file"
 )
-
-_NAME_COLUMNS = 24
-_SKIPPED_SHOWN = 10
-_MOST_DRAWING_JOBS = 8
-_HEADERS = (
-    "mapper", "step", "speed-up", "bound", "exchange", "speed-up", "byte-hops", "mapping",
-)  # fmt: skip
 
 _graph_option = click.option("--graph", help=f"{GRAPH_HELP}  [default: a generated graph]")
 _mapper_option = click.option(
@@ -81,6 +75,16 @@ def check_report_target(folder: str | Path, formats: str | None) -> list[str]:
     return report_files(formats)
 
 
+def check_optional_report(option: str, folder: str | None, formats: str | None) -> None:
+    """Refuse, before long work, a folder that a report could not be written to."""
+    from nocsim.study.stored import check_results_target
+
+    if folder is not None:
+        check_results_target(folder, check_report_target(folder, formats))
+    elif formats is not None:
+        raise InputError(f"--formats is for the figures that {option} writes; add {option} DIR")
+
+
 def check_perfetto(perfetto: str | None, out: str | None) -> None:
     if perfetto is None:
         return
@@ -91,65 +95,8 @@ def check_perfetto(perfetto: str | None, out: str | None) -> None:
     check_perfetto_target(perfetto)
 
 
-def drawing(comparison: "Comparison", formats: str | None, jobs: int) -> Callable[[Path], None]:
+def drawing(comparison: "Comparison", formats: str | None) -> Callable[[Path], None]:
     """Return a function that draws the report in a folder."""
     from nocsim.report import write_report
 
-    return lambda folder: write_report(comparison, folder, formats, min(jobs, _MOST_DRAWING_JOBS))
-
-
-def print_report_path(folder: str | Path) -> None:
-    print_line(f"Open {Path(folder, 'report.html')}; the figures and tables are beside it.")
-
-
-def print_comparison(comparison: "Comparison") -> None:
-    """Print a table of mappers for each graph, wafer and value of the varied settings."""
-    tables: dict[str, list[list[Any]]] = {}
-    for row in comparison.summary.to_dict("records"):
-        varied = "".join(f", {key} = {row[key]}" for key in comparison.varied)
-        tables.setdefault(f"{row['graph']} on {row['wafer']}{varied}", []).append(_cells(row))
-    for title, rows in tables.items():
-        print_table(_HEADERS, rows, title)
-        click.echo()
-    if tables:
-        n_seeds = comparison.summary["seeds"].max()
-        over = f"batches and {n_seeds} seeds" if n_seeds > 1 else "batches"
-        click.echo(f"Simulated cycles, as means over {over}. No step can beat its bound.")
-        print_line(f"Speed-ups are over {comparison.baseline}.")
-
-
-def print_skipped(skipped: "tuple[Skipped, ...]") -> None:
-    """Say on standard error why runs have no result, each reason once."""
-    lines = {
-        f"{'failed' if case.failed else 'skipped'}: {case.mapper} on {case.wafer}: {case.reason}": 1
-        for case in skipped
-    }
-    for line in list(lines)[:_SKIPPED_SHOWN]:
-        click.echo(line, err=True)
-    if len(lines) > _SKIPPED_SHOWN:
-        click.echo(f"and {len(lines) - _SKIPPED_SHOWN:,} more; see skipped.csv", err=True)
-
-
-def _cells(row: dict[str, Any]) -> list[Any]:
-    name = row["mapper"]
-    return [
-        name if len(name) <= _NAME_COLUMNS else f"...{name[3 - _NAME_COLUMNS :]}",
-        round(row["step_cycles"]),
-        _times(row["step_speedup"]),
-        round(row["bound_cycles"]),
-        round(row["exchange_cycles"]),
-        _times(row["exchange_speedup"]),
-        _short(row["byte_hops"]),
-        f"{row['map_seconds']:.2f} s",
-    ]
-
-
-def _times(speedup: float) -> str:
-    return "-" if math.isnan(speedup) else f"{speedup:.2f}x"
-
-
-def _short(count: float) -> str:
-    for suffix, unit in (("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3)):
-        if count >= unit:
-            return f"{count / unit:.1f} {suffix}"
-    return format_value(round(count))
+    return lambda folder: write_report(comparison, folder, formats)

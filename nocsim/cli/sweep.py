@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from nocsim.base.errors import NocsimError
-from nocsim.cli import options, studies
+from nocsim.cli import options, results, studies
 from nocsim.cli.output import keeping_stdout_clear, print_json
 
-_MOST_ROWS_PRINTED = 48
+_MOST_ROWS_PRINTED = 100
 
 
 @click.command("sweep", cls=studies.RecordedCommand)
@@ -38,7 +38,7 @@ def command(file: str, out: str | None, formats: str | None, as_json: bool, **ch
     FILE is TOML, such as:
 
     \b
-      graphs = ["cora", "my-graph.csv"]
+      graphs = ["cora", "my-graph.csv,features=300"]
       wafers = ["mesh:8x8", "torus:8x8"]
       mappers = ["mini-cut", "aster"]
       seeds = [0, 1, 2]
@@ -46,7 +46,6 @@ def command(file: str, out: str | None, formats: str | None, as_json: bool, **ch
       "router.vcs" = [2, 4]
     """
     from nocsim import sweep
-    from nocsim.base.parallel import usable_cores
     from nocsim.study.stored import replace_report
     from nocsim.study.sweeps.run_sweep import default_store
     from nocsim.study.sweeps.store import Store
@@ -55,16 +54,28 @@ def command(file: str, out: str | None, formats: str | None, as_json: bool, **ch
     Store(store).check(studies.check_report_target(store, formats))
     with keeping_stdout_clear():
         swept = dataclasses.replace(sweep(file, store, **choices), command=studies.typed_command())
-    studies.print_skipped(swept.skipped)
-    replace_report(swept, store, studies.drawing(swept, formats, choices["jobs"] or usable_cores()))
+    results.print_skipped(swept.skipped)
+    replace_report(swept, store, studies.drawing(swept, formats))
     counts = {"done": swept.done, "reused": swept.reused, "failed": swept.failed}
     if as_json:
         skipped = [case.to_dict() for case in swept.skipped]
-        print_json({**counts, "out": str(store), "skipped": skipped})
+        designs = swept.designs.drop(columns="run").to_dict("records")
+        print_json(
+            {
+                **counts,
+                "out": str(store),
+                "skipped": skipped,
+                "notes": swept.notes,
+                "designs": designs,
+            }
+        )
     else:
         if len(swept.summary) <= _MOST_ROWS_PRINTED:
-            studies.print_comparison(swept)
+            results.print_comparison(swept)
+        else:
+            results.print_notes(swept)
+        results.print_sizing(swept)
         click.echo(f"Points: {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")
-        studies.print_report_path(store)
+        results.print_report_path(store)
     if not swept.runs:
         raise NocsimError("no point gave a result")

@@ -6,7 +6,7 @@ import click
 
 from nocsim.base.errors import InputError
 from nocsim.cli import options, studies
-from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json
+from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json, print_paragraph
 
 
 @click.command("trace")
@@ -29,6 +29,7 @@ def command(batch: int, exchange: bool, out: str | None, as_json: bool, **choice
     """
     from nocsim.study import load_run_inputs
     from nocsim.study.inputs import note_one_way_graphs
+    from nocsim.study.notes import assumed_widths_note
     from nocsim.trace import check_trace_target, write_trace
 
     if out is not None:
@@ -48,7 +49,8 @@ def command(batch: int, exchange: bool, out: str | None, as_json: bool, **choice
     trace = step.exchange_trace if exchange else step.trace
     if out is not None:
         write_trace(trace, out)
-    note_one_way_graphs([inputs.training.graph])
+    graph = inputs.training.graph
+    note_one_way_graphs([graph])
     fields = {
         **inputs.case.names(),
         "dataflow": placement.dataflow_name,
@@ -56,4 +58,8 @@ def command(batch: int, exchange: bool, out: str | None, as_json: bool, **choice
         "messages": len(trace.messages),
         "bytes": trace.messages.bytes.sum(),
     }
-    (print_json if as_json else print_fields)(fields)
+    if as_json:
+        print_json({**fields, "assumed_widths": graph.assumed_widths})
+    else:
+        print_fields(fields)
+        print_paragraph(assumed_widths_note(graph.name, graph.assumed_widths))

@@ -87,9 +87,9 @@ def _check_out(out: Path) -> None:
     if _is_figure(out):
         from nocsim.base.errors import InputError
         from nocsim.report import check_figure_target
-        from nocsim.report.saving import FIGURE_FORMATS
+        from nocsim.report.saving import is_figure_name
 
-        if out.suffix.lower().removeprefix(".") not in FIGURE_FORMATS:
+        if not is_figure_name(out):
             raise InputError(f"--out {out}: end it in .csv, or in .png, .pdf or .svg for a figure")
         check_figure_target(out)
     check_csv_target(_numbers_path(out), [field.name for field in fields(LoadPoint)])

@@ -1,6 +1,7 @@
 """The graph that a GNN trains on."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +24,10 @@ class Graph:
     synthetic: bool = False
     notes: tuple[str, ...] = ()
     """How the graph was read, in words."""
+    assumed_widths: Mapping[str, int] = field(default_factory=dict)
+    """The "features" and "classes" that nobody gave, with the defaults that were used."""
+    fixed_widths: tuple[str, ...] = ()
+    """The widths written after the graph's name. The `[graph]` section cannot change them."""
 
     @property
     def n_vertices(self) -> int:

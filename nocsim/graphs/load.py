@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from nocsim.graphs.training import read_train_vertices
 from nocsim.io import MANIFEST
 
 _ALL = "all"
+# In a generator's name, a width may directly follow the colon.
+_WIDTH_AT_END = re.compile(r"(?P<rest>.+)[,:] *(?P<key>features|classes) *=(?P<value>[^,/\\]*)")
 
 
 def load_graph(
@@ -29,22 +32,23 @@ def load_graph(
     """Return the graph that a path, data-set name, generator or another library's object stands
     for, with `features` and `classes` filled in. A path that exists wins over a name.
 
-    `spec` may be a dict of the `[graph]` keys, with or without `graph.` in front.
+    `spec` may be a dict of the `[graph]` keys, with or without `graph.` in front. Text may end in
+    `,features=N` and `,classes=N`, which give this graph its own widths whatever `spec` says.
     """
     spec = _parse(spec)
     if isinstance(source, Graph):
         graph = source
     elif isinstance(source, str | os.PathLike):
         name = os.fspath(source)
-        graph = dataclasses.replace(_from_text(name, spec, seed), name=name)
+        text, widths = split_widths(name)
+        parse_spec(GraphSpec, widths, name)
+        graph = _from_text(text, spec, seed)
+        graph = dataclasses.replace(graph, name=name, fixed_widths=tuple(widths), **widths)
     else:
         graph = from_object(source)
     if spec.vertices is not None:
         graph = _with_isolated(graph, spec.vertices)
-    changes: dict[str, Any] = {
-        "features": spec.features or graph.features or DEFAULT_FEATURES,
-        "classes": spec.classes or graph.classes or DEFAULT_CLASSES,
-    }
+    changes = _widths(graph, spec)
     if spec.undirected and graph.is_directed:
         changes["in_edges"] = graph.undirected
         changes["notes"] = (*graph.notes, "reverse edges added, as graph.undirected is set")
@@ -59,11 +63,37 @@ def load_graph(
 
 def input_files(source: Any, spec: GraphSpec | None = None) -> list[Path]:
     """Return the user's files whose content decides what `load_graph` gives."""
-    is_path = isinstance(source, str | os.PathLike) and _exists(os.fspath(source))
-    files = files_to_read(Path(source).expanduser()) if is_path else []
+    text = split_widths(os.fspath(source))[0] if isinstance(source, str | os.PathLike) else ""
+    files = files_to_read(Path(text).expanduser()) if _exists(text) else []
     if spec is not None and spec.train_vertices not in (None, _ALL):
         files.append(Path(spec.train_vertices))
     return files
+
+
+def split_widths(text: str) -> tuple[str, dict[str, Any]]:
+    """Split `,features=N` and `,classes=N` off the end of a graph's name, unless it is a path."""
+    widths: dict[str, Any] = {}
+    while not _exists(text) and (match := _WIDTH_AT_END.fullmatch(text)):
+        text, value = match["rest"], match["value"].strip()
+        if match["key"] in widths:
+            raise InputError(f"{text}: {match['key']} is given twice; keep one")
+        widths[match["key"]] = int(value) if re.fullmatch("[0-9]{1,18}", value) else value
+    return text, widths
+
+
+def _widths(graph: Graph, spec: GraphSpec) -> dict[str, Any]:
+    """Return the graph's `features`, `classes` and `assumed_widths` under a spec."""
+    widths: dict[str, Any] = {}
+    assumed = {}
+    for name, default in ("features", DEFAULT_FEATURES), ("classes", DEFAULT_CLASSES):
+        own = getattr(graph, name)
+        chosen = own if name in graph.fixed_widths else getattr(spec, name)
+        widths[name] = chosen or own or default
+        if not chosen and (not own or own == graph.assumed_widths.get(name)):
+            assumed[name] = default
+    if assumed != graph.assumed_widths:
+        widths["assumed_widths"] = assumed
+    return widths
 
 
 def _parse(spec: GraphSpec | Mapping[str, Any] | None) -> GraphSpec:

@@ -49,6 +49,11 @@ class Platform:
     stages: Mapping[str, StageUse] = field(default_factory=dict, repr=False)
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
+    @property
+    def label(self) -> str:
+        """Its name, marked if it is a wafer whose dataflow merges messages for free."""
+        return self.name + " (idealised)" * self.details.get("idealised", False)
+
 
 def why_no_figures(platform: Platform) -> str:
     """Say why a platform has no result: its memory is too small, or the mapper does not apply."""
@@ -71,6 +76,8 @@ class PlatformComparison:
     synthetic: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The workload, the system and every device, defaults included."""
+    assumed_widths: Mapping[str, int] = field(default_factory=dict)
+    """The "features" and "classes" that nobody gave, with the defaults that were used."""
 
     def __getitem__(self, name: str) -> Platform:
         by_name = {platform.name: platform for platform in self.platforms}

@@ -17,7 +17,7 @@ class WaferSteps:
 
     seconds: Sequence[float]
     event_joules: float
-    """The mean for a step, without idle power."""
+    """The mean for a batch, without idle power."""
     idle_watts: float
     details: Mapping[str, Any]
 

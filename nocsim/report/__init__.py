@@ -9,6 +9,7 @@ from nocsim.report.folder import report_files as report_files
 from nocsim.report.folder import write_report as write_report
 from nocsim.report.heat import plot_link_load, plot_links
 from nocsim.report.latency import plot_latency
+from nocsim.report.pareto import plot_pareto
 from nocsim.report.perfetto import check_perfetto_target as check_perfetto_target
 from nocsim.report.perfetto import write_perfetto
 from nocsim.report.platforms import plot_design_space, plot_platforms, plot_stages
@@ -22,6 +23,7 @@ from nocsim.report.timeline import plot_timeline
 from nocsim.report.traffic import plot_load_curve
 from nocsim.report.trends import plot_sweep
 from nocsim.report.wafer import plot_wafer
+from nocsim.report.what_if import plot_what_if
 
 __all__ = [
     "format_table",
@@ -31,6 +33,7 @@ __all__ = [
     "plot_link_load",
     "plot_links",
     "plot_load_curve",
+    "plot_pareto",
     "plot_platforms",
     "plot_speedup",
     "plot_stages",
@@ -38,6 +41,7 @@ __all__ = [
     "plot_sweep",
     "plot_timeline",
     "plot_wafer",
+    "plot_what_if",
     "save_figure",
     "write_perfetto",
 ]

@@ -27,6 +27,7 @@ _THICKNESS = 0.74
 class BarRows:
     """The rows of a bar chart: the result in each, its height on the axis, and the headings."""
 
+    scenarios: Sequence[Scenario]
     entries: list[Entry]
     y: np.ndarray
     headings: dict[float, str]
@@ -42,7 +43,7 @@ class BarRows:
             y += [top + _HEADING_ROWS + row for row in range(len(scenario.entries))]
             entries += scenario.entries
             top = y[-1] + 1
-        return cls(entries, np.array(y), headings)
+        return cls(scenarios, entries, np.array(y), headings)
 
     @property
     def height_inches(self) -> float:
@@ -96,6 +97,7 @@ class BarRows:
             ax.annotate(
                 label, (at, y), (2, 0), textcoords="offset points", va="center_baseline",
                 fontsize="small", in_layout=False, annotation_clip=False,
+                bbox={"facecolor": "white", "linewidth": 0, "pad": 0.2},
             )  # fmt: skip
 
     def stack(

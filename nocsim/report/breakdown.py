@@ -1,4 +1,4 @@
-"""Where a step's time and energy go."""
+"""Stacked bars that show where a step's time and energy go."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.report.bars import BarRows
-from nocsim.report.measures import cycles_by_activity, cycles_by_stage, joules_by_part
-from nocsim.report.scenarios import Scenario, as_comparison, choose, scenarios_of
+from nocsim.report.measures import joules_by_part
+from nocsim.report.scenarios import Scenario, TimeUnit, choose, scenarios_of
 from nocsim.report.style import (
     FILLS,
     GREY_FILLS,
@@ -20,14 +20,14 @@ from nocsim.report.style import (
     new_figure,
 )
 from nocsim.report.text import number_text, si_unit
-from nocsim.study import Comparison, Run
+from nocsim.study.traces import Results, as_comparison
 
-_SPLITS = {"phase": cycles_by_stage, "activity": cycles_by_activity}
+_SPLITS = {"phase": "by_part", "activity": "by_activity"}
 _MARGIN_INCHES = 0.8
 
 
 def plot_step_time(
-    comparison: Comparison | Run,
+    comparison: Results,
     ax: Axes | None = None,
     *,
     by: str = "phase",
@@ -45,7 +45,7 @@ def plot_step_time(
 
 
 def plot_energy(
-    comparison: Comparison | Run,
+    comparison: Results,
     ax: Axes | None = None,
     *,
     graph: str | None = None,
@@ -96,11 +96,18 @@ def energy_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
 def _draw_time(ax: Axes, rows: BarRows, by: str, named: bool) -> None:
     rows.prepare(ax, named)
     fills = FILLS if by == "phase" else GREY_FILLS  # Side by side, the two must share no fill.
-    totals = rows.stack(ax, [_SPLITS[by](entry.run) for entry in rows.entries], fills)
-    rows.annotate(ax, totals, [f"{total:,.0f}" for total in totals])
-    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
-    ax.set_xlabel(f"First batch's critical path, by {by} (cycles)")
+    unit, runs = TimeUnit.of(rows.scenarios), [entry.run for entry in rows.entries]
+    splits = [getattr(run.critical_path, _SPLITS[by]) for run in runs]
+    times = [
+        {name: cycles * unit.per_cycle(run) for name, cycles in split.items()}
+        for run, split in zip(runs, splits, strict=True)
+    ]
+    totals = rows.stack(ax, times, fills)
+    rows.annotate(ax, totals, [unit.text(total) for total in totals])
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=not unit.seconds, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(unit.formatter())
+    whose = "Critical path" if runs[0].is_trace else "First batch's critical path"
+    ax.set_xlabel(f"{whose}, by {by} ({unit.name})")
 
 
 def _draw_energy(ax: Axes, rows: BarRows) -> None:
@@ -108,4 +115,5 @@ def _draw_energy(ax: Axes, rows: BarRows) -> None:
     scale, unit = si_unit(rows.column("joules").max(), "J")
     totals = rows.stack(ax, [joules_by_part(entry) for entry in rows.entries], scale=scale)
     rows.annotate(ax, totals, [number_text(total) for total in totals])
-    ax.set_xlabel(f"Modelled energy of a step ({unit})")
+    what = "the trace's traffic" if rows.entries[0].run.is_trace else "a step"
+    ax.set_xlabel(f"Modelled energy of {what} ({unit})")

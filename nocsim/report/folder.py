@@ -5,21 +5,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.base.progress import progress
+from nocsim.base.progress import note, progress
 from nocsim.io import check_file_target, write_csv, writing_file
-from nocsim.report import breakdown, heat, latency, trends
+from nocsim.report import breakdown, heat, latency, pareto, trends
 from nocsim.report.saving import FIGURE_FORMATS, save_figure
-from nocsim.report.scenarios import Scenario, as_comparison, choose, rows_of, scenarios_of
-from nocsim.report.speedup import speedup_figure
+from nocsim.report.scenarios import Scenario, rows_of, scenarios_of
+from nocsim.report.speedup import speedup_figure, speedup_numbers
 from nocsim.report.style import PNG_DPI, print_style
 from nocsim.report.tables import format_table
 from nocsim.report.web import render_page
-from nocsim.study import Comparison, Run
+from nocsim.study import Comparison
+from nocsim.study.traces import Results, as_comparison
 
 DEFAULT_FORMATS = ("png",)
 
@@ -27,12 +29,11 @@ _TABLES = ("results.csv", "summary.csv", "summary.md", "summary.tex")
 _PAGE = "report.html"
 _SIGNATURE = "written by nocsim"
 _SCENARIOS_PER_FIGURE = 4
-_SPEEDUP_COLUMNS = (
-    "step_speedup", "step_speedup_std", "exchange_speedup", "exchange_speedup_std",
-    "step_cycles", "exchange_cycles",
-)  # fmt: skip
-_TREND_COLUMNS = [name + end for name in trends.FIGURE_MEASURES for end in ("", "_std")]
-_FIGURES = ("speedup", "latency", "link_load", "step_time", "energy")
+_SERIES_PER_FIGURE = 6
+_MOST_FIGURES_OF_A_KIND = 12
+_FIGURES = ("speedup", "latency", "link_load", "step_time", "energy", "pareto")
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,20 @@ class _Sheet:
 
 
 def report_files(formats: Iterable[str] | str | None = None) -> list[str]:
-    """Return the names that a report may have, whatever it is of. A large one has further ones."""
+    """Return the file names that any report may use. One of several graphs or settings has more."""
     suffixes = "csv", *check_formats(formats)
     figures = (f"{name}.{suffix}" for name in _FIGURES for suffix in suffixes)
     return [_PAGE, *_TABLES, "skipped.csv", *figures]
 
 
 def write_report(
-    comparison: Comparison | Run,
+    comparison: Results,
     folder: str | Path,
     formats: Iterable[str] | str | None = None,
-    jobs: int = 1,
 ) -> None:
     """Write report.html, the tables, and each figure with its numbers as CSV.
 
     `formats` are those of the figures: any of "png" (the default), "pdf" and "svg".
-    `jobs` has no effect: the figures are drawn one after another.
     """
     comparison, folder = as_comparison(comparison), Path(folder)
     formats = check_formats(formats)
@@ -124,42 +123,67 @@ def _sheets(comparison: Comparison, scenarios: list[Scenario]) -> Iterator[_Shee
     if not scenarios:
         return
     if len({run.mapper for run in comparison.runs}) > 1:
-        numbers = partial(rows_of, scenarios, _SPEEDUP_COLUMNS)
-        yield _Sheet("speedup", partial(speedup_figure, comparison, scenarios), numbers)
+        figure = partial(speedup_figure, comparison, scenarios)
+        yield _Sheet("speedup", figure, partial(speedup_numbers, scenarios))
     # A sweep gets these figures at its first settings only. The HTML report has the rest.
-    anchors = list({(s.graph, s.wafer): s for s in reversed(scenarios)}.values())
-    anchors.sort(key=scenarios.index)
-    for ending, page in _pages(anchors).items():
-        scale = heat.heat_scale(choose(anchors, page[0].graph), "exchange")
-        for name, figure, tabulate in (
+    firsts = list({(s.graph, s.wafer): s for s in reversed(scenarios)}.values())
+    firsts.sort(key=scenarios.index)
+    for ending, page in _pages(firsts, lambda s: s.graph_label, _SCENARIOS_PER_FIGURE).items():
+        for name, draw, tabulate in (
             ("latency", latency.latency_figure, latency.latency_numbers),
-            ("link_load", partial(heat.link_load_figure, scale=scale), heat.link_load_numbers),
+            ("link_load", heat.link_load_figure, heat.link_load_numbers),
             ("step_time", breakdown.step_time_figure, breakdown.step_time_numbers),
             ("energy", breakdown.energy_figure, breakdown.energy_numbers),
         ):
-            yield _Sheet(name + ending, partial(figure, page), partial(tabulate, page))
-        for setting in comparison.varied:
-            lines = [trends.line_through(anchor, scenarios, setting) for anchor in page]
-            if any(len(line) > 1 for line in lines):
-                yield _Sheet(
-                    f"sweep_{_slug(setting)}{ending}",
-                    partial(trends.sweep_figure, lines, setting),
-                    partial(rows_of, [s for line in lines for s in line], _TREND_COLUMNS),
-                )
+            yield _Sheet(name + ending, partial(draw, page), partial(tabulate, page))
+    for setting in comparison.varied:
+        yield from _first_few(_sweep_sheets(scenarios, setting), "plot_sweep")
+    sizings = _pages(pareto.sizings_of(comparison), lambda sizing: sizing.graph_label, 1)
+    sheets = [
+        _Sheet(f"pareto{ending}", partial(pareto.pareto_figure, sizing), sizing.numbers)
+        for ending, (sizing,) in sizings.items()
+    ]
+    yield from _first_few(sheets, "plot_pareto")
 
 
-def _pages(scenarios: Sequence[Scenario]) -> dict[str, list[Scenario]]:
-    """Share scenarios out among figures, one graph to each. Keys are the ends of file names."""
-    pages: dict[str, list[Scenario]] = {}
-    for graph in dict.fromkeys(scenario.graph for scenario in scenarios):
-        own = [scenario for scenario in scenarios if scenario.graph == graph]
-        for first in range(0, len(own), _SCENARIOS_PER_FIGURE):
-            ending = stem = f"_{_slug(own[0].graph_label)}"
+def _sweep_sheets(scenarios: Sequence[Scenario], setting: str) -> list[_Sheet]:
+    series = [each for each in trends.series_along(scenarios, setting) if len(each) > 1]
+    columns = [name + end for name in trends.figure_measures(scenarios) for end in ("", "_std")]
+    pages = _pages(series, lambda each: each[0].graph_label, _SERIES_PER_FIGURE)
+    return [
+        _Sheet(
+            f"sweep_{_slug(setting)}{ending}",
+            partial(trends.sweep_figure, page, setting),
+            partial(rows_of, [s for each in page for s in each], [*columns, "step_seconds"]),
+        )
+        for ending, page in pages.items()
+    ]
+
+
+def _first_few(sheets: list[_Sheet], function: str) -> list[_Sheet]:
+    """Keep a large sweep from drawing hundreds of figures, and say what is left out."""
+    if len(sheets) > _MOST_FIGURES_OF_A_KIND:
+        note(
+            f"{sheets[_MOST_FIGURES_OF_A_KIND].name} and the figures after it are not drawn; "
+            f"summary.csv has their numbers, and nocsim.report.{function} draws any of them"
+        )
+    return sheets[:_MOST_FIGURES_OF_A_KIND]
+
+
+def _pages(
+    items: Sequence[Item], graph_of: Callable[[Item], str], per_page: int
+) -> dict[str, list[Item]]:
+    """Divide items among figures, with one graph to a figure. Keys are the ends of file names."""
+    pages: dict[str, list[Item]] = {}
+    for graph in dict.fromkeys(map(graph_of, items)):
+        own = [item for item in items if graph_of(item) == graph]
+        for first in range(0, len(own), per_page):
+            ending = stem = f"_{_slug(graph)}"
             count = 1
             while ending in pages:
                 ending = f"{stem}_{(count := count + 1)}"
-            pages[ending] = own[first : first + _SCENARIOS_PER_FIGURE]
-    return {"": list(scenarios)} if len(pages) == 1 else pages
+            pages[ending] = own[first : first + per_page]
+    return {"": list(items)} if len(pages) == 1 else pages
 
 
 def _slug(name: str) -> str:

@@ -18,21 +18,21 @@ from nocsim.report import shapes
 from nocsim.report.floor_plan import FloorPlan, floor_plan_of
 from nocsim.report.measures import busy_cycles
 from nocsim.report.scenarios import (
-    TIMES,
     Entry,
     Scenario,
-    as_comparison,
-    check_time,
+    checked_time,
     choose,
+    noun_for,
     scenarios_of,
+    times_of,
 )
 from nocsim.report.style import COLUMN_INCHES, PAGE_INCHES, drawing_on
 from nocsim.report.text import figure_lines, figure_text, line_count, shorten
 from nocsim.report.wafer import network_of
-from nocsim.study import Comparison, Run
+from nocsim.study.traces import Results, as_comparison
 from nocsim.wafer.network import Network
 
-# It darkens evenly, so it reads the same in grey. Its palest end would vanish on paper.
+# This scale darkens evenly, so it reads in grey. Its palest end is cut off, to show on paper.
 HEAT = ListedColormap(mpl.colormaps["magma_r"](np.linspace(0.04, 1, 256)), "nocsim heat")
 DAMAGE_COLOUR = "#0072b2"  # No load has this hue.
 
@@ -40,12 +40,12 @@ _MOST_DRAWN_ROUTERS = 600  # More are specks that only break up the links.
 _HEADING_INCHES = 0.13
 _TITLE_INCHES = 0.3
 _GAP_INCHES = 0.07
-_FOOT_INCHES = 0.5
+_BAR_INCHES = 0.5
 _INCHES_PER_PITCH = 0.11  # The least at which both directions of a link can be seen.
 
 
 def plot_link_load(
-    comparison: Comparison | Run,
+    comparison: Results,
     ax: Axes | None = None,
     *,
     mapper: str | None = None,
@@ -57,17 +57,16 @@ def plot_link_load(
 ) -> Axes:
     """Colour each link by the cycles that it is busy for in the first batch. Traffic keeps right.
 
-    It draws the first run that matches. All of a comparison's runs on one graph share a scale.
+    It draws the first run that matches. The mappers of one graph and wafer share a scale.
     """
-    check_time(time)
-    scenarios = scenarios_of(as_comparison(comparison))
-    scenario = choose(scenarios, graph, wafer, varied)[0]
+    scenario = choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied)[0]
+    time = checked_time(time, [scenario])
     entry = _entry_of(scenario, mapper)
-    scale = heat_scale(choose(scenarios, scenario.graph), time)
+    scale = _scale(scenario, time)
     network = entry.run.detail.network
     load = busy_cycles(network, entry.traffic(time))
     title = f"{entry.label}, {scenario.label}"
-    return _plot(ax, network, load, scale, _label(time) if colorbar else None, title)
+    return _plot(ax, network, load, scale, _label(time, scenario) if colorbar else None, title)
 
 
 def plot_links(wafer: Any, values: ArrayLike, ax: Axes | None = None, *, label: str = "") -> Axes:
@@ -94,7 +93,7 @@ def _plot(
     label: str | None,
     title: str,
 ) -> Axes:
-    """`label` is the colour bar's. With None there is no bar."""
+    """Draw one heat map, with a colour bar named `label` unless that is None."""
     floor_plan = floor_plan_of(network)
     width, height = shapes.framed_size(floor_plan)
     # The colour bar is sized by the frame, so a long, thin wafer gets a roomier one.
@@ -110,12 +109,12 @@ def _plot(
         return ax
 
 
-def heat_scale(scenarios: Sequence[Scenario], time: str) -> Normalize:
-    return Normalize(0, max(1, *(_peak(e, time) for s in scenarios for e in s.entries)))
+def _scale(scenario: Scenario, time: str) -> Normalize:
+    return Normalize(0, max(1, *(_peak(entry, time) for entry in scenario.entries)))
 
 
-def link_load_figure(scenarios: Sequence[Scenario], scale: Normalize) -> Figure:
-    """A row of heat maps of the exchange for each scenario.
+def link_load_figure(scenarios: Sequence[Scenario]) -> Figure:
+    """Draw a row of heat maps of the exchange for each scenario, with a colour bar of its own.
 
     Panels are placed by hand, in inches from the top: a layout engine would draw each twice.
     """
@@ -124,7 +123,9 @@ def link_load_figure(scenarios: Sequence[Scenario], scale: Normalize) -> Figure:
     figure = Figure(figsize=(width, 1))
     boxes: dict[Axes, tuple[float, float, float, float]] = {}
     headings, top = {}, _GAP_INCHES
+    time = times_of(scenarios)[-1]
     for scenario in scenarios:
+        scale = _scale(scenario, time)
         # If a sweep lost some seeds, its mappers' first runs may differ in their defects.
         floor_plans = [floor_plan_of(entry.run.detail.network) for entry in scenario.entries]
         size = shapes.framed_size(floor_plans[0])
@@ -138,18 +139,19 @@ def link_load_figure(scenarios: Sequence[Scenario], scale: Normalize) -> Figure:
             ax = figure.add_axes((0, 0, 1, 1))
             boxes[ax] = (_GAP_INCHES + index % columns * cell, top, *panel)
             network = entry.run.detail.network
-            load = busy_cycles(network, entry.traffic("exchange"))
+            load = busy_cycles(network, entry.traffic(time))
             _draw(ax, network, floor_plans[index], load, scale)
-            name = figure_text(shorten(entry.label, int(cell / 0.062)))
-            title = f"{name}\npeak {load.max(initial=0):,}"
-            ax.set_title(title, fontsize=7, pad=2.5, y=1)
+            name = figure_text(shorten(entry.name, int(cell / 0.062)))
+            title = f"{name}\n{'idealised, ' * entry.run.idealised}peak {load.max(initial=0):,}"
+            ax.set_title(title, fontsize=6.5, pad=2.5, y=1)
             if (index + 1) % columns == 0 or entry is scenario.entries[-1]:
                 top += panel[1] + 1.5 * _GAP_INCHES
+        bar = figure.add_axes((0, 0, 1, 1))
+        boxes[bar] = (width / 2 - 1.4, top, 2.8, 0.08)
+        _colour_bar(bar, scale, _label(time, scenario), "horizontal")
+        top += _BAR_INCHES
     key = _damage_key(scenarios)
-    bar = figure.add_axes((0, 0, 1, 1))
-    boxes[bar] = (width / 2 - 1.4, top + 0.03, 2.8, 0.08)
-    _colour_bar(bar, scale, _label("exchange"), "horizontal")
-    height = top + _FOOT_INCHES + 0.17 * bool(key)
+    height = top + 0.17 * bool(key)
     figure.set_figheight(height)
     for ax, (x, y, across, down) in boxes.items():
         ax.set_position((x / width, 1 - (y + down) / height, across / width, down / height))
@@ -169,7 +171,7 @@ def link_load_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
                 name: [value] * network.n_links for name, value in scenario.names(entry).items()
             }
             columns |= {"src": network.link_src, "dst": network.link_dst}
-            for time in TIMES:
+            for time in times_of(scenarios):
                 columns[f"{time}_flits"] = entry.traffic(time).link_flits
                 columns[f"{time}_busy_cycles"] = busy_cycles(network, entry.traffic(time))
             frames.append(pd.DataFrame(columns))
@@ -178,7 +180,7 @@ def link_load_numbers(scenarios: Sequence[Scenario]) -> pd.DataFrame:
 
 def _entry_of(scenario: Scenario, mapper: str | None) -> Entry:
     for entry in scenario.entries:
-        if mapper in (None, entry.run.mapper, entry.label):
+        if mapper in (None, entry.run.mapper, entry.name):
             return entry
     advice = suggest(str(mapper), [entry.run.mapper for entry in scenario.entries])
     raise InputError(f"mapper '{mapper}' has no run for {scenario.title}; {advice}")
@@ -189,7 +191,7 @@ def _peak(entry: Entry, time: str) -> int:
 
 
 def _columns(panels: int, size: np.ndarray, width_inches: float) -> int:
-    """As many as leave the links visible, evened out over the rows that this needs."""
+    """Return the panels in a row: as many as leave the links visible, with the rows even."""
     fewest = 2 if size[0] > 1.5 * size[1] else 3  # Fewer would make it taller than a page.
     fit = int(np.clip(width_inches / (size[0] * _INCHES_PER_PITCH), fewest, 7))
     return -(-panels // -(-panels // fit))
@@ -201,8 +203,8 @@ def _damage_key(scenarios: Sequence[Scenario]) -> list[Any]:
     return list({mark.get_label(): mark for mark in marks}.values())
 
 
-def _label(time: str) -> str:
-    return f"Link's busy cycles in the {time}"
+def _label(time: str, scenario: Scenario) -> str:
+    return f"Link's busy cycles in the {noun_for(time, [scenario])}"
 
 
 def _draw(

@@ -137,7 +137,7 @@ def _log_axis(ax: Axes, unit: str) -> None:
 
 
 def _name_rows(ax: Axes, comparison: PlatformComparison) -> None:
-    names = [figure_text(shorten(each.name, _NAME_CHARACTERS)) for each in comparison.platforms]
+    names = [figure_text(shorten(each.label, _NAME_CHARACTERS)) for each in comparison.platforms]
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(len(names) - 0.5, -0.5)
 

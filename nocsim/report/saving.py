@@ -22,6 +22,10 @@ _METADATA: dict[str, dict[str, Any]] = {
 }
 
 
+def is_figure_name(path: str | Path) -> bool:
+    return Path(path).suffix.lower().removeprefix(".") in FIGURE_FORMATS
+
+
 def check_figure_target(path: str | Path) -> None:
     """Refuse a path that `save_figure` would refuse. Call it before long work."""
     _format_of(path)

@@ -20,14 +20,25 @@ INK = "#1b1f24"
 GREY = "#8a9099"
 FAINT = "#e2e5e9"
 
-# Okabe and Ito's colours, ordered so that neighbours also differ in lightness.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#444444", "#c9b900")
+# Okabe and Ito's eight colours, ordered so that neighbours also differ in lightness. The built-in
+# mappers use up the first nine, so more follow for users' own.
+COLOURS = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#444444", "#c9b900",
+    "#8a9099", "#882255", "#44aa99", "#332288", "#999933", "#aa4499", "#663300",
+)  # fmt: skip
+HATCHES = ("", "//////", "", "......", "", "xxxxxx")
 # Parts of a stacked bar: dark and light in turn, and hatched where two would print alike.
 FILLS = (
     ("#0072b2", ""), ("#f0e442", ""), ("#56b4e9", "/////"), ("#e69f00", ""), ("#005a41", ""),
     ("#cc79a7", "....."), ("#ffffff", "xxxxx"),
 )  # fmt: skip
-GREY_FILLS = (("#3a3f47", ""), ("#ffffff", "xxxxx"), ("#e2e5e9", ""), ("#8a9099", ""))
+GREY_FILLS = (
+    ("#3a3f47", ""),
+    ("#ffffff", "xxxxx"),
+    ("#e2e5e9", ""),
+    ("#8a9099", ""),
+    ("#ffffff", ""),
+)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 DASHES: tuple[Any, ...] = (
     "-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (2.2, 1.2)),
@@ -107,7 +118,7 @@ class _PrintAxes(Axes):
 def drawing_on(
     ax: Axes | None, width_inches: float = COLUMN_INCHES, height_inches: float = 2.3
 ) -> Iterator[Axes]:
-    """Give the user's Axes in the user's style, or else a new one in the print style."""
+    """Yield the Axes to draw on: the user's, in the user's style, or a new one in nocsim's."""
     if ax is not None:
         with print_style() if isinstance(ax, _PrintAxes) else nullcontext():
             yield ax
@@ -128,6 +139,12 @@ def series_style(index: int) -> dict[str, Any]:
         "linestyle": DASHES[index % len(DASHES)],
         "marker": MARKERS[index % len(MARKERS)],
     }
+
+
+def bar_style(index: int) -> dict[str, Any]:
+    """Return the colour and hatching of a bar, as keywords for `Axes.bar`."""
+    fill = {"color": COLOURS[index % len(COLOURS)], "hatch": HATCHES[index % len(HATCHES)]}
+    return fill | {"edgecolor": "white", "linewidth": 0.2}
 
 
 def legend_above(figure: Figure) -> None:

@@ -6,9 +6,21 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.report.scenarios import as_comparison, labels_of, scenarios_of
+from nocsim.report.findings import fastest
+from nocsim.report.scenarios import (
+    Entry,
+    Scenario,
+    TimeUnit,
+    baseline_label,
+    labels_of,
+    noun_for,
+    scenarios_of,
+    times_of,
+)
 from nocsim.report.text import latex_text, markdown_text, number_text, si_unit
-from nocsim.study import Comparison, Run
+from nocsim.study import Comparison
+from nocsim.study.notes import notes_on
+from nocsim.study.traces import Results, as_comparison
 
 _MOST_ROWS_ON_A_PAGE = 45
 
@@ -16,7 +28,7 @@ Blocks = list[list[list[str]]]
 """The cells of each row of each scenario."""
 
 
-def format_table(comparison: Comparison | Run, style: str = "markdown") -> str:
+def format_table(comparison: Results, style: str = "markdown") -> str:
     """Return the summary as "markdown", or as "latex" that needs the package booktabs.
 
     The shortest step and exchange of each graph and wafer are in bold.
@@ -49,7 +61,7 @@ def _latex(comparison: Comparison) -> str:
         f"% {_caption(comparison, latex_text, '+-')}",
         rf"\begin{{{table}}}{{{'l' * len(names)}{'r' * len(figures)}}}",
         r"\toprule",
-        " & ".join(headings).replace("µ", r"$\mu$") + r" \\",
+        " & ".join(headings).replace("µ", r"$\mu$").replace("%", r"\%") + r" \\",
     ]
     for index, block in enumerate(blocks):
         lines += [r"\midrule"] + [r"\endhead"] * (long and index == 0)
@@ -62,27 +74,42 @@ def _cells(
 ) -> tuple[list[str], list[str], Blocks]:
     """Return the headings of the columns of names, those of the figures, and the cells."""
     scenarios = scenarios_of(comparison)
-    scale, unit = si_unit(max((run.joules for run in comparison.runs), default=0), "J")
     several_graphs = len({scenario.graph for scenario in scenarios}) > 1
-    names = ["Graph"] * several_graphs + ["Wafer", *map(text, comparison.varied), "Mapper"]
-    figures = ["Step cycles", "Step speed-up", "Step bound", "Exchange cycles"]
-    figures += ["Exchange speed-up", f"Energy ({unit})"]
+    names = ["Graph"] * several_graphs + ["Wafer", *map(text, comparison.varied)]
+    names.append("Mapper" if noun_for("step", scenarios) == "step" else "Simulation")
+    joules = si_unit(max((run.joules for run in comparison.runs), default=0), "J")
+    unit, headings = TimeUnit.of(scenarios), []
     blocks: Blocks = []
     for scenario in scenarios:
         where = [scenario.graph_label] * several_graphs
         where += [scenario.wafer_label, *scenario.varied.values()]
-        rows = [entry.figures for entry in scenario.entries]
         blocks.append([])
-        for entry, row in zip(scenario.entries, rows, strict=True):
-            cells = [text(name) for name in [*where, entry.label]]
-            for time in ("step", "exchange"):
-                cycles = f"{row[f'{time}_cycles']:,.0f}"
-                least = min(other[f"{time}_cycles"] for other in rows)
-                wins = len(rows) > 1 and row[f"{time}_cycles"] == least
-                cells += [bold.format(cycles) if wins else cycles, _ratio(row, time, plus_minus)]
-                cells += [f"{row['bound_cycles']:,.0f}"] * (time == "step")
-            blocks[-1].append([*cells, number_text(row["joules"] / scale)])
-    return names, figures, blocks
+        for entry in scenario.entries:
+            cells = _time_cells(scenario, entry, unit, bold, plus_minus)
+            cells[f"Energy ({joules[1]})"] = number_text(entry.figures["joules"] / joules[0])
+            if comparison.table["memory_share"].notna().any():
+                cells["Memory (%)"] = number_text(100 * entry.figures["memory_share"])
+            blocks[-1].append([*map(text, [*where, entry.label]), *cells.values()])
+            headings = list(cells)
+    return names, headings, blocks
+
+
+def _time_cells(
+    scenario: Scenario, entry: Entry, unit: TimeUnit, bold: str, plus_minus: str
+) -> dict[str, str]:
+    row, cells = entry.figures, {}
+    for time in times_of([scenario]):
+        name, cycles = noun_for(time, [scenario]).capitalize(), row[f"{time}_cycles"]
+        wins = len(scenario.entries) > 1 and entry in fastest(scenario, time)
+        cells[f"{name} cycles"] = (bold if wins else "{}").format(f"{cycles:,.0f}")
+        if unit.seconds:
+            cells[f"{name} ({unit.name})"] = unit.text(cycles * unit.per_cycle(entry.run))
+        cells[f"{name} speed-up"] = _ratio(row, time, plus_minus)
+        if time == "step":
+            cells[f"{name} bound"] = f"{row['bound_cycles']:,.0f}"
+            if "period_cycles" in row:
+                cells["Period cycles"] = number_text(row["period_cycles"])
+    return cells
 
 
 def _ratio(row: Mapping[str, Any], time: str, plus_minus: str) -> str:
@@ -95,10 +122,14 @@ def _ratio(row: Mapping[str, Any], time: str, plus_minus: str) -> str:
 def _caption(comparison: Comparison, text: Callable[[object], str], plus_minus: str) -> str:
     if not comparison.runs:
         return "No run gave a result."
-    graphs = labels_of(comparison, "graph")
-    on = f" of {text(graphs[comparison.runs[0].graph])}" if len(graphs) == 1 else ""
-    baseline = text(labels_of(comparison, "mapper")[comparison.baseline])
-    return (
-        f"Simulated cycles and modelled energy of a training step{on}. Speed-ups are over "
-        f"{baseline}, {plus_minus} one standard deviation over {comparison.spread_over}."
-    )
+    graphs, first = labels_of(comparison, "graph"), comparison.runs[0]
+    of_graph = f" of {text(graphs[first.graph])}" if len(graphs) == 1 else ""
+    what = "a trace" if first.is_trace else f"a training step{of_graph}"
+    sentences = [
+        f"Simulated cycles and modelled energy of {what}. Speed-ups are over "
+        f"{text(baseline_label(comparison))}, {plus_minus} one standard deviation over "
+        f"{comparison.spread_over}."
+    ]
+    if comparison.table["memory_share"].notna().any():
+        sentences.append("Memory is the share of its own that the fullest tile needs.")
+    return " ".join([*sentences, *map(text, notes_on(comparison.runs, graphs.__getitem__))])

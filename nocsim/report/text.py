@@ -76,6 +76,11 @@ def number_text(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 99.95 or not value else f"{value:#.3g}"
 
 
+def percent_text(share: float) -> str:
+    """Format a share, with a decimal place if it is small."""
+    return f"{share:.{1 if share < 0.1 else 0}%}" if math.isfinite(share) else "-"
+
+
 def si_unit(largest: float, unit: str) -> tuple[float, str]:
     """Return the multiple of a unit that suits quantities up to `largest`, and its symbol."""
     power = math.floor(math.log10(largest) / 3) if 0 < largest < math.inf else 0

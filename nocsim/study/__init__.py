@@ -8,10 +8,22 @@ from nocsim.study.compare_mappers import load_run_inputs as load_run_inputs
 from nocsim.study.detail import LATENCY_LEVELS as LATENCY_LEVELS
 from nocsim.study.detail import Detail as Detail
 from nocsim.study.detail import RecordedTraffic as RecordedTraffic
+from nocsim.study.explanation import Explanation, WhatIf, explain
 from nocsim.study.results import Comparison
 from nocsim.study.runs import Run
 from nocsim.study.runs import Skipped as Skipped
 from nocsim.study.stored import load_results
 from nocsim.study.sweeps.run_sweep import Sweep, sweep
 
-__all__ = ["Comparison", "Run", "Sweep", "compare", "load_results", "run", "sweep"]
+__all__ = [
+    "Comparison",
+    "Explanation",
+    "Run",
+    "Sweep",
+    "WhatIf",
+    "compare",
+    "explain",
+    "load_results",
+    "run",
+    "sweep",
+]

@@ -12,7 +12,8 @@ from nocsim.base.errors import InputError, NotApplicableError, suggest
 from nocsim.base.parallel import check_jobs, map_jobs
 from nocsim.base.seeds import rng_for
 from nocsim.base.settings import Settings
-from nocsim.engine.simulation import check_engine as check_engine
+from nocsim.engine import Model
+from nocsim.engine.simulation import check_engine
 from nocsim.gnn import Workload
 from nocsim.gnn.sampling.external import as_minibatches
 from nocsim.graphs import DEFAULT_GRAPH, load_graph
@@ -67,6 +68,7 @@ def compare(
     engine: str | None = None,
     jobs: int = 1,
     keep_results: bool = True,
+    model: type[Model] | None = None,
 ) -> Comparison:
     """Place each graph on each wafer with each mapper, and time them all on the same batches.
 
@@ -76,13 +78,13 @@ def compare(
 
     `repeats` runs it all for that many seeds, from `seed` up. Speed-ups are over `baseline`, by
     default mini-cut or else the first mapper. `keep_results=False` saves memory by dropping each
-    run's `step` and `exchange`.
+    run's `step` and `exchange`. `model` is as in `run`.
     """
     if wafer is None:
         wafer = DEMO_WAFERS if graph is None else DEFAULT_WAFER
     named_mappers = _mappers_by_name(DEFAULT_MAPPERS if mappers is None else mappers)
     check_baseline(baseline, named_mappers)
-    check_engine(engine)
+    check_simulator(engine, model)
     check_jobs(jobs)
     todo = _load_inputs(
         graphs_by_name(DEFAULT_GRAPH if graph is None else graph),
@@ -93,7 +95,7 @@ def compare(
         batches=batches,
         profile_batches=profile_batches,
     )
-    runs, skipped = run_all(todo, engine, jobs, keep_results)
+    runs, skipped = run_all(todo, engine, jobs, keep_results, model)
     return Comparison(runs, skipped, baseline or "")
 
 
@@ -109,6 +111,7 @@ def run(
     profile_batches: Iterable[Any] | None = None,
     engine: str | None = None,
     jobs: int = 1,
+    model: type[Model] | None = None,
 ) -> Run:
     """Place a graph on a wafer, and simulate a training step for each batch.
 
@@ -119,13 +122,15 @@ def run(
 
     `batches` are timed in place of sampled ones, `jobs` of them side by side. Mappers expect the
     traffic of the workload's sampler or, if given, of `profile_batches`, which should be others.
+
+    `model` is your own subclass of `nocsim.engine.Model`, which the SimPy engine then simulates.
     """
-    check_engine(engine)
+    check_simulator(engine, model)
     check_jobs(jobs)
     inputs = load_run_inputs(
         graph, wafer, mapper, workload, settings, seed, batches, profile_batches
     )
-    runs, _ = run_all([inputs], engine, jobs, keep_results=True)
+    runs, _ = run_all([inputs], engine, jobs, keep_results=True, model=model)
     return runs[0]
 
 
@@ -154,6 +159,15 @@ def load_run_inputs(
         profile_batches=profile_batches,
     )
     return inputs
+
+
+def check_simulator(engine: str | None, model: Any) -> None:
+    """Refuse an engine or a model that `simulate` would refuse, before any graph is placed."""
+    check_engine(engine)
+    if model is not None and not (isinstance(model, type) and issubclass(model, Model)):
+        raise InputError(f"model is {model!r:.80}; give a subclass of nocsim.engine.Model")
+    if model is not None and engine not in (None, "simpy"):
+        raise InputError(f"a custom model needs the simpy engine, not '{engine}'")
 
 
 def check_baseline(baseline: str | None, mappers: Iterable[str]) -> None:
@@ -198,6 +212,7 @@ def _load_inputs(
     """
     for mapper in mappers.values():
         check_mapper(mapper)
+    workload.training.warn_of_unused_settings()
     if (batches is not None or profile_batches is not None) and len(graphs) > 1:
         raise InputError("batches belong to one graph; compare the graphs one at a time")
     built = {
@@ -226,7 +241,11 @@ def _load_inputs(
 
 
 def run_all(
-    todo: Sequence[RunInputs], engine: str | None, jobs: int, keep_results: bool
+    todo: Sequence[RunInputs],
+    engine: str | None,
+    jobs: int,
+    keep_results: bool,
+    model: type[Model] | None = None,
 ) -> tuple[tuple[Run, ...], tuple[Skipped, ...]]:
     """Place and simulate on up to `jobs` threads. Return the runs and the skipped cases."""
     n_batches = {inputs: len(inputs.training.batches) for inputs in todo}
@@ -243,7 +262,13 @@ def run_all(
     def measure_one(item: tuple[RunInputs, int]) -> None:
         inputs, batch = item
         measured[item] = measure(
-            inputs.training, batch, mapped[inputs].placement, inputs.wafer, engine, keep_results
+            inputs.training,
+            batch,
+            mapped[inputs].placement,
+            inputs.wafer,
+            engine,
+            keep_results,
+            model,
         )
 
     # A user's own mapper or file is the likeliest to be refused, so those go first.
@@ -257,7 +282,8 @@ def run_all(
 
     def gathered(inputs: RunInputs) -> Run:
         batches = [measured[inputs, batch] for batch in range(n_batches[inputs])]
-        return gather_run(inputs.case, inputs.training, inputs.wafer, mapped[inputs], batches)
+        done = gather_run(inputs.case, inputs.training, inputs.wafer, mapped[inputs], batches)
+        return dataclasses.replace(done, simpy_model=model.__name__) if model else done
 
     skipped = (
         Skipped(**inputs.case.case(), reason=reasons[inputs])

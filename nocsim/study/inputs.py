@@ -9,7 +9,7 @@ from nocsim.base.errors import InputError
 from nocsim.base.progress import note
 from nocsim.base.settings import Settings, Spec, split_settings
 from nocsim.gnn import Workload, load_workload
-from nocsim.graphs import Graph
+from nocsim.graphs import Graph, split_widths
 from nocsim.wafer import WaferSpec
 
 DEFAULT_WAFER = "mesh:8x8"
@@ -58,7 +58,7 @@ def note_one_way_graphs(graphs: Iterable[Graph]) -> None:
     an error is the only message that the user sees.
     """
     for name, graph in {graph.name: graph for graph in graphs}.items():
-        is_file = os.path.isfile(name)  # noqa: PTH113 (pathlib raises on a long name)
+        is_file = os.path.isfile(split_widths(name)[0])  # noqa: PTH113 (Path raises on long names)
         if is_file and 0 < graph.undirected.nnz == 2 * graph.n_edges:
             note(f"{name} is read as directed; --set graph.undirected=true adds the reverse edges")
 

@@ -4,15 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-import numpy as np
-
-from nocsim.engine import Bound, Result, simulate
+from nocsim.engine import Bound, Model, Result, simulate
 from nocsim.gnn import Placement
-from nocsim.study.detail import LATENCY_LEVELS, Detail, RecordedTraffic
+from nocsim.study.detail import Detail, detail_of
 from nocsim.study.inputs import settings_of
 from nocsim.study.runs import Case, Run
 from nocsim.study.training import TimedPlacement, Training
-from nocsim.wafer import EventCounts, Wafer, price_energy
+from nocsim.wafer import EventCounts, Wafer, count_hardware, price_energy
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +34,16 @@ def measure(
     wafer: Wafer,
     engine: str | None,
     keep_results: bool = False,
+    model: type[Model] | None = None,
 ) -> BatchResult:
-    """Simulate one batch's whole step, and then its exchange: the same traffic with no compute."""
+    """Simulate one batch's whole step, and then its exchange: the same traffic with no compute.
+
+    With `training.steps` above 1, also simulate that many steps back to back. The period is the
+    time that each step after the first adds.
+    """
     work = training.step(batch, placement, wafer)
-    step = simulate(work.trace, wafer, engine)
-    exchange = simulate(work.exchange_trace, wafer, engine)
+    step = simulate(work.trace, wafer, engine, model=model)
+    exchange = simulate(work.exchange_trace, wafer, engine, model=model)
     counts = EventCounts(
         router_flits=step.flit_traversals,
         link_flits=step.link_flits_by_bin.sum(axis=0),
@@ -50,19 +53,24 @@ def measure(
         cycles=step.cycles,
     )
     is_kept = keep_results and batch == 0
+    figures = {
+        "step_cycles": int(step.cycles),
+        "bound_cycles": int(step.bound.cycles),
+        "exchange_cycles": int(exchange.cycles),
+        "exchange_bound_cycles": int(exchange.bound.cycles),
+        "byte_hops": float(work.byte_hops),
+    }
+    if (n_steps := training.workload.training.steps) > 1:
+        several = training.step(batch, placement, wafer, n_steps).trace
+        later_cycles = simulate(several, wafer, engine, model=model).cycles - step.cycles
+        figures["period_cycles"] = later_cycles / (n_steps - 1)
     return BatchResult(
-        figures={
-            "step_cycles": int(step.cycles),
-            "bound_cycles": int(step.bound.cycles),
-            "exchange_cycles": int(exchange.cycles),
-            "exchange_bound_cycles": int(exchange.bound.cycles),
-            "byte_hops": float(work.byte_hops),
-        },
+        figures=figures,
         events={name: count for name, count in counts.totals().items() if name != "cycles"},
         joules_by_part=price_energy(counts, wafer),
         step_bound=step.bound,
         exchange_bound=exchange.bound,
-        detail=_detail_of(step, exchange, wafer) if batch == 0 else None,
+        detail=detail_of(step, exchange) if batch == 0 else None,
         step=step if is_kept else None,
         exchange=exchange if is_kept else None,
     )
@@ -78,7 +86,7 @@ def gather_run(
     """Combine the results of a placement's batches into one run."""
     first = batches[0]
     assert first.detail is not None
-    graph = training.graph
+    graph, memory = training.graph, mapped.memory
     widths = {"graph.features": graph.features, "graph.classes": graph.classes}
     return Run(
         **case.case(),
@@ -92,7 +100,14 @@ def gather_run(
         exchange_limit_where=first.exchange_bound.where,
         events=_means([batch.events for batch in batches]),
         joules_by_part=_means([batch.joules_by_part for batch in batches]),
-        settings=settings_of(wafer.spec) | widths | settings_of(training.workload),
+        settings=settings_of(wafer.spec, training.workload) | widths,
+        hardware=count_hardware(wafer),
+        memory_share=memory.share,
+        memory_by_part={
+            name: float(held[memory.fullest_tile]) for name, held in memory.parts.items()
+        },
+        assumed_widths=graph.assumed_widths,
+        idealised=mapped.placement.is_idealised_on(wafer),
         synthetic=graph.synthetic,
         detail=first.detail,
         placement=mapped.placement,
@@ -103,35 +118,3 @@ def gather_run(
 
 def _means(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
     return {name: fmean(row[name] for row in rows) for name in rows[0]}
-
-
-def _detail_of(step: Result, exchange: Result, wafer: Wafer) -> Detail:
-    tasks = step.tasks[["tile", "phase", "started", "finished"]]
-    return Detail(
-        network=wafer.network,
-        step=_traffic_of(step),
-        exchange=_traffic_of(exchange),
-        tasks=tasks[tasks["finished"] > tasks["started"]].reset_index(drop=True),
-        critical_path=step.critical_path(),
-    )
-
-
-def _traffic_of(result: Result) -> RecordedTraffic:
-    messages = result.messages
-    has_data = messages["bytes"].to_numpy() > 0
-    flits = result.link_flits_by_bin
-
-    def quantiles_from(start: str) -> np.ndarray:
-        cycles = (messages["delivered"].to_numpy() - messages[start].to_numpy())[has_data]
-        return np.quantile(cycles, LATENCY_LEVELS, method="inverted_cdf") if cycles.size else cycles
-
-    return RecordedTraffic(
-        cycles=result.cycles,
-        bin_cycles=result.bin_cycles,
-        link_flits_by_bin=flits.astype(np.int32) if flits.max(initial=0) < 2**31 else flits,
-        tile_injected_flits=result.tiles["injected_flits"].to_numpy(),
-        tile_ejected_flits=result.tiles["ejected_flits"].to_numpy(),
-        router_stall_cycles=result.routers["stall_cycles"].to_numpy(),
-        latency_cycles=quantiles_from("released"),
-        network_latency_cycles=quantiles_from("injected"),
-    )

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
-
-import numpy as np
 
 from nocsim.base.errors import InputError, NotApplicableError, suggest
 from nocsim.base.progress import progress
 from nocsim.base.settings import Settings, parse_spec, split_settings
-from nocsim.gnn import Workload, load_workload
-from nocsim.mapping import MappingProblem, check_mapper, mapper_name, place
+from nocsim.engine.simulation import check_engine
+from nocsim.gnn import TrafficProfile, Workload, load_workload
+from nocsim.mapping import check_mapper, mapper_name, place
 from nocsim.platforms import Platform, PlatformComparison, load_cpu, load_fpga, load_gpu
 from nocsim.platforms.cpu import model_cpu
 from nocsim.platforms.devices import (
@@ -34,10 +33,14 @@ from nocsim.platforms.results import KINDS, Kind, Method
 from nocsim.platforms.settings import SystemSpec
 from nocsim.platforms.wafer import HOSTED, WaferSteps, model_wafer
 from nocsim.platforms.work import TrainingJob
-from nocsim.study.compare_mappers import check_engine, run
 from nocsim.study.inputs import DEFAULT_MAPPER, DEFAULT_WAFER, settings_of
-from nocsim.wafer import Wafer, WaferSpec, build_wafer
+from nocsim.study.measurement import gather_run, measure
+from nocsim.study.notes import IDEALISED_NOTE
+from nocsim.study.runs import Case
+from nocsim.study.training import Training
+from nocsim.wafer import Wafer, WaferSpec, build_wafer, idle_watts
 
+_GPU_DATAFLOWS = ("pull", "push", "cover", "row-column")
 # What each of a GPU's rows changes in the settings of `[offload]`.
 _GPU_CHOICES: dict[str, dict[str, Any]] = {
     "": {},
@@ -97,7 +100,7 @@ def compare_platforms(
     check_mapper(gpu_mapper)
     wafers = [build_wafer(each, for_wafer, seed=seed) for each in _listed(wafer)]
 
-    job = TrainingJob.load(graph, workload, seed, batches)
+    job = TrainingJob.load(graph, _without_strategy(workload), seed, batches)
     host = Host(cpu, job, system)
     rows = [_Row(f"cpu:{cpu.name}", "cpu", partial(model_cpu, host=host))]
     for name, each in _named("gpu", gpus, [each.name for each in gpus]):
@@ -106,7 +109,7 @@ def compare_platforms(
         model = partial(model_fpga, host=host, fpga=each.fpga, design=each.design)
         rows.append(_Row(name, "fpga", model))
     for name, each in _named("wafer", wafers, [each.name for each in wafers]):
-        rows += _wafer_rows(name, host, each, mapper, engine)
+        rows += _wafer_rows(name, host, workload, each, mapper, engine)
 
     return PlatformComparison(
         graph=job.graph.name,
@@ -115,6 +118,7 @@ def compare_platforms(
         steps_per_epoch=job.steps_per_epoch,
         grams_per_kwh=system.carbon.grams_per_kwh,
         seed=seed,
+        assumed_widths=job.graph.assumed_widths,
         synthetic=job.graph.synthetic,
         settings={
             **workload.model_dump(mode="json"),
@@ -170,7 +174,7 @@ def _gpu_rows(name: str, host: Host, gpu: Gpu, mapper: Any) -> Iterator[_Row]:
 
     def several(name: str) -> Platform:
         gpus = gpus_as_wafer(gpu, offload, job)
-        _require_total_room(job, gpus, "the GPUs")
+        _require_total_room(job.profile, gpus, "the GPUs")
         placement = place(mapper, job.graph, gpus, job.workload, seed=job.seed, profile=job.profile)
         return model_gpus(name, host, gpu, offload, gpus, placement)
 
@@ -183,47 +187,53 @@ def _gpu_rows(name: str, host: Host, gpu: Gpu, mapper: Any) -> Iterator[_Row]:
 
 
 def _wafer_rows(
-    name: str, host: Host, wafer: Wafer, mapper: Any, engine: str | None
+    name: str, host: Host, workload: Workload, wafer: Wafer, mapper: Any, engine: str | None
 ) -> Iterator[_Row]:
-    steps = cache(partial(_simulate, host, wafer, mapper, engine))
+    steps = cache(partial(_simulate, host, workload, wafer, mapper, engine))
 
     def model(name: str, hosted: bool) -> Platform:
-        return model_wafer(name, host, steps(), hosted=hosted)
+        platform = model_wafer(name, host, steps(), hosted=hosted)
+        return replace(platform, note=IDEALISED_NOTE) if steps().details["idealised"] else platform
 
     yield _Row(f"{name}+host", "wafer", partial(model, hosted=True), HOSTED)
     yield _Row(name, "wafer", partial(model, hosted=False), "simulated")
 
 
-def _simulate(host: Host, wafer: Wafer, mapper: Any, engine: str | None) -> WaferSteps:
+def _simulate(
+    host: Host, workload: Workload, wafer: Wafer, mapper: Any, engine: str | None
+) -> WaferSteps:
     """Place the graph on the wafer and simulate its steps, or raise `DoesNotFitError`."""
     job = host.job
-    live, profile = wafer.live_tiles, job.profile
-    _require_total_room(job, wafer, "the tiles")
-    placement = place(mapper, job.graph, wafer, job.workload, seed=job.seed, profile=profile)
-    problem = MappingProblem.of(job.graph, wafer, job.workload, seed=job.seed)
-    if overflow := problem.memory(placement).describe_overflow():
-        raise DoesNotFitError(f"does not fit: {overflow}")
+    training = Training(job.graph, workload, job.seed, job.batches)
+    problem = training.problem(wafer)
+    _require_total_room(problem.profile, problem.wafer, "the tiles")
+    mapped = training.place(mapper, wafer)
+    if mapped.memory.share > 1:
+        tile = mapped.memory.fullest_tile
+        _require_room(f"tile {tile}", mapped.memory.total_bytes[tile], wafer.memory_bytes[tile])
+    batches = [
+        measure(training, batch, mapped.placement, wafer, engine)
+        for batch in range(len(job.batches))
+    ]
+    case = Case(graph=job.graph.name, wafer=wafer.name, mapper=mapper_name(mapper))
+    result = gather_run(case, training, wafer, mapped, batches)
 
-    result = run(
-        graph=job.graph,
-        wafer=wafer,
-        mapper=placement,
-        workload=job.workload,
-        seed=job.seed,
-        batches=job.batches,
-        engine=engine,
-    )
-    events = {part: joules for part, joules in result.joules_by_part.items() if part != "idle"}
+    # The other platforms' figures are for one batch, and a step may accumulate several.
+    n_batches, live = workload.training.batches_per_step, wafer.live_tiles
+    events = {part: j / n_batches for part, j in result.joules_by_part.items() if part != "idle"}
+    step_to_step_cycles = result.by_batch.get("period_cycles", result.by_batch["step_cycles"])
     dense_tflops = float(wafer.dense_flops_per_cycle[live].sum()) * wafer.clock_ghz / 1e3
-    stated_watts = wafer.spec.energy.idle_watts_per_tile * len(live)
+    stated_watts = idle_watts(wafer)
     return WaferSteps(
-        seconds=[cycles / (1e9 * wafer.clock_ghz) for cycles in result.by_batch["step_cycles"]],
+        seconds=[result.seconds(cycles) / n_batches for cycles in step_to_step_cycles],
         event_joules=sum(events.values()),
         idle_watts=stated_watts or host.system.wafer_system.idle_watts_per_tflops * dense_tflops,
         details={
             "value_bytes": job.workload.model.value_bytes,
             "mapper": mapper_name(mapper),
             "dataflow": result.dataflow,
+            "idealised": result.idealised,
+            "memory_share": result.memory_share,
             "step_cycles": result.step_cycles,
             "exchange_cycles": result.exchange_cycles,
             "joules_by_part": events,
@@ -231,15 +241,21 @@ def _simulate(host: Host, wafer: Wafer, mapper: Any, engine: str | None) -> Wafe
     )
 
 
-def _require_total_room(job: TrainingJob, wafer: Wafer, where: str) -> None:
-    profile = job.profile
-    _require_room(where, profile.memory_bytes.sum(), wafer, wafer.live_tiles, profile.weight_bytes)
+def _without_strategy(workload: Workload) -> Workload:
+    """Return the workload without the choices that only a wafer has, such as a feature split."""
+    kept = workload.training.model_dump(include={"batches", "inference", "update_flops"})
+    if workload.training.dataflow in _GPU_DATAFLOWS:
+        kept["dataflow"] = workload.training.dataflow
+    return workload.model_copy(update={"training": type(workload.training)(**kept)})
 
 
-def _require_room(
-    where: str, vertex_bytes: float, wafer: Wafer, tiles: np.ndarray, weight_bytes: int
-) -> None:
-    needed, room = vertex_bytes + weight_bytes * len(tiles), wafer.memory_bytes[tiles].sum()
+def _require_total_room(profile: TrafficProfile, wafer: Wafer, where: str) -> None:
+    live = wafer.live_tiles
+    needed = profile.memory_bytes.sum() + profile.weight_bytes * len(live)
+    _require_room(where, needed, wafer.memory_bytes[live].sum())
+
+
+def _require_room(where: str, needed: float, room: float) -> None:
     if needed > room:
         raise DoesNotFitError(
             f"does not fit: features, edges, activations and weights need {needed / 2**20:,.4g} "

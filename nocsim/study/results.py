@@ -1,5 +1,6 @@
-"""Runs side by side. Tables, figures and reports draw on a comparison alone."""
+"""A comparison: several runs side by side. All tables, figures and reports are made from one."""
 
+import html
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,8 @@ from typing import Any
 import pandas as pd
 
 from nocsim.base.errors import InputError, suggest
+from nocsim.study.designs import rank_designs
+from nocsim.study.notes import notes_on
 from nocsim.study.runs import Run, Skipped
 from nocsim.study.tables import summarise, tabulate
 
@@ -65,21 +68,50 @@ class Comparison:
         """What the error bars of `summary` are over: "seeds" if there are several, or "batches"."""
         return "seeds" if len({run.seed for run in self.runs}) > 1 else "batches"
 
+    @cached_property
+    def designs(self) -> pd.DataFrame:
+        """One row for each hardware design and graph, with the design's fastest run.
+
+        `seconds` is its step, or its period if it has one, and `slowdown` is that over the fastest
+        design's. `is_pareto` marks the designs that no other beats in time or in a count of
+        hardware without losing in another. `is_smallest` marks the smallest design within 5% of
+        the fastest. Runs that are idealised or that overflow a tile's memory are left out.
+        """
+        return rank_designs(self.summary, self.runs, self.varied)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know about these results, such as widths that were assumed."""
+        return notes_on(self.runs)
+
+    @property
+    def clocks_differ(self) -> bool:
+        """Whether the wafers have different clocks, so that their cycles cannot be compared."""
+        return len({run.clock_ghz for run in self.runs}) > 1
+
     def to_dict(self) -> dict[str, Any]:
         """Return what `nocsim compare --json` prints."""
-        speedups = self.table[["step_speedup", "exchange_speedup"]].to_dict("records")
+        speedups = self.table.filter(regex="_speedup$").to_dict("records")
         return {
             "baseline": self.baseline,
             "runs": [run.to_dict() | more for run, more in zip(self.runs, speedups, strict=True)],
             "skipped": [case.to_dict() for case in self.skipped],
+            "notes": self.notes,
         }
 
     def __repr__(self) -> str:
-        return str(self._headline().to_string(index=False, float_format="{:,.2f}".format))
+        table = self._headline().to_string(index=False, float_format="{:,.2f}".format)
+        return "\n".join([table, *self.notes])
 
     def _repr_html_(self) -> str:
-        return str(self._headline().to_html(index=False, float_format="{:,.2f}".format))
+        table = self._headline().to_html(index=False, float_format="{:,.2f}".format)
+        return "".join([table, *(f"<p>{html.escape(note)}</p>" for note in self.notes)])
 
     def _headline(self) -> pd.DataFrame:
         times = ["step_cycles", "step_speedup", "exchange_cycles", "exchange_speedup"]
-        return self.summary[["graph", "wafer", *self.varied, "mapper", *times]]
+        times += ["period_cycles"] * ("period_cycles" in self.summary)
+        times += ["idealised"] * any(run.idealised for run in self.runs)
+        table = self.summary[["graph", "wafer", *self.varied, "mapper", *times]]
+        if self.clocks_differ:
+            return table.assign(step_us=1e6 * self.summary["step_seconds"])
+        return table

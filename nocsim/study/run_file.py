@@ -16,11 +16,14 @@ from nocsim.base.errors import InputError
 from nocsim.io import writing_file
 from nocsim.study.detail import Detail, RecordedTraffic
 from nocsim.study.runs import Run
+from nocsim.wafer.counts import count_network
 from nocsim.wafer.network import Network
+from nocsim.wafer.spec import RouterSpec
 
 _RECORD = "record"
 _NOT_IN_RECORD = {"detail", "placement", "step", "exchange"}
 _ARRAY_GROUPS = {"network": Network, "step": RecordedTraffic, "exchange": RecordedTraffic}
+_ROUTER_SIZES = ("vcs", "buffer_flits", "flit_bytes")
 _TABLES = ("tasks", "critical_path")
 
 
@@ -52,6 +55,7 @@ def reading_archive(path: Path) -> Iterator[tuple[dict[str, Any], dict[str, np.n
 
 def write_run(path: Path, run: Run) -> None:
     record = {f.name: getattr(run, f.name) for f in fields(run) if f.name not in _NOT_IN_RECORD}
+    record["critical_hop_cycles"] = run.detail.critical_hop_cycles
     arrays: dict[str, Any] = {}
     for group in _ARRAY_GROUPS:
         part = getattr(run.detail, group)
@@ -71,7 +75,20 @@ def read_run(path: Path) -> Run:
     with reading_archive(path) as (record, arrays):
         parts = {group: kind(**_within(arrays, group)) for group, kind in _ARRAY_GROUPS.items()}
         tables = {table: _read_table(arrays, table) for table in _TABLES}
-        return Run(**record, detail=Detail(**parts, **tables))
+        hop_cycles = record.pop("critical_hop_cycles", None)
+        detail = Detail(**parts, **tables, critical_hop_cycles=hop_cycles)
+        if "hardware" not in record:
+            record |= _added_since_version_1(record, detail.network)
+        return Run(**record, detail=detail)
+
+
+def _added_since_version_1(record: Mapping[str, Any], network: Network) -> dict[str, Any]:
+    """Work out what can still be known of the fields that format version 1 did not store."""
+    sizes = {key: record["settings"][f"router.{key}"] for key in _ROUTER_SIZES}
+    return {
+        "hardware": count_network(network, RouterSpec(**sizes)),
+        "idealised": record["dataflow"] == "row-column",
+    }
 
 
 def _within(arrays: Mapping[str, np.ndarray], group: str) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from nocsim.study.runs import Run, Skipped
 from nocsim.study.sweeps.store import STORE_KIND, STORE_VERSION, Store
 
 RESULT_KIND = "result"
-RESULT_VERSION = 1
+RESULT_VERSION = 2
 
 Draw = Callable[[Path], object]
 """Writes tables, figures and a report into a folder."""

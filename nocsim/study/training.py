@@ -22,6 +22,7 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
+from nocsim.gnn.memory import TileMemory
 from nocsim.graphs import Graph
 from nocsim.mapping import MappingProblem, place
 from nocsim.study.runs import Case
@@ -30,19 +31,18 @@ from nocsim.wafer import Wafer
 
 @dataclass(frozen=True, eq=False)
 class TimedPlacement:
-    """A mapper's placement, and how long the mapper took."""
+    """A mapper's placement, how long the mapper took, and what each tile then holds."""
 
     placement: Placement
     seconds: float
     """CPU time without compiling. It includes the traffic profile, if the mapper used it."""
-    overflow: str = ""
-    """In words, the tile that is furthest past its memory, if any is."""
+    memory: TileMemory
 
     def warn_of_overflow(self, case: Case) -> None:
         """Warn if a tile is too full. Call it in the main process, where the user sees it."""
-        if self.overflow:
+        if overflow := self.memory.describe_overflow():
             warn(
-                f"{case.mapper} does not fit {case.graph} on {case.wafer}: {self.overflow}; "
+                f"{case.mapper} does not fit {case.graph} on {case.wafer}: {overflow}; "
                 "simulated times ignore that, so raise tile.memory_mib or use more tiles"
             )
 
@@ -93,8 +93,13 @@ class Training:
             profile_batches=self._profile_batches,
         )  # fmt: skip
         seconds = watch.seconds() + uncounted_seconds
-        memory = self.problem(wafer).memory(placement)
-        return TimedPlacement(placement, seconds, memory.describe_overflow())
+        return TimedPlacement(placement, seconds, self.problem(wafer).memory(placement))
+
+    def restore(self, stored: Placement, seconds: float, wafer: Wafer) -> TimedPlacement:
+        """Complete a placement from a sweep's store, which keeps no feature cache."""
+        problem, dataflow = self.problem(wafer), self.workload.training.dataflow or stored.dataflow
+        placement = problem.with_cache(Placement(stored.tile_of, dataflow))
+        return TimedPlacement(placement, seconds, problem.memory(placement))
 
     def problem(self, wafer: Wafer) -> MappingProblem:
         """Return what a mapper would be told, which can fill a cache and count memory."""

@@ -14,6 +14,8 @@ from nocsim.wafer.wafer import Wafer
 # isort: split
 # For the other layers; not public.
 from nocsim.wafer.build import read_wafer_spec as read_wafer_spec
+from nocsim.wafer.counts import count_hardware as count_hardware
+from nocsim.wafer.energy import idle_watts as idle_watts
 from nocsim.wafer.routing.walk import Walk as Walk
 from nocsim.wafer.sources import input_files as input_files
 from nocsim.wafer.spec import RouterSpec as RouterSpec

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nocsim.base.errors import InputError
+from nocsim.wafer.counts import count_hardware
 from nocsim.wafer.wafer import Wafer
 
 _JOULES_PER_PJ = 1e-12
@@ -19,7 +20,7 @@ class EventCounts:
     memory_bytes: float = 0  # read and written
     dense_flops: float = 0
     sparse_flops: float = 0
-    cycles: float = 0  # for which every live or idle tile draws its idle power
+    cycles: float = 0  # for which the wafer draws its idle power
 
     def totals(self) -> dict[str, float]:
         """Return every count as one number."""
@@ -43,5 +44,15 @@ def price_energy(counts: EventCounts, wafer: Wafer) -> dict[str, float]:
     }
     joules = {part: float(amount) * _JOULES_PER_PJ for part, amount in picojoules.items()}
     seconds = float(counts.cycles) / (wafer.clock_ghz * 1e9)
-    powered_tiles = len(wafer.live_tiles) + len(wafer.network.idle_tiles)
-    return {**joules, "idle": prices.idle_watts_per_tile * powered_tiles * seconds}
+    return {**joules, "idle": idle_watts(wafer) * seconds}
+
+
+def idle_watts(wafer: Wafer) -> float:
+    """Return the power that the wafer draws whether or not it is working."""
+    prices, counts = wafer.spec.energy, count_hardware(wafer)
+    return (
+        prices.idle_watts_per_tile * (len(wafer.live_tiles) + len(wafer.network.idle_tiles))
+        + prices.idle_watts_per_buffer_bit * counts["buffer_bits"]
+        + prices.idle_watts_per_link_wire * counts["link_wires"]
+        + prices.idle_watts_per_crossbar_point * counts["crossbar_points"]
+    )

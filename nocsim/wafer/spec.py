@@ -186,6 +186,9 @@ class EnergySpec(Spec):
     dense_pj_per_flop: Price = 0.75
     sparse_pj_per_flop: Price = 0.4
     idle_watts_per_tile: Price = 0.0
+    idle_watts_per_buffer_bit: Price = 0.0
+    idle_watts_per_link_wire: Price = 0.0
+    idle_watts_per_crossbar_point: Price = 0.0
 
 
 class WaferSpec(Spec):

@@ -24,7 +24,10 @@ def traffic(network, cycles, hot_link=0, bins=4):
 
 
 def run(mapper="mini-cut", step=1000, exchange=400, network=None, hot_link=0, **fields):
-    """A tenth of the step computes forward, a half sends forward, and the rest is all-reduce."""
+    """A tenth of the step computes forward, a half sends forward, and the rest is all-reduce.
+
+    A fifth of the step is the delay of hops.
+    """
     network = network or grid(2)
     tasks = {"tile": [0, 0], "started": [0, step // 2], "finished": [step // 10, step * 3 // 4]}
     tasks["phase"] = pd.Categorical(["forward 1", "backward 1"], PHASES)
@@ -54,7 +57,7 @@ def run(mapper="mini-cut", step=1000, exchange=400, network=None, hot_link=0, **
         "events": {"link_flits": 100},
         "joules_by_part": {"link": step * 1e-9, "memory": 2e-6},
         "settings": {"router.vcs": 4, "sampler.fanouts": [25, 10], **fields.get("varied", {})},
-        "detail": Detail(network, *loads, pd.DataFrame(tasks), pd.DataFrame(path)),
+        "detail": Detail(network, *loads, pd.DataFrame(tasks), pd.DataFrame(path), step // 5),
     }
     return Run(mapper=mapper, **usual | fields)
 

@@ -72,8 +72,8 @@ def test_a_sweep_gets_a_figure_for_each_setting_and_lists_its_failures(tmp_path)
     failure = Skipped(graph="web", wafer="mesh:2x2", mapper="aster", reason="boom", failed=True)
     write_report(replace(sweep(), skipped=(failure,)), tmp_path, [])
     line = pd.read_csv(tmp_path / "sweep_router_vcs.csv").query("mapper == 'aster'")
-    assert line["step_cycles"].tolist() == [4000, 2000, 1000, 500]
-    assert len(pd.read_csv(tmp_path / "sweep_router_routing.csv")) == 4
+    assert line["step_cycles"].tolist() == [4000, 2000, 1000, 500, 4100, 2100, 1100, 600]
+    assert len(pd.read_csv(tmp_path / "sweep_router_routing.csv")) == 16
     assert pd.read_csv(tmp_path / "skipped.csv")[["reason", "failed"]].values.tolist() == [
         ["boom", True]
     ]
@@ -160,11 +160,11 @@ def test_no_label_is_cut_off_or_overlaps_another(make, tmp_path, monkeypatch):
     ("runs", "expected"),
     [
         ([run(step=1500)], "A training step takes 1.50 µs"),
-        (two_wafers().runs, "aster gives the shortest step in both cases"),
-        ([run("a"), run("b"), run("c", 2000)], "a and b tie for the shortest step"),
+        (two_wafers().runs, "The mapper aster gives the shortest step in both cases"),
+        ([run("a"), run("b"), run("c", 2000)], "The mappers a and b tie for the shortest step"),
         (
             [*sweep().runs[:4], run("mini-cut", wafer="w"), run("aster", 2000, wafer="w")],
-            "aster gives the shortest step in 2 of 3 cases",
+            "The mapper aster gives the shortest step in 2 of 3 cases",
         ),
     ],
 )
@@ -177,14 +177,14 @@ def test_a_lead_that_seeds_do_not_agree_on_is_said_to_be_doubtful(cycles, doubtf
     runs = [run("mini-cut", 1000, seed=0), run("mini-cut", 1000 if doubtful else 1980, seed=1)]
     runs += [run("aster", step, seed=seed) for seed, step in enumerate(cycles)]
     (finding,) = findings(scenarios_of(Comparison(tuple(runs))))
-    assert ("within one standard deviation" in finding.step) == doubtful
+    assert ("within one standard deviation" in finding.sentences["Step"]) == doubtful
 
 
-def test_drawing_side_by_side_gives_the_same_bytes(tmp_path):
-    for jobs in (1, 3):
-        write_report(run(), tmp_path / str(jobs), jobs=jobs)
-    alone, together = ({f.name: f.read_bytes() for f in (tmp_path / j).iterdir()} for j in "13")
-    assert alone == together
+def test_drawing_again_gives_the_same_bytes(tmp_path):
+    for name in "ab":
+        write_report(run(), tmp_path / name)
+    first, second = ({f.name: f.read_bytes() for f in (tmp_path / n).iterdir()} for n in "ab")
+    assert first == second
 
 
 def test_the_report_names_the_version_that_gave_the_results(tmp_path):

@@ -50,14 +50,18 @@ def picture(page, canvas):
 def test_the_answer_comes_first_and_says_what_limits_the_step(show):
     page = show(two_wafers())
     assert page.evaluate("document.body.innerText").split("\n\n")[1] == (
-        "aster gives the shortest step in both cases"
+        "The mapper aster gives the shortest step in both cases"
     )
-    step, exchange, limit = page.texts("#findings article:first-child dd")
+    step, exchange, limit, bound = page.texts("#findings article:first-child dd")
     assert step == "500 cycles (500 ns) with aster, 2.00\xd7 as fast as mini-cut."
     assert exchange == "100 cycles (100 ns) with aster, 4.00\xd7 as fast as mini-cut."
-    assert "500 cycles, 2.00\xd7 its bound of 250" in limit
-    assert "set by the link from router 0 to router 1" in limit
-    assert "40% of the path is in the all-reduce" in limit
+    assert "500 cycles, 2.00\xd7 its bound of 250" in bound
+    assert "set by the link from router 0 to router 1" in bound
+    assert limit == (
+        "With aster, the step is limited by bandwidth: its critical path spends 70% sending data "
+        "or queueing to send it, 20% in the fixed delay of routers and links and 10% computing. "
+        "The largest part, forward, takes 60%."
+    )
     assert page.texts("#means li:last-child span") == ["step 1.58\xd7", "exchange 2.45\xd7"]
 
 

@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 
 from nocsim import report
 from nocsim.base.errors import InputError
-from nocsim.report.measures import STAGES, tile_activity
+from nocsim.report.measures import tile_activity
 from nocsim.report.scenarios import labels_of
 from nocsim.study import Comparison
+from nocsim.study.critical_path import STEP_PARTS
 from tests.report.networks import grid
 from tests.report.results import run, sweep, two_wafers
 
@@ -56,13 +57,13 @@ def test_latency_has_a_curve_for_each_mapper():
     assert ends == {"mini-cut": (160, 100), "aster": (110, 100)}
 
 
-def test_heat_maps_colour_the_loaded_link_on_a_shared_scale():
+def test_heat_maps_colour_the_loaded_link_on_a_scale_for_each_wafer():
     comparison = two_wafers()
     links = report.plot_link_load(comparison, mapper="aster").collections[0]
     assert list(links.get_array()) == [0] * 7 + [50]
     np.testing.assert_allclose(links.get_segments()[-1], [[1.1, 0], [1.1, 1]])  # router 1 to 3
     other = report.plot_link_load(comparison, wafer="torus:3x3").collections[0]
-    assert links.get_clim() == other.get_clim() == (0, 400)
+    assert (links.get_clim(), other.get_clim()) == ((0, 400), (0, 150))
 
 
 def test_links_can_be_coloured_by_any_numbers():
@@ -110,9 +111,13 @@ def test_a_sweeps_line_is_in_order_holds_other_settings_and_breaks_at_a_failed_p
 
 def test_tile_activity_shares_a_task_among_the_spans_that_it_touches():
     # Tile 0 computes in cycles 0 to 100 and 500 to 750; a span is 200 cycles.
-    busy, stage = tile_activity(run(step=1000).detail, 5)
+    busy, stage = tile_activity(run(step=1000), 5)
     np.testing.assert_allclose(busy, [[0.5, 0, 0.5, 0.75, 0], *np.zeros((3, 5))])
-    assert [STAGES[index] for index in stage[0, [0, 2, 3]]] == ["forward", "backward", "backward"]
+    assert [STEP_PARTS[index] for index in stage[0, [0, 2, 3]]] == [
+        "forward",
+        "backward",
+        "backward",
+    ]
     picture = report.plot_timeline(run(step=1000)).images[0].get_array()
     assert (picture[0] < 1).any(axis=1).mean() == pytest.approx(0.35)
 

@@ -7,7 +7,7 @@ import pytest
 
 import nocsim
 from nocsim.report import write_perfetto, write_report
-from nocsim.report.measures import cycles_by_activity, cycles_by_stage, tile_activity
+from nocsim.report.measures import tile_activity
 
 SMALL = {"training.batches": 1, "sampler.batch": 32, "graph.features": 8, "model.hidden": 8}
 
@@ -20,7 +20,7 @@ def comparison():
 
 def test_every_phase_and_activity_of_a_step_is_known(comparison):
     for run in comparison.runs:
-        stages, activities = cycles_by_stage(run), cycles_by_activity(run)
+        stages, activities = run.critical_path.by_part, run.critical_path.by_activity
         assert stages["other"] == 0
         assert len(activities) == 4
         assert sum(stages.values()) == sum(activities.values()) == run.step_cycles
@@ -28,7 +28,7 @@ def test_every_phase_and_activity_of_a_step_is_known(comparison):
 
 def test_timelines_add_up_to_each_tiles_busy_cycles(comparison, tmp_path):
     run = comparison.runs[-1]
-    busy, _ = tile_activity(run.detail, 37)
+    busy, _ = tile_activity(run, 37)
     expected = run.step.tiles["busy_cycles"]
     assert busy.mean(axis=1) * run.step_cycles == pytest.approx(expected.to_numpy())
     write_perfetto(run, tmp_path / "step.json")

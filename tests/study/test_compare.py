@@ -232,7 +232,8 @@ def test_a_run_of_several_points_to_compare(role):
 
 def ring_on_tiles_of(memory_bytes):
     """One GCN layer from 2 values to 2. A vertex holds 2 features, 2 sums and 2 outputs of 2 bytes
-    and 3 indices of 4, or 24 bytes; the 4 weights and their gradients take 16."""
+    and 3 indices of 4, or 24 bytes; the 4 weights and their gradients take 16. Tile 2 holds 5
+    vertices, and fetches 2 rows of 4 bytes."""
     settings = {
         "sampler.kind": "full", "model.kind": "gcn", "model.layers": 1, "graph.features": 2,
         "graph.classes": 2, "tile.memory_mib": memory_bytes / 2**20,
@@ -243,10 +244,10 @@ def ring_on_tiles_of(memory_bytes):
 
 
 def test_a_placement_past_a_tiles_memory_is_timed_with_a_warning():
-    with pytest.warns(NocsimWarning, match=r"tile 2 needs 0\.0001297 MiB"):
-        assert ring_on_tiles_of(5 * 24 + 16 - 1).step_cycles > 0
+    with pytest.warns(NocsimWarning, match=r"tile 2 needs 0\.0001373 MiB"):
+        assert ring_on_tiles_of(5 * 24 + 16 + 8 - 1).step_cycles > 0
 
 
 @pytest.mark.filterwarnings("error")
 def test_a_placement_that_just_fits_gets_no_warning():
-    ring_on_tiles_of(5 * 24 + 16)
+    ring_on_tiles_of(5 * 24 + 16 + 8)

@@ -67,7 +67,7 @@ def test_a_change_to_what_is_stored_raises_the_format_version(kept, cli):
 def test_the_stored_placements_of_a_sweep_open(kept):
     store = Store("sweep")
     found = [store.find_placement(path.stem) for path in Path("sweep", "placements").iterdir()]
-    tiles = sorted(mapped.placement.tile_of.tolist() for mapped in found)
+    tiles = sorted(placement.tile_of.tolist() for placement, _ in found)
     assert tiles == [[0, 0, 0, 0], [0, 0, 1, 1]]
 
 

@@ -51,6 +51,8 @@ class Exploration(DesignSpace):
     """The best design's forward pass, as a mean over the batches."""
     accesses: Mapping[str, Accesses]
     """The memory accesses of a forward pass under each order of edges."""
+    assumed_widths: Mapping[str, int]
+    """The "features" and "classes" that nobody gave, with the defaults that were used."""
 
     def save(self, path: str | Path) -> None:
         """Write the board and its best design as a file that `--fpga` takes."""
@@ -60,6 +62,7 @@ class Exploration(DesignSpace):
         """Return what `nocsim explore --json` prints."""
         return {
             "graph": self.graph,
+            "assumed_widths": dict(self.assumed_widths),
             "board": self.fpga.name,
             "method": "modelled",
             "best": asdict(self.best),
@@ -96,7 +99,8 @@ def explore(
     means = [
         LayerSeconds(*map(fmean, zip(*layer, strict=True))) for layer in zip(*times, strict=True)
     ]
-    return Exploration(board, space.points, job.graph.name, means, count_accesses(job.batches))
+    graph, accesses = job.graph, count_accesses(job.batches)
+    return Exploration(board, space.points, graph.name, means, accesses, graph.assumed_widths)
 
 
 def check_design_target(path: str | Path) -> None:

@@ -28,7 +28,7 @@ const percentAxis = (label) => ({
   low: 0, high: 100, label, ticks: [0, 50, 100].map((tick) => [tick, `${tick}%`]),
 });
 
-// A series is {label, index, points: [[x, y, spread]], chosen}. A null y leaves a gap.
+// A series is {label, style, points: [[x, y, spread]], chosen}. A null y leaves a gap.
 function lineChart(host, { x, y, series, height, dots = false, band = null }) {
   const width = host.clientWidth;
   const [floor, right] = [height - MARGIN.bottom, width - MARGIN.right];
@@ -50,21 +50,21 @@ function lineChart(host, { x, y, series, height, dots = false, band = null }) {
     write(text, toX(tick), floor + 15, "middle");
   }
   write(x.label, (MARGIN.left + right) / 2, floor + 31, "middle");
-  for (const { points, index, chosen } of series) {
+  for (const { points, style, chosen } of series) {
     const moves = points.map(([a, b], at) =>
       b === null ? "" : `${(points[at - 1]?.[1] ?? null) === null ? "M" : "L"}${toX(a)} ${toY(b)}`);
-    add("path", { d: moves.join(""), ...lineStyle(index, chosen) });
+    add("path", { d: moves.join(""), ...lineStyle(style, chosen) });
     for (const [a, b, spread] of dots ? points.filter(([, b]) => b !== null) : []) {
-      add("circle", { cx: toX(a), cy: toY(b), r: 3, fill: colourOf(index) });
-      add("path", { d: `M${toX(a)} ${toY(b - spread)}V${toY(b + spread)}`, stroke: colourOf(index) });
+      add("circle", { cx: toX(a), cy: toY(b), r: 3, fill: colourOf(style) });
+      add("path", { d: `M${toX(a)} ${toY(b - spread)}V${toY(b + spread)}`, stroke: colourOf(style) });
     }
   }
   host.replaceChildren(chart, lineKey(series));
 }
 
 function lineKey(series) {
-  const sample = ({ index, chosen }) =>
-    svgElement("svg", {}, svgElement("path", { d: "M0 5H26", ...lineStyle(index, chosen) }));
+  const sample = ({ style, chosen }) =>
+    svgElement("svg", {}, svgElement("path", { d: "M0 5H26", ...lineStyle(style, chosen) }));
   const entries = series.map((line) => element("span", {}, sample(line), line.label));
   return element("div", { className: "key" }, ...entries);
 }
@@ -95,7 +95,7 @@ function stackedBars(host, runs, chosen, partsOf, colours, format) {
 }
 
 function drawLatency(runs, chosen, time) {
-  byId("latency-title").textContent = `Messages of the ${time} delivered within a time`;
+  byId("latency-title").textContent = `Messages of the ${nounFor(time)} delivered within a time`;
   const measured = runs.filter((run) => run[time].latency.length);
   if (!measured.length) return byId("latency").replaceChildren("No messages.");
   const every = measured.flatMap((run) => run[time].latency);
@@ -128,26 +128,27 @@ function drawTrends(scenario, chosen, time) {
     const valueOf = (other) => other.varied[varying][1];
     if (line.every((other) => isFinite(valueOf(other)))) line.sort((a, b) => valueOf(a) - valueOf(b));
     const mappers = new Map(line.flatMap((other) => other.entries).map((e) => [e.index, e]));
-    const series = [...mappers.values()].map(({ label, index }) => ({
+    const series = [...mappers.values()].map(({ label, index, style }) => ({
       label,
-      index,
+      style,
       chosen: index === chosen.index,
       points: line.map((other, at) => {
         const entry = other.entries.find((entry) => entry.index === index);
-        return [at, entry?.[`${time}_cycles`] ?? null, entry?.[`${time}_cycles_std`] ?? 0];
+        if (!entry) return [at, null, 0];
+        return [at, ...["", "_std"].map((end) => entry[`${time}_cycles${end}`] * entry.timePerCycle)];
       }),
     }));
     const top = largest(series.flatMap(({ points }) => points.map(([, y, spread]) => y + spread)));
     const ticks = line.map((other, at) => [at, valueOf(other)]);
     const host = element("div");
-    const title = element("h3", {}, `Cycles of the ${time} against ${setting}`);
+    const title = element("h3", {}, `The ${time} against ${setting}, in ${data.timeUnit}`);
     byId("trends").append(element("figure", {}, title, host));
     lineChart(host, {
       x: {
         low: -0.3, high: line.length - 0.7, label: `${setting} (values evenly spaced)`,
         ticks: ticks.filter(([at]) => at % Math.ceil(line.length / 8) === 0),
       },
-      y: axisFromZero(top * 1.05, "cycles"),
+      y: axisFromZero(top * 1.05, data.timeUnit),
       height: 240,
       dots: true,
       series,

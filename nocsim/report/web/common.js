@@ -21,7 +21,8 @@ const largest = (values) => values.reduce((most, value) => Math.max(most, value)
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const whole = (value) => Math.round(value).toLocaleString("en");
 const percent = (share) => `${Math.round(100 * share)}%`;
-const colourOf = (index) => data.colours[index % data.colours.length];
+const colourOf = (style) => data.colours[style % data.colours.length];
+const nounFor = (time) => (time === "step" ? data.stepNoun : time);
 
 function withPrefix(value, unit = "") {
   const power = value ? Math.min(4, Math.max(-4, Math.floor(Math.log10(value) / 3))) : 0;

@@ -1,8 +1,8 @@
 // The controls, and what is redrawn when they change.
 
 const PLAY_MILLISECONDS = 160;
-const PART_COLOURS = ["#0072b2", "#e3d322", "#56b4e9", "#e69f00", "#005a41", "#cc79a7", "#8a9099"];
-const ACTIVITY_COLOURS = ["#3a3f47", "#cc79a7", "#ccd1d8", "#8a9099"];
+const ENERGY_COLOURS = ["#0072b2", "#e3d322", "#56b4e9", "#e69f00", "#005a41", "#cc79a7", "#8a9099"];
+const ACTIVITY_COLOURS = ["#3a3f47", "#cc79a7", "#ccd1d8", "#8a9099", "#56b4e9"];
 
 // `mapper` is an index that is the same in every scenario. Slice 0 is the whole run.
 const view = { scenario: null, runs: [], mapper: null, time: "step", slice: 0 };
@@ -52,18 +52,18 @@ function drawAll() {
       "This run's drawings are left out to keep the report small. nocsim's plot functions draw them.";
     return;
   }
-  const path = view.time === "step" ? run.path : "";
-  byId("limit").textContent = `With ${entry.label}, ${run[view.time].limit} ${path}`;
-  byId("source").textContent =
+  const limit = view.time === "step" ? run.limit : `With ${entry.label}:`;
+  byId("limit").textContent = `${limit} ${run[view.time].bound}`;
+  byId("source").textContent = data.stepNoun === "trace" ? "Energy leaves out arithmetic and memory." :
     `The drawings are of the first batch with seed ${entry.seed}. Energy is a mean over all batches.`;
   byId("tiles").hidden = view.time !== "step";
   drawMoment();
   drawLatency(view.runs, run, view.time);
   const stack = (id, ...rest) => stackedBars(byId(id), view.runs, run, ...rest);
   const cycles = (amount) => `${whole(amount)} cycles`;
-  stack("by-stage", (run) => run.byStage, data.stageColours, cycles);
+  stack("by-part", (run) => run.byPart, data.partColours, cycles);
   stack("by-activity", (run) => run.byActivity, ACTIVITY_COLOURS, cycles);
-  stack("energy", (run) => run.joules, PART_COLOURS, (joules) => withPrefix(joules, "J"));
+  stack("energy", (run) => run.joules, ENERGY_COLOURS, (joules) => withPrefix(joules, "J"));
 }
 
 function markChoices(entry) {
@@ -86,7 +86,7 @@ function drawMoment() {
   byId("slider").max = traffic.edges.length - 1;
   byId("slider").value = view.slice = Math.min(view.slice, traffic.edges.length - 1);
   const band = view.slice ? traffic.edges.slice(view.slice - 1, view.slice + 1) : null;
-  byId("span").value = band ? `cycles ${band.map(whole).join(" to ")}` : `the whole ${view.time}`;
+  byId("span").value = band ? `cycles ${band.map(whole).join(" to ")}` : `the whole ${nounFor(view.time)}`;
   drawLoad(run, traffic);
   drawActivity(traffic, band);
   if (view.time === "step") drawTimeline(run, band);
@@ -99,7 +99,7 @@ function drawLoad({ network, timeline }, traffic) {
   const linkName = (link) => `router ${network.src[link]} to ${network.dst[link]}`;
   const linkLoad = (link) => (view.slice ? `${loads[link]}% of this slice` : share(loads[link]));
   const describeTile = (tile) => !network.tileAlive[tile] ? `Tile ${tile} is dead` : [
-    `Tile ${tile}, over the whole ${view.time}`,
+    `Tile ${tile}, over the whole ${nounFor(view.time)}`,
     `sends for ${share(traffic.injected[tile])}`,
     `receives for ${share(traffic.ejected[tile])}`,
     ...(view.time === "step" ? [`computes for ${share(timeline.computeCycles[tile])}`] : []),
@@ -120,8 +120,8 @@ function drawLoad({ network, timeline }, traffic) {
   const port = (tile, cycles) => `tile ${tile}, ${share(cycles)}`;
   byId("busiest").replaceChildren(
     ...busiest("link", loads, (link) => `${linkName(link)}, ${linkLoad(link)}`),
-    ...busiest(`sender of the ${view.time}`, traffic.injected, port),
-    ...busiest(`receiver of the ${view.time}`, traffic.ejected, port),
+    ...busiest(`sender of the ${nounFor(view.time)}`, traffic.injected, port),
+    ...busiest(`receiver of the ${nounFor(view.time)}`, traffic.ejected, port),
   );
 }
 

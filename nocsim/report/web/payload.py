@@ -12,13 +12,13 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from nocsim.report import measures
-from nocsim.report.findings import featured, limit_words, path_words
+from nocsim.report.findings import bound_words, featured, limit_words
 from nocsim.report.floor_plan import Strokes, floor_plan_of
 from nocsim.report.heat import DAMAGE_COLOUR, HEAT
-from nocsim.report.scenarios import TIMES, Entry, Scenario
+from nocsim.report.scenarios import TIMES, Entry, Scenario, TimeUnit, noun_for
 from nocsim.report.style import COLOURS
-from nocsim.report.timeline import STAGE_COLOURS
-from nocsim.study import LATENCY_LEVELS, Detail, RecordedTraffic
+from nocsim.report.timeline import PART_COLOURS
+from nocsim.study import LATENCY_LEVELS, Detail, RecordedTraffic, Run
 from nocsim.wafer.network import Network
 
 DETAIL_BYTES = 7_500_000  # Runs past this keep their row in the table, and have no drawings.
@@ -27,7 +27,7 @@ _SLICE_VALUES = 5_000_000  # Over all links, runs and slices of time.
 _SLICES = (8, 64)
 _TIMELINE_ROWS = 256
 _TIMELINE_COLUMNS = 480
-_BUSY_LEVELS = 31  # A timeline's cell is a byte: three bits of stage and five of how busy.
+_BUSY_LEVELS = 31  # A timeline's cell is a byte: 3 bits name the part, and 5 say how busy.
 _FIGURES = ("step_cycles", "exchange_cycles", "step_cycles_std", "exchange_cycles_std")
 
 
@@ -36,17 +36,19 @@ def payload(scenarios: Sequence[Scenario]) -> dict[str, Any]:
     links = sum(entry.run.detail.network.n_links for entry in entries)
     slices = int(np.clip(_SLICE_VALUES // max(len(TIMES) * links, 1), *_SLICES))
     details = _Details(slices)
+    unit = TimeUnit.of(scenarios)
     common = dict(entries[0].run.settings)
     first = featured(scenarios)  # These get their share of the budget before the others.
-    encoded = {s: _scenario(s, details, common) for s in dict.fromkeys([*first, *scenarios])}
+    encoded = {s: _scenario(s, details, common, unit) for s in dict.fromkeys([*first, *scenarios])}
     return {
         "scenarios": [encoded[scenario] for scenario in scenarios],
         "opening": scenarios.index(first[0]),
         "networks": details.networks,
         "settings": {key: _setting_text(value) for key, value in common.items()},
         "latencyLevels": LATENCY_LEVELS.tolist(),
-        "stages": measures.STAGES,
-        "stageColours": STAGE_COLOURS,
+        "partColours": PART_COLOURS,
+        "stepNoun": noun_for("step", scenarios),
+        "timeUnit": unit.name,
         "colours": COLOURS,
         "heat": [to_hex(colour) for colour in HEAT(np.linspace(0, 1, 101))],
         "damageColour": DAMAGE_COLOUR,
@@ -68,17 +70,18 @@ class _Details:
         key = _digest(network)
         drawing = "" if key in self.networks else _pack_json(_network(network))
         summary: dict[str, Any] = {
-            "path": path_words(run),
-            "byStage": measures.cycles_by_stage(run),
-            "byActivity": measures.cycles_by_activity(run),
+            "limit": limit_words(entry),
+            "parts": run.critical_path.parts,
+            "byPart": run.critical_path.by_part,
+            "byActivity": run.critical_path.by_activity,
             "joules": measures.joules_by_part(entry),
             "timeline": _timeline_rows(run.detail),
         }
         arrays = {}
         for time in TIMES:
             summary[time], arrays[time] = _traffic(network, entry.traffic(time), self._slices)
-            summary[time]["limit"] = limit_words(run, time)
-        arrays["timeline"] = _timeline_cells(run.detail, summary["timeline"]["tiles"])
+            summary[time]["bound"] = bound_words(run, "step" if run.is_trace else time)
+        arrays["timeline"] = _timeline_cells(run, summary["timeline"]["tiles"])
         detail = {"summary": _pack_json(summary)} | {k: _pack(v) for k, v in arrays.items()}
         self._spent_bytes += len(drawing) + sum(map(len, detail.values()))
         if self._spent_bytes > DETAIL_BYTES:
@@ -87,7 +90,9 @@ class _Details:
         return detail | {"network": key}
 
 
-def _scenario(scenario: Scenario, details: _Details, common: dict[str, Any]) -> dict[str, Any]:
+def _scenario(
+    scenario: Scenario, details: _Details, common: dict[str, Any], unit: TimeUnit
+) -> dict[str, Any]:
     settings = scenario.entries[0].run.settings
     return {
         "title": scenario.title,
@@ -104,6 +109,8 @@ def _scenario(scenario: Scenario, details: _Details, common: dict[str, Any]) -> 
             {
                 "label": entry.label,
                 "index": entry.index,
+                "style": entry.style,
+                "timePerCycle": unit.per_cycle(entry.run),
                 "seed": entry.run.seed,
                 **{name: _finite(entry.figures[name]) for name in _FIGURES},
                 "detail": details.encode(entry),
@@ -176,9 +183,9 @@ def _timeline_rows(detail: Detail) -> dict[str, Any]:
     }
 
 
-def _timeline_cells(detail: Detail, tiles: list[int]) -> np.ndarray:
-    busy, stage = measures.tile_activity(detail, _TIMELINE_COLUMNS)
-    return stage[tiles] * (_BUSY_LEVELS + 1) + np.ceil(busy[tiles] * _BUSY_LEVELS)
+def _timeline_cells(run: Run, tiles: list[int]) -> np.ndarray:
+    busy, part = measures.tile_activity(run, _TIMELINE_COLUMNS)
+    return part[tiles] * (_BUSY_LEVELS + 1) + np.ceil(busy[tiles] * _BUSY_LEVELS)
 
 
 def _digest(network: Network) -> str:

@@ -21,27 +21,27 @@ function drawActivity(traffic, band) {
     height: 130,
     band,
     series: [
-      { label: "use of the busiest link", index: 0, points: steps(largest) },
-      { label: "mean of all links", index: 1, points: steps((use) => sum(use) / (use.length || 1)) },
+      { label: "use of the busiest link", style: 0, points: steps(largest) },
+      { label: "mean of all links", style: 1, points: steps((use) => sum(use) / (use.length || 1)) },
     ],
   });
 }
 
-const stageOf = (cell) => Math.floor(cell / (BUSY_LEVELS + 1));
+const partOf = (cell) => Math.floor(cell / (BUSY_LEVELS + 1));
 const busyOf = (cell) => (cell % (BUSY_LEVELS + 1)) / BUSY_LEVELS;
 
 function timelinePicture({ cells, columns, tiles }) {
   const image = new ImageData(columns, tiles.length);
-  const colours = data.stageColours.map((hex) =>
+  const colours = data.partColours.map((hex) =>
     [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)));
-  cells.forEach((cell, at) => image.data.set([...colours[stageOf(cell)], 255 * busyOf(cell)], 4 * at));
+  cells.forEach((cell, at) => image.data.set([...colours[partOf(cell)], 255 * busyOf(cell)], 4 * at));
   const picture = element("canvas", { width: image.width, height: image.height });
   picture.getContext("2d").putImageData(image, 0, 0);
   return picture;
 }
 
 // It has the margins of the chart above it, so that the two share their axis of time.
-function drawTimeline({ timeline, step }, band) {
+function drawTimeline({ timeline, step, parts }, band) {
   const canvas = byId("timeline");
   const { tiles, columns, cells } = timeline;
   const rowPixels = Math.min(16, Math.floor(TIMELINE_PIXELS / tiles.length));
@@ -66,12 +66,12 @@ function drawTimeline({ timeline, step }, band) {
     const [row, share] = [Math.floor((y - top) / rowPixels), (x - MARGIN.left) / width];
     if (!(row in tiles) || share < 0 || share >= 1) return null;
     const cell = cells[row * columns + Math.floor(share * columns)];
-    const doing = busyOf(cell) ? data.stages[stageOf(cell)] : "waiting";
+    const doing = busyOf(cell) ? parts[partOf(cell)] : "waiting";
     return `Tile ${tiles[row]}, near cycle ${whole(share * step.cycles)}: ${doing}`;
   });
-  timeline.stages ??= [...new Set(cells.filter(busyOf).map(stageOf))].sort();
+  timeline.partsShown ??= [...new Set(cells.filter(busyOf).map(partOf))].sort();
   byId("timeline-key").replaceChildren(
-    ...timeline.stages.map((stage) => swatch(data.stageColours[stage], data.stages[stage])));
+    ...timeline.partsShown.map((part) => swatch(data.partColours[part], parts[part])));
   const rows = timeline.group > 1 ? `the busiest of ${timeline.group} tiles` : "a tile";
   byId("timeline-caption").textContent = `Each row is ${rows}, coloured while it computes.`;
 }

@@ -91,7 +91,7 @@ class _Round:
     def _submit(self, group: Sequence[LoadedPoint], priority: int) -> None:
         first = group[0]
         if stored := self._store.find_placement(first.placement_key):
-            mapped = self._share(stored)
+            mapped = self._call(tasks.restore, *stored, *self._inputs(first), priority=priority)
         else:
             inputs = first.point.mapper, *self._inputs(first)
             mapped = self._call(tasks.place, *inputs, priority=priority)

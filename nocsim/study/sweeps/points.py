@@ -167,6 +167,9 @@ class _FileFinder:
 
     def graph(self, name: str, workload: Workload) -> SweepInput:
         located = self.locate(name, may_be_folder=True)
+        if located == name:  # The file's name may be followed by the graph's own widths.
+            file = graphs.split_widths(name)[0]
+            located = self.locate(file, may_be_folder=True) + name.removeprefix(file)
         return self._input(located, graphs.input_files(located, workload.graph))
 
     def wafer(self, name: str, settings: Settings) -> SweepInput:

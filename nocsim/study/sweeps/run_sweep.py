@@ -91,6 +91,8 @@ def sweep(
             dataclasses.replace(graph, name=point.graph.located)
             for graph, point in {each.graph: each.point for each in loaded}.items()
         )
+        for point in {each.point.training_key: each.point for each in loaded}.values():
+            point.workload.training.warn_of_unused_settings()
         finishing = dispatch(client, loaded, store, engine) if loaded else ()
         with progress("sweeping", len(todo)) as advance:
             for point, outcome in chain(unbuilt, finishing):

@@ -33,7 +33,7 @@ from nocsim.study.sweeps.keys import omitted_defaults
 from nocsim.study.training import TimedPlacement
 
 STORE_KIND = "sweep"
-STORE_VERSION = 1
+STORE_VERSION = 2
 
 _INDEX = "index.json"
 _INDEX_SIGNATURE = b'"nocsim_points"'
@@ -97,11 +97,12 @@ class Store:
             write_run(self._point(key), run)
         self._failure(key).unlink(missing_ok=True)
 
-    def find_placement(self, key: str) -> TimedPlacement | None:
+    def find_placement(self, key: str) -> tuple[Placement, float] | None:
+        """Return a stored placement and the seconds that its mapper took."""
         try:
             with reading_archive(self._placement(key)) as (record, arrays):
                 placement = Placement(arrays["tile_of"], record["dataflow"])
-                return TimedPlacement(placement, record["map_seconds"])
+                return placement, record["map_seconds"]
         except InputError:
             return None
 

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from nocsim.base.errors import InputError, NocsimError
 from nocsim.base.version import MAPPER_VERSIONS, MODEL_VERSION
+from nocsim.gnn import Placement
 from nocsim.study.measurement import gather_run, measure
 from nocsim.study.runs import Case, Run
 from nocsim.study.sweeps.points import SweepInput
@@ -31,6 +32,10 @@ def place(mapper: SweepInput, training: Training, wafer: Wafer) -> TimedPlacemen
         raise InputError(f"mapper {mapper.located} called exit({error.code!r})") from None
     mapper.check_unchanged()
     return mapped
+
+
+def restore(stored: Placement, seconds: float, training: Training, wafer: Wafer) -> TimedPlacement:
+    return training.restore(stored, seconds, wafer)
 
 
 def simulate(
