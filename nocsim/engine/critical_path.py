@@ -1,19 +1,27 @@
-"""Walking back from the end of a run, through whatever came last each time."""
+"""The critical path: the chain of tasks and messages that decided a run's length.
+
+It is found backwards. From whatever ended last, go to the message that a task waited for longest,
+then to the task that released that message, and so on.
+"""
 
 import numpy as np
 
+from nocsim.base.arrays import run_ends
 from nocsim.engine.shared.protocol import Deliveries, TaskTimes
 from nocsim.trace import NO_TASK, Trace
+from nocsim.trace.groups import Groups
 
 ACTIVITIES = ("compute", "tile wait", "source queue", "network", "not released")
 _COMPUTE, _TILE_WAIT, _SOURCE_QUEUE, _NETWORK, _NOT_RELEASED = range(len(ACTIVITIES))
 _NO_MESSAGE = -1
 
 
-def critical_cycles(trace: Trace, times: Deliveries, task_times: TaskTimes) -> np.ndarray:
+def critical_cycles(
+    trace: Trace, times: Deliveries, task_times: TaskTimes, sums: Groups
+) -> np.ndarray:
     """Return the cycles on the critical path, by [phase, activity]."""
     messages, tasks = trace.messages, trace.tasks
-    path_messages, path_tasks = walk_back(trace, times, task_times)
+    path_messages, path_tasks = walk_back(trace, times, task_times, sums)
     could_release = np.append(task_times.finished, 0)[messages.after[path_messages]]
     _, released, injected, delivered = (column[path_messages] for column in times)
     ready, started, finished = (column[path_tasks] for column in task_times)
@@ -30,8 +38,10 @@ def critical_cycles(trace: Trace, times: Deliveries, task_times: TaskTimes) -> n
 
 
 def walk_back(
-    trace: Trace, times: Deliveries, task_times: TaskTimes
+    trace: Trace, times: Deliveries, task_times: TaskTimes, sums: Groups
 ) -> tuple[list[int], list[int]]:
+    """Return the rows of the messages and of the tasks on the critical path, last first."""
+    cause = _last_rows_of_sums(times, sums)
     feeds, after = trace.messages.feeds, trace.messages.after
     # The extra last entry takes the messages that feed no task.
     last_input = np.full(len(trace.tasks) + 1, _NO_MESSAGE)
@@ -45,9 +55,19 @@ def walk_back(
     messages, tasks = [], []
     while message != _NO_MESSAGE or task != NO_TASK:
         if task == NO_TASK:
+            message = int(cause[message])
             messages.append(message)
             message, task = _NO_MESSAGE, int(after[message])
         else:
             tasks.append(task)
             message, task = int(last_input[task]), NO_TASK
     return messages, tasks
+
+
+def _last_rows_of_sums(times: Deliveries, sums: Groups) -> np.ndarray:
+    """Return the row to blame for each delivery: itself, or its sum's row that was sent last."""
+    order = np.lexsort((times.injected[sums.rows], sums.group))
+    last_row = sums.rows[order[run_ends(sums.group[order])]]
+    cause = np.arange(len(times.id))
+    cause[sums.rows] = last_row[sums.group]
+    return cause

@@ -1,4 +1,4 @@
-"""What a simulation gives."""
+"""The result of a simulation, and the tables that are made from it."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nocsim.engine.bounds import Bound
-from nocsim.engine.bounds.bound import zero_load_cycles
+from nocsim.engine.bounds.zero_load import zero_load_cycles
 from nocsim.engine.critical_path import ACTIVITIES, critical_cycles, walk_back
-from nocsim.engine.shared.channels import Channels
+from nocsim.engine.shared.channels import NO_ROUTER, Channels
 from nocsim.engine.shared.protocol import Deliveries, TaskTimes
 from nocsim.trace import Trace
+from nocsim.trace.groups import Groups
 from nocsim.wafer import Wafer
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One simulated trace. Its tables are made when first asked for."""
+    """What happened in one run of a trace. Each table is made when it is first asked for."""
 
     cycles: int
     """When the last message was delivered or the last task ended."""
@@ -39,11 +40,23 @@ class Result:
     _channels: Channels = field(repr=False)
     _channel_flits: np.ndarray = field(repr=False)
     _stall_cycles: np.ndarray = field(repr=False)
+    _sums: Groups = field(repr=False)
+    _accumulator_flits: np.ndarray = field(repr=False)
 
     @property
     def flit_traversals(self) -> int:
-        """Flits times the routers that they crossed."""
+        """How often a flit crossed a router's switch. Each copy of a multicast counts."""
         return self._channels.count_traversals(self._channel_flits)
+
+    @property
+    def summed_flits(self) -> int:
+        """The flits that went into the routers' accumulators, to be added."""
+        return int(self._channel_flits[self._channels.accumulator_inputs].sum())
+
+    @property
+    def accumulator_bytes(self) -> int:
+        """The most bytes of sums that any one router held at once."""
+        return int(self._accumulator_flits.max()) * self.wafer.router.flit_bytes
 
     @cached_property
     def messages(self) -> pd.DataFrame:
@@ -82,30 +95,31 @@ class Result:
 
     @cached_property
     def routers(self) -> pd.DataFrame:
-        """`stall_cycles` sums, over input VCs, the cycles in which a flit lacked a credit."""
-        flits = np.zeros(len(self._stall_cycles), np.int64)
-        for part in self._channels.links, self._channels.ejections:
-            np.add.at(flits, self._channels.src_router[part], self._channel_flits[part])
+        """One row a router. `stall_cycles` adds up the cycles that its VCs waited for a credit."""
+        flits, router = np.zeros(len(self._stall_cycles), np.int64), self._channels.src_router
+        np.add.at(flits, router[router != NO_ROUTER], self._channel_flits[router != NO_ROUTER])
         return _table("router", flits=flits, stall_cycles=self._stall_cycles)
 
     @cached_property
     def tiles(self) -> pd.DataFrame:
+        """One row a tile. `busy_cycles` is the time that it spent on tasks."""
         busy_cycles = np.zeros(self._channels.n_tiles, np.int64)
         times = self._task_times
         np.add.at(busy_cycles, self.trace.tasks.tile, times.finished - times.started)
         return _table(
             "tile",
-            injected_flits=self._channel_flits[self._channels.injections],
+            injected_flits=self._channels.injected_by_tile(self._channel_flits),
             ejected_flits=self._channel_flits[self._channels.ejections],
             busy_cycles=busy_cycles,
         )
 
     def critical_path(self) -> pd.DataFrame:
-        """Return where the time went, by phase and activity, on the chain that ended last.
+        """Return the cycles on the critical path, by phase and activity.
 
-        The `cycles` column sums to the run's cycles.
+        That path is the chain of tasks and messages that ended last. The `cycles` column sums
+        to the run's cycles.
         """
-        cycles = critical_cycles(self.trace, self._deliveries, self._task_times)
+        cycles = critical_cycles(self.trace, self._deliveries, self._task_times, self._sums)
         phases, activities = np.nonzero(cycles)
         return _table(
             None,
@@ -119,7 +133,7 @@ class Result:
 
         It is what the path's messages would take in an empty network, if each were one flit.
         """
-        rows, _ = walk_back(self.trace, self._deliveries, self._task_times)
+        rows, _ = walk_back(self.trace, self._deliveries, self._task_times, self._sums)
         path = self.trace.messages.take(np.array(rows, np.int64))
         flits = np.minimum(path.bytes, 1)
         return int(zero_load_cycles(self.wafer, self._channels, path.src, path.dst, flits).sum())

@@ -10,25 +10,26 @@ from nocsim.base.cpu_time import compile_free_seconds
 from nocsim.base.errors import DeadlockError, InputError, suggest
 from nocsim.base.progress import progress
 from nocsim.engine.bounds import Bound, bound_of
-from nocsim.engine.compiled import CompiledEngine
+from nocsim.engine.compiled import start_compiled
 from nocsim.engine.reference import Model
 from nocsim.engine.result import Result
-from nocsim.engine.shared.channels import Channels, channels_of, count_flits
+from nocsim.engine.shared.channels import Channels, count_flits
+from nocsim.engine.shared.groups import GroupPlan, plan_groups
 from nocsim.engine.shared.protocol import Deliveries, Engine
 from nocsim.trace import Messages, Trace, check_trace
 from nocsim.wafer import Wafer, build_wafer
 
-ENGINES: dict[str, Callable[[Trace, Wafer], Engine]] = {"compiled": CompiledEngine, "simpy": Model}
+ENGINES = ("compiled", "simpy")
 UserProcess = Callable[[Model], ProcessGenerator]
 MAX_BINS = 64
 _NAMED_PACKETS = 6
 
 
 def bound(trace: Trace, wafer: Wafer | str = "mesh:8x8") -> Bound:
-    """Return, at once, a time that no simulation of the trace can beat."""
+    """Return a time that no simulation of the trace can beat, without simulating it."""
     wafer = build_wafer(wafer)
     check_trace(trace, wafer.network.tile_is_endpoint)
-    return bound_of(trace, wafer)
+    return bound_of(trace, wafer, plan_groups(trace.messages, wafer))
 
 
 def simulate(
@@ -41,9 +42,9 @@ def simulate(
 ) -> Result:
     """Run a trace until every message is delivered and every task has ended.
 
-    `engine` is "compiled" (the default) or "simpy", and the results are the same. Giving `model`,
-    a subclass of `Model`, or `processes`, generator functions that take the model and run beside
-    the hardware, selects "simpy".
+    `engine` is "compiled" (the default) or "simpy". Both give the same results. `model` is a
+    subclass of `Model` with hardware of your own. `processes` are generator functions that take the
+    model and run beside the hardware. Either of those two arguments selects "simpy".
     """
     processes = [processes] if callable(processes) else processes
     if (model or processes) and engine not in (None, "simpy"):
@@ -51,7 +52,9 @@ def simulate(
     if model is not None and not (isinstance(model, type) and issubclass(model, Model)):
         raise InputError(f"model is {model!r}; give a subclass of Model that names your parts")
     wafer = build_wafer(wafer)
-    least = bound(trace, wafer)
+    check_trace(trace, wafer.network.tile_is_endpoint)
+    groups = plan_groups(trace.messages, wafer)
+    least = bound_of(trace, wafer, groups)
     start_seconds = compile_free_seconds()
     sent_by_processes: list[Messages] = []
     running: Engine
@@ -61,15 +64,17 @@ def simulate(
         for process in processes:
             custom.attach(_started(process, custom))
     else:
-        running = start_engine(engine, trace, wafer)
-    channels = channels_of(wafer)
-    bin_cycles, totals = _run_in_bins(running, channels, least.cycles)
+        running = start_engine(engine, trace, wafer, groups)
+    bin_cycles, totals = _run_in_bins(running, groups.channels, least.cycles)
     if sent_by_processes:
         trace = replace(trace, messages=Messages.join([trace.messages, *sent_by_processes]))
-        least = bound_of(trace, wafer)
-    deliveries, task_times = _in_trace_order(running.take_deliveries()), running.task_times()
+        least = bound_of(trace, wafer, groups)
+    deliveries, task_times = (
+        _in_trace_order(running.take_deliveries(), groups),
+        running.task_times(),
+    )
     channel_flits = running.channel_flits()
-    _check_conservation(trace, wafer, channels, channel_flits, deliveries)
+    _check_conservation(trace, wafer, groups, channel_flits, deliveries)
     cycles = int(max(deliveries.delivered.max(initial=0), task_times.finished.max(initial=0)))
     return Result(
         cycles=cycles,
@@ -81,7 +86,9 @@ def simulate(
         wafer=wafer,
         _deliveries=deliveries,
         _task_times=task_times,
-        _channels=channels,
+        _channels=groups.channels,
+        _sums=groups.sums,
+        _accumulator_flits=running.accumulator_flits(),
         _channel_flits=channel_flits,
         _stall_cycles=running.stall_cycles(),
     )
@@ -99,14 +106,15 @@ def check_engine(name: str | None) -> None:
         raise InputError(f"unknown engine '{name}'; {suggest(str(name), ENGINES)}")
 
 
-def start_engine(name: str | None, trace: Trace, wafer: Wafer) -> Engine:
+def start_engine(name: str | None, trace: Trace, wafer: Wafer, groups: GroupPlan) -> Engine:
     check_engine(name)
-    return ENGINES[name or "compiled"](trace, wafer)
+    return Model(trace, wafer) if name == "simpy" else start_compiled(trace, wafer, groups)
 
 
 def _run_in_bins(engine: Engine, channels: Channels, least_cycles: int) -> tuple[int, np.ndarray]:
-    """Return the bins' length, and each link's flits up to the end of each bin.
+    """Run to the end in stretches of equal length, called bins.
 
+    Returns the cycles in a bin, and the flits that each link had carried by the end of each bin.
     The run's length is not known beforehand, so bins are merged in pairs whenever they run out.
     """
     bin_cycles = 1 << (least_cycles // MAX_BINS).bit_length()
@@ -136,18 +144,22 @@ def describe_deadlock(engine: Engine, channels: Channels) -> str:
     return f"deadlock by cycle {engine.now}; blocked: {'; '.join(named)}{more}"
 
 
-def _in_trace_order(deliveries: Deliveries) -> Deliveries:
+def _in_trace_order(deliveries: Deliveries, groups: GroupPlan) -> Deliveries:
+    """Sort deliveries by row, and give each copy of a multicast the times of its one sending."""
     position = np.empty_like(deliveries.id)
     position[deliveries.id] = np.arange(len(position))
-    return Deliveries(*(column[position] for column in deliveries))
+    ordered = Deliveries(*(column[position] for column in deliveries))
+    for column in ordered.released, ordered.injected:
+        column[groups.copied_rows] = column[groups.original_rows]
+    return ordered
 
 
 def _check_conservation(
-    trace: Trace, wafer: Wafer, channels: Channels, flits: np.ndarray, deliveries: Deliveries
+    trace: Trace, wafer: Wafer, groups: GroupPlan, flits: np.ndarray, deliveries: Deliveries
 ) -> None:
-    expected = count_flits(trace.messages.bytes, wafer).sum()
-    injected, ejected = flits[channels.injections].sum(), flits[channels.ejections].sum()
-    if not expected == injected == ejected or len(deliveries.id) != len(trace.messages):
-        raise RuntimeError(
-            f"the trace has {expected} flits, but {injected} were sent and {ejected} delivered"
-        )
+    """Stop if an engine has lost or invented a flit."""
+    sizes, channels = count_flits(trace.messages.bytes, wafer), groups.channels
+    expected = int(groups.sent_flits(sizes).sum()), int(groups.received_flits(sizes).sum())
+    counted = int(flits[channels.injections].sum()), int(flits[channels.ejections].sum())
+    if counted != expected or len(deliveries.id) != len(trace.messages):
+        raise RuntimeError(f"the flits sent and delivered should be {expected}, but are {counted}")

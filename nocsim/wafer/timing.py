@@ -71,6 +71,16 @@ class RouterTiming:
         return self.head_cycles + self.flit_cycles(latency_cycles)
 
     @property
+    def to_accumulator_cycles(self) -> int:
+        """From a flit's winning the switch until an accumulator has added it."""
+        return self.switch_cycles + self.add_cycles
+
+    @property
+    def merge_cycles(self) -> int:
+        """The time that a router adds to a packet of one flit by passing it through a sum."""
+        return self.head_cycles + self.to_accumulator_cycles + self.injection_cycles(0)
+
+    @property
     def end_cycles(self) -> int:
         """The time that a flit takes besides its hops: into the first router, and out of the last.
 

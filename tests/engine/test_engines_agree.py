@@ -6,9 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nocsim.engine import simulate
-from nocsim.trace import NO_TASK, Messages, Trace
+from nocsim.trace import Messages, Trace
 from nocsim.wafer import build_wafer
-from tests.engine.random_cases import random_trace, simulate_on_both
+from tests.engine.random_cases import (
+    check_dependencies,
+    check_random_case,
+    random_trace,
+    simulate_on_both,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::nocsim.base.errors.NocsimWarning")
 
@@ -86,14 +91,8 @@ def test_one_vc_carries_more_flits_than_16_bits_can_count(latency_cycles):
     assert result.links.flits.max() == result.tiles.ejected_flits.sum() == 7 * n_packets
 
 
-def check_dependencies(trace, result):
-    messages, tasks = result.messages, result.tasks
-    after_end = np.append(tasks.finished, 0)[trace.messages.after]
-    np.testing.assert_array_equal(messages.released, np.maximum(after_end, trace.messages.cycle))
-    ready = np.zeros(len(tasks), int)
-    feeding = trace.messages.feeds != NO_TASK
-    np.maximum.at(ready, trace.messages.feeds[feeding], messages.delivered[feeding])
-    np.testing.assert_array_equal(tasks.ready, ready)
-    for _, queue in tasks.sort_values("ready", kind="stable").groupby("tile"):
-        free_from = queue.finished.shift(fill_value=0)
-        np.testing.assert_array_equal(queue.started, np.maximum(queue.ready, free_from))
+@pytest.mark.parametrize(
+    "seed", [*range(25), *(pytest.param(s, marks=pytest.mark.slow) for s in range(25, 200))]
+)
+def test_engines_agree_on_multicasts_sums_and_ports(seed):
+    check_random_case(seed)

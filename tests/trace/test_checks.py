@@ -58,3 +58,30 @@ def test_too_many_rows_are_refused_before_they_are_looked_at():
 def test_columns_must_be_whole_numbers_of_one_length(columns, message):
     with pytest.raises(InputError, match=message):
         Messages.of(*columns)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"src": [0, 1], "multicast": 4}, r"message 1: src is 1, but message 0 .* multicast \(4\)"),
+        ({"bytes": [8, 9], "multicast": 0}, "bytes is 9.*same src, bytes, cycle and after"),
+        ({"cycle": [0, 5], "multicast": 0}, "cycle is 5"),
+        ({"after": [-1, 0], "multicast": 0}, "after is 0"),
+        ({"dst": [0, 1], "sum": 2}, r"same sum \(2\) has 0; .* same dst and bytes"),
+        ({"bytes": [8, 0], "sum": 2}, "bytes is 0"),
+        ({"multicast": [-1, 0], "sum": 0}, "message 1: it is in both"),
+        ({"sum": -2}, "sum is -2"),
+        ({"after": [-1, 0], "feeds": [0, -1], "sum": 6}, "cycle among tasks .*sum 6"),
+    ],
+)
+def test_a_faulty_group_is_refused(columns, message):
+    messages = Messages.of(**{"src": [0, 0], "dst": 0, "bytes": 8, **columns})
+
+    with pytest.raises(InputError, match=message):
+        check_trace(Trace(messages, Tasks.of([0], 1)), ALIVE)
+
+
+def test_a_table_made_without_the_group_columns_has_no_groups():
+    messages = Messages(*[np.zeros(2, np.int64)] * 7)
+
+    assert messages.multicast.tolist() == messages.sum.tolist() == [-1, -1]

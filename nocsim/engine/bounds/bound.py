@@ -1,25 +1,23 @@
-"""The busiest link, port or tile, or the longest dependency chain at zero load."""
+"""The bound: the work of the busiest link, port or tile, or the longest chain of dependencies."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from nocsim.engine.bounds.kernels import add_forced_flits, longest_chain
-from nocsim.engine.shared.channels import (
-    Channels,
-    channels_of,
-    count_flits,
-)
+from nocsim.engine.bounds.kernels import longest_chain
+from nocsim.engine.bounds.link_loads import least_link_flits
+from nocsim.engine.bounds.zero_load import sum_cycles, zero_load_cycles
+from nocsim.engine.shared.channels import Channels, count_flits
 from nocsim.engine.shared.dependencies import index_dependencies
+from nocsim.engine.shared.groups import GroupPlan
 from nocsim.trace import Trace
+from nocsim.trace.groups import dependencies_with_sums
 from nocsim.wafer import Wafer
-
-_ROWS_PER_CALL = 2**20  # Keeps each kernel call short enough for Ctrl-C.
 
 
 @dataclass(frozen=True)
 class Bound:
-    """A lower bound on a trace's cycles: the largest of four."""
+    """A time that no run of a trace can beat. It is the largest of the four times below."""
 
     cycles: int
     limit: str
@@ -27,30 +25,36 @@ class Bound:
     where: str
     """The same in words, with the link or tile named."""
     link_cycles: int
+    """What the busiest link needs for the flits that have no other route."""
     port_cycles: int
+    """What the busiest tile needs to inject its flits, or to eject them."""
     tile_cycles: int
+    """What the busiest tile needs for its tasks."""
     chain_cycles: int
+    """The longest chain of tasks and messages, if none of them ever waits."""
 
 
-def bound_of(trace: Trace, wafer: Wafer) -> Bound:
+def bound_of(trace: Trace, wafer: Wafer, groups: GroupPlan) -> Bound:
     """Return the bound of a trace that has been checked."""
-    channels, messages, tasks = channels_of(wafer), trace.messages, trace.tasks
+    channels, messages, tasks = groups.channels, trace.messages, trace.tasks
     flits = count_flits(messages.bytes, wafer)
-    link_flits = _forced_link_flits(trace, wafer, channels, flits)
-    loads = {
-        # The last flit's own wait on a narrow link does not hold up the link.
+    link_flits = least_link_flits(messages, flits, wafer, groups)
+    injected = _sum_by(messages.src, groups.sent_flits(flits), wafer.n_tiles)
+    ejected = _sum_by(messages.dst, groups.received_flits(flits), wafer.n_tiles)
+    busy_cycles = {
+        # A narrow link stays busy after its last flit, but the run need not wait for that.
         "link": np.maximum((link_flits - 1) * channels.cycles_per_flit[channels.links] + 1, 0),
-        "injection": _sum_by(messages.src, flits, wafer.n_tiles),
-        "ejection": _sum_by(messages.dst, flits, wafer.n_tiles),
+        "injection": -(-injected // channels.tile_ports),
+        "ejection": -(-ejected // channels.tile_ports),
         "tile": _sum_by(tasks.tile, tasks.cycles, wafer.n_tiles),
     }
-    cycles = {"chain": _chain_cycles(trace, wafer, channels, flits)}
-    cycles |= {name: int(load.max(initial=0)) for name, load in loads.items()}
+    cycles = {"chain": _chain_cycles(trace, flits, wafer, groups)}
+    cycles |= {name: int(each.max(initial=0)) for name, each in busy_cycles.items()}
     limit = max(cycles, key=cycles.__getitem__)
     return Bound(
         cycles=cycles[limit],
         limit=limit,
-        where=_describe(limit, loads, channels),
+        where=_describe(limit, busy_cycles, channels),
         link_cycles=cycles["link"],
         port_cycles=max(cycles["injection"], cycles["ejection"]),
         tile_cycles=cycles["tile"],
@@ -58,68 +62,31 @@ def bound_of(trace: Trace, wafer: Wafer) -> Bound:
     )
 
 
-def _describe(limit: str, loads: dict[str, np.ndarray], channels: Channels) -> str:
+def _describe(limit: str, busy_cycles: dict[str, np.ndarray], channels: Channels) -> str:
     if limit == "chain":
         return "the longest chain of dependencies"
-    busiest = int(loads[limit].argmax())
-    if limit == "tile":
-        return f"compute on tile {busiest}"
-    first = {"link": channels.links, "injection": channels.injections}.get(
-        limit, channels.ejections
-    )
-    return channels.describe(first.start + busiest)
+    busiest = int(busy_cycles[limit].argmax())
+    if limit == "link":
+        return channels.describe(busiest)
+    return f"compute on tile {busiest}" if limit == "tile" else f"{limit} port of tile {busiest}"
 
 
-def _sum_by(groups: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
-    sums = np.zeros(n_groups, np.int64)
-    np.add.at(sums, groups, values)
+def _sum_by(tile: np.ndarray, values: np.ndarray, n_tiles: int) -> np.ndarray:
+    sums = np.zeros(n_tiles, np.int64)
+    np.add.at(sums, tile, values)
     return sums
 
 
-def _forced_link_flits(
-    trace: Trace, wafer: Wafer, channels: Channels, flits: np.ndarray
-) -> np.ndarray:
-    table = wafer.routes
-    first_option = np.minimum(table.rule_start[:-1], len(table.option_port) - 1)
-    # A rule may offer one way in several options, as an escape and an adaptive VC do.
-    ways = table.option_port.astype(np.int64) << 32 | table.option_state
-    one_way = np.minimum.reduceat(ways, first_option) == np.maximum.reduceat(ways, first_option)
-    only_port = np.where(one_way, table.option_port[first_option], np.int32(-1))
-    link_flits = np.zeros(channels.n_links, np.int64)
-    for start in range(0, len(flits), _ROWS_PER_CALL):
-        rows = slice(start, start + _ROWS_PER_CALL)
-        add_forced_flits(
-            link_flits,
-            start,
-            wafer.network.tile_router[trace.messages.src[rows]],
-            trace.messages.dst[rows],
-            flits[rows],
-            wafer.router.packet_flits,
-            table.rule_of,
-            only_port,
-            table.option_state[first_option],
-            channels.leaving,
-            channels.dst_router,
-            np.zeros(table.first_states, np.int64),
-        )
-    return link_flits
-
-
-def zero_load_cycles(
-    wafer: Wafer, channels: Channels, src: np.ndarray, dst: np.ndarray, flits: np.ndarray
-) -> np.ndarray:
-    """Return the least latency of each message, were its best route empty and its buffers deep."""
-    hop_cycles = wafer.timing.head_cycles + channels.flit_cycles
-    on_links = wafer.route_costs_between(src, dst, hop_cycles[channels.links], best=True)
-    at_ends = channels.flit_cycles[channels.injections][src] + hop_cycles[channels.ejections][dst]
-    return np.where(flits > 0, on_links.astype(np.int64) + at_ends + flits - 1, 1)
-
-
-def _chain_cycles(trace: Trace, wafer: Wafer, channels: Channels, flits: np.ndarray) -> int:
-    messages, n_tasks = trace.messages, len(trace.tasks)
-    latency = zero_load_cycles(wafer, channels, messages.src, messages.dst, flits)
+def _chain_cycles(trace: Trace, flits: np.ndarray, wafer: Wafer, groups: GroupPlan) -> int:
+    messages, sums = trace.messages, groups.sums
+    latency = zero_load_cycles(wafer, groups.channels, messages.src, messages.dst, flits)
+    after, feeds = dependencies_with_sums(messages, len(trace.tasks), sums)
+    task_cycles, earliest = trace.tasks.cycles, messages.cycle
+    if len(sums.rows):  # The extra tasks and rows that stand for sums take no time.
+        latency[sums.rows] = sum_cycles(messages, flits, wafer, groups)
+        latency, earliest = (np.pad(column, (0, len(sums.rows))) for column in (latency, earliest))
+        task_cycles = np.pad(task_cycles, (0, len(sums.first_row)))
+    n_tasks = len(task_cycles)
+    dependencies = index_dependencies(after, feeds, earliest, n_tasks)
     scratch = np.zeros(n_tasks, np.int64), np.empty(n_tasks, np.int64)
-    dependencies = index_dependencies(trace)
-    return longest_chain(
-        trace.tasks.cycles, *dependencies, messages.cycle, latency, messages.feeds, *scratch
-    )
+    return longest_chain(task_cycles, *dependencies, earliest, latency, feeds, *scratch)

@@ -1,9 +1,32 @@
-"""Following routes and dependencies without simulating them."""
+"""The bound's compiled loops, which follow routes and dependencies without simulating them."""
 
 import numpy as np
 
 from nocsim.base.bits import hash_below
-from nocsim.base.kernels import lean_kernel
+from nocsim.base.kernels import lean_kernel, stage
+
+NO_ONE_PORT = -1
+"""In `only_port`: the rule offers a choice."""
+
+
+@stage
+def _split(row: int, flits: int, packet_flits: int, flits_by_state: np.ndarray) -> None:
+    """Add each packet of a message to the count of the routing state in which it starts."""
+    first_states = len(flits_by_state)
+    if first_states == 1:
+        flits_by_state[0] += flits
+        return
+    for number, sent in enumerate(range(0, flits, packet_flits)):
+        flits_by_state[hash_below(row, number, first_states)] += min(packet_flits, flits - sent)
+
+
+@lean_kernel
+def split_by_first_state(
+    rows: np.ndarray, flits: np.ndarray, packet_flits: int, flits_by_state: np.ndarray
+) -> None:
+    """Count the flits of some messages into `flits_by_state`, by [message, first state]."""
+    for index, row in enumerate(rows):
+        _split(row, flits[index], packet_flits, flits_by_state[index])
 
 
 @lean_kernel
@@ -21,21 +44,18 @@ def add_forced_flits(
     link_dst: np.ndarray,
     flits_by_state: np.ndarray,
 ) -> None:
-    """Add each packet's flits to the links that it must cross before its route first forks."""
-    first_states = len(flits_by_state)
+    """Add each packet's flits to the links that it must cross before its route offers a choice.
+
+    `only_port` and `only_state` are by rule. `flits_by_state` is scratch, and starts as zeros.
+    """
     for row in range(len(flits)):
-        if first_states == 1:
-            flits_by_state[0] = flits[row]
-        else:
-            for number, sent in enumerate(range(0, flits[row], packet_flits)):
-                state = hash_below(first_row + row, number, first_states)
-                flits_by_state[state] += min(packet_flits, flits[row] - sent)
-        for first_state in range(first_states):
+        _split(first_row + row, flits[row], packet_flits, flits_by_state)
+        for first_state in range(len(flits_by_state)):
             amount, flits_by_state[first_state] = flits_by_state[first_state], 0
             router, state = np.int64(src_router[row]), first_state
             while amount:
                 rule = rule_of[dst_tile[row], state, router]
-                if only_port[rule] < 0:
+                if only_port[rule] == NO_ONE_PORT:
                     break
                 link = leaving[router, only_port[rule]]
                 if link >= len(link_flits):  # The ejection port.
@@ -58,7 +78,8 @@ def longest_chain(
 ) -> int:
     """Return when a trace would end if nothing ever waited for a tile, port or link.
 
-    Uses up `inputs`; `ready` (zeros) and `stack` are scratch, one entry a task.
+    It overwrites `inputs`. `ready`, which starts as zeros, and `stack` are scratch, with one entry
+    for each task.
     """
     depth = 0
     for task in range(len(inputs)):

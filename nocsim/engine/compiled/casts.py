@@ -1,7 +1,7 @@
 """Integer casts for kernels, which a type checker should see as plain `int`.
 
-An unsigned index spares an access Numba's test for a negative one. Beware that Numba widens two
-unsigned operands to uint64, and makes a float of uint64 with a signed operand.
+Numba tests every signed index for being negative, so an unsigned index is faster. Beware that it
+widens two unsigned operands to uint64, and that uint64 with a signed operand gives a float.
 """
 
 from collections.abc import Callable

@@ -1,15 +1,24 @@
-"""Lists, wheels and heaps, all in arrays. The caller keeps a list's or heap's length."""
+"""Lists, wheels and heaps, all kept in arrays. The caller keeps a list's or a heap's length."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
-from nocsim.engine.compiled.state import NEVER, Wheel
+from nocsim.engine.compiled.records import Record, record_type
 
-Record = Any
-"""One element of a record array. Assigning to its fields changes the array."""
+NEVER = 2**62
+HEAP_ENTRY = record_type(cycle="i8", order="i8", item="i8")
+"""The top of a heap is the entry with the lowest cycle, and then the lowest order."""
+
+
+class Wheel(NamedTuple):
+    """Items that are due in the next few cycles, with a bucket for each cycle, used in turn."""
+
+    items: np.ndarray  # uint32[bucket * bucket_length]
+    bucket_end: np.ndarray  # uint32[bucket]; the number of buckets is a power of two
+    bucket_length: int
 
 
 @stage
@@ -20,31 +29,31 @@ def push_if(wanted: bool, items: np.ndarray, length: int, item: int) -> int:
 
 
 @stage
-def wheel_row(wheel: Wheel, cycle: int) -> int:
-    return u64(cycle & (len(wheel.row_end) - 1))
+def wheel_bucket(wheel: Wheel, cycle: int) -> int:
+    return u64(cycle & (len(wheel.bucket_end) - 1))
 
 
 @stage
 def wheel_push(wheel: Wheel, due_cycle: int, item: int) -> None:
-    row = wheel_row(wheel, due_cycle)
-    wheel.row_end[row] = push_if(True, wheel.items, i64(wheel.row_end[row]), item)
+    bucket = wheel_bucket(wheel, due_cycle)
+    wheel.bucket_end[bucket] = push_if(True, wheel.items, i64(wheel.bucket_end[bucket]), item)
 
 
 @stage
 def wheel_push_all(wheel: Wheel, due_cycle: int, items: np.ndarray, n_items: int) -> None:
-    row = wheel_row(wheel, due_cycle)
-    end = i64(wheel.row_end[row])
+    bucket = wheel_bucket(wheel, due_cycle)
+    end = i64(wheel.bucket_end[bucket])
     for position in range(n_items):
         wheel.items[u64(end + position)] = items[u64(position)]
-    wheel.row_end[row] = end + n_items
+    wheel.bucket_end[bucket] = end + n_items
 
 
 @stage
 def wheel_take(wheel: Wheel, cycle: int) -> tuple[int, int]:
-    """Empty a cycle's row, and return where its items start and end."""
-    row = wheel_row(wheel, cycle)
-    start, end = i64(row) * wheel.row_length, i64(wheel.row_end[row])
-    wheel.row_end[row] = start
+    """Empty a cycle's bucket, and return where its items start and end."""
+    bucket = wheel_bucket(wheel, cycle)
+    start, end = i64(bucket) * wheel.bucket_length, i64(wheel.bucket_end[bucket])
+    wheel.bucket_end[bucket] = start
     return start, end
 
 

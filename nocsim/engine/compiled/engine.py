@@ -1,48 +1,42 @@
-"""The compiled engine's face to Python."""
+"""The Python side of the compiled engine, as far as its two forms share it."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
 from nocsim.engine.compiled import build_state, state
-from nocsim.engine.compiled.cycle import (
-    collect_deliveries,
-    run_cycles,
-    schedule_open_loop,
-    store_messages,
-)
-from nocsim.engine.compiled.port_ids import number_ports
-from nocsim.engine.shared.channels import channels_of, count_flits
+from nocsim.engine.compiled.messages import collect_deliveries, schedule_open_loop, store_messages
+from nocsim.engine.shared.channels import count_flits
 from nocsim.engine.shared.dependencies import index_dependencies
+from nocsim.engine.shared.groups import GroupPlan
 from nocsim.engine.shared.protocol import Deliveries, HeldPacket, TaskTimes
 from nocsim.trace import Messages, Trace
 from nocsim.wafer import Wafer
 
 
-class CompiledEngine:
-    """An `Engine`. Messages live in slots, which are used again once they have been taken."""
+class CompiledEngine(ABC):
+    """An `Engine` that keeps the messages and tasks. A subclass adds the network."""
 
-    def __init__(self, trace: Trace, wafer: Wafer) -> None:
-        self._wafer = wafer
-        self._channels = channels = channels_of(wafer)
-        dependencies = index_dependencies(trace)
-        self._ports = ports = number_ports(channels)
-        self._sizes = sizes = build_state.measure(wafer, channels, ports)
-        self._links = build_state.allocate_links(sizes, channels, ports)
-        self._switch = build_state.allocate_switch(sizes, ports)
-        self._fabric = build_state.allocate_fabric(sizes, channels, ports)
-        self._routes = build_state.allocate_routes(wafer)
-        self._work = build_state.allocate_worklists(sizes, channels, ports)
-        self._traffic = build_state.allocate_traffic(sizes, channels, ports)
-        self._compute = build_state.allocate_compute(trace.tasks, dependencies, channels.n_tiles)
+    FEATURES: ClassVar[frozenset[str]]
+
+    def __init__(self, trace: Trace, wafer: Wafer, groups: GroupPlan) -> None:
+        self._wafer, self._channels = wafer, groups.channels
+        messages, n_tasks = trace.messages, len(trace.tasks)
+        after = messages.after.copy()
+        after[groups.copied_rows] = n_tasks  # Routers make the copies, so no task releases them.
+        dependencies = index_dependencies(after, messages.feeds, messages.cycle, n_tasks)
+        self._routes = build_state.new_routes(wafer.routes)
+        self._traffic = build_state.new_traffic()
+        self._compute = build_state.new_compute(trace.tasks, dependencies, wafer.n_tiles)
         self._counts_array = np.zeros(1, state.COUNTS)
         self._counts = self._counts_array[0]
         self._counts["last_cycle"] = -1
-        self._counts["unfinished"] = len(trace.tasks)
-        self._counts["free_packets"] = len(self._fabric.free_packets)
+        self._counts["unfinished"] = n_tasks
         self._counts["ready_tasks"] = np.count_nonzero(dependencies.inputs == 0)
         self._free_slots = np.empty(0, np.int64)
         self._next_id = 0
-        self._output_flits = np.zeros(ports.n_ids, np.int64)
-        self._store(trace.messages)  # Slots start in order, so the trace's rows are their slots.
+        self._store(messages)
         self._schedule(dependencies.outputs[: dependencies.outputs_start[0]])
 
     @property
@@ -65,20 +59,7 @@ class CompiledEngine:
 
     def advance(self, until: int) -> None:
         while self.now < until:
-            run_cycles(
-                self._switch,
-                self._fabric,
-                self._routes,
-                self._sizes,
-                self._links,
-                self._work,
-                self._traffic,
-                self._compute,
-                self._counts_array,
-                int(until),
-            )
-            self._output_flits += self._switch.output_flits
-            self._switch.output_flits[:] = 0
+            self._run_towards(int(until))
 
     def take_deliveries(self) -> Deliveries:
         columns = np.empty((1 + len(Deliveries._fields), self._counts["done"]), np.int64)
@@ -86,28 +67,29 @@ class CompiledEngine:
         self._free_slots = np.concatenate([columns[0, :n_taken], self._free_slots])
         return Deliveries(*columns[1:, :n_taken])
 
-    def channel_flits(self) -> np.ndarray:
-        flits = self._output_flits[self._ports.outputs]
-        flits[self._channels.injections] = self._traffic.sources["injected_flits"]
-        return np.asarray(flits)
-
-    def stall_cycles(self) -> np.ndarray:
-        return self._fabric.stall_cycles[: self._wafer.network.n_routers].copy()
-
     def task_times(self) -> TaskTimes:
         tasks = self._compute.tasks
         started = tasks["started"].copy()
         return TaskTimes(tasks["ready"].copy(), started, started + tasks["cycles"])
 
-    def held_packets(self) -> list[HeldPacket]:
-        fabric = self._fabric
-        lanes = self._ports.lanes(self._sizes.vcs)[: self._channels.ejections.start]
-        channels, vcs = np.nonzero(self._switch.arrived[lanes] != self._switch.sent[lanes])
-        slots = fabric.packets["message"][fabric.lanes["front"][lanes[channels, vcs]]]
-        ids = self._traffic.messages["id"][slots]
-        return list(map(HeldPacket, channels.tolist(), vcs.tolist(), ids.tolist()))
+    @abstractmethod
+    def channel_flits(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def stall_cycles(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def accumulator_flits(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def held_packets(self) -> list[HeldPacket]: ...
+
+    @abstractmethod
+    def _run_towards(self, until: int) -> None:
+        """Run some of the cycles before `until`, and return soon enough for Ctrl-C to work."""
 
     def _store(self, messages: Messages) -> np.ndarray:
+        """Put messages in free slots, and return the slots."""
         lacking = len(messages) - len(self._free_slots)
         if lacking > 0:
             n_slots = len(self._traffic.messages)

@@ -1,22 +1,23 @@
-"""Compute tiles, and the release and delivery of messages.
+"""Running tasks, and releasing and delivering messages.
 
 A tile takes tasks in the order that they become ready, so a task's start and end are known as
-soon as it is ready. They are settled then, and nothing needs to happen while it runs.
+soon as it is ready. They are recorded then, and nothing needs to happen while it runs.
 """
 
 import numpy as np
 
 from nocsim.base.kernels import stage
-from nocsim.engine.compiled.casts import i64
-from nocsim.engine.compiled.containers import Record, heap_next_cycle, heap_pop, heap_push
-from nocsim.engine.compiled.state import NONE, Compute, Traffic
+from nocsim.engine.compiled.casts import i64, u32
+from nocsim.engine.compiled.containers import heap_next_cycle, heap_pop, heap_push, heap_replace_top
+from nocsim.engine.compiled.records import NONE, Record
+from nocsim.engine.compiled.state import Compute, Traffic
 
 
 @stage
 def deliver_message(
     traffic: Traffic, compute: Compute, counts: Record, slot: int, cycle: int
 ) -> None:
-    """Settle a message's delivery in a cycle that is still to come."""
+    """Record that a message is delivered in `cycle`, which is now or later."""
     message = traffic.messages[slot]
     message.delivered = cycle
     traffic.done[counts.done] = slot
@@ -38,10 +39,10 @@ def deliver_message(
 def schedule_messages(
     traffic: Traffic, compute: Compute, counts: Record, slots: np.ndarray, earliest: int
 ) -> None:
-    """Settle when messages are released.
+    """Record when messages are released: at their own cycle or at `earliest`, whichever is later.
 
-    They mostly come in order, so they are chained into sorted runs, and only the head of each run
-    goes on the heap.
+    They mostly come in order, so they are linked into sorted chains, and only the first of each
+    chain goes on the heap.
     """
     previous = -1
     for slot in slots:
@@ -64,6 +65,7 @@ def schedule_messages(
 
 @stage
 def run_tasks(traffic: Traffic, compute: Compute, counts: Record) -> None:
+    """Give each task that is ready its start, and schedule the messages that follow its end."""
     while heap_next_cycle(compute.ready_tasks, counts.ready_tasks) <= counts.now:
         index = compute.ready_tasks[0].item
         counts.ready_tasks = heap_pop(compute.ready_tasks, counts.ready_tasks)
@@ -75,3 +77,35 @@ def run_tasks(traffic: Traffic, compute: Compute, counts: Record) -> None:
         counts.last_cycle = max(counts.last_cycle, end)
         outputs = compute.outputs[compute.outputs_start[index] : compute.outputs_start[index + 1]]
         schedule_messages(traffic, compute, counts, outputs, end)
+
+
+@stage
+def has_release(traffic: Traffic, counts: Record) -> bool:
+    """Whether a message is due to be released."""
+    return heap_next_cycle(traffic.releases, counts.releases) <= counts.now
+
+
+@stage
+def pop_release(traffic: Traffic, counts: Record) -> int:
+    """Take the next message to be released off the heap, and return its slot."""
+    slot = u32(traffic.releases[0].item)
+    message = traffic.messages[slot]
+    if message.next == NONE:
+        counts.releases = heap_pop(traffic.releases, counts.releases)
+    else:
+        following = traffic.messages[message.next]
+        heap_replace_top(
+            traffic.releases, counts.releases, following.released, following.id, i64(message.next)
+        )
+    message.next = NONE
+    return slot
+
+
+@stage
+def end_cycle(traffic: Traffic, compute: Compute, counts: Record, until: int) -> None:
+    """Move on to the next cycle or, if the network is quiet, to the next task or release."""
+    counts.now += 1
+    if counts.now >= counts.quiet_from:
+        next_task = heap_next_cycle(compute.ready_tasks, counts.ready_tasks)
+        next_release = heap_next_cycle(traffic.releases, counts.releases)
+        counts.now = max(counts.now, min(next_task, next_release, until))

@@ -43,6 +43,8 @@ _SHARES_OF_SATURATION = (0.05, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 @dataclass(frozen=True, eq=False)
 class LoadCurve:
+    """The points measured for one traffic pattern on one wafer."""
+
     wafer: str
     pattern: str
     points: tuple[LoadPoint, ...]
@@ -83,7 +85,12 @@ def sweep_load(
     built = build_wafer(wafer, for_wafer, seed=seed)
     flows = _make_pattern(pattern, built, spec, seed)
     router = built.router
-    highest_load = min(1.0, router.packet_flits * spec.duty / flows.weights.max())
+    for key in "multicast", "reduce":
+        if getattr(router, key):
+            warn(f"router.{key} has no effect here, since synthetic traffic has no groups")
+    highest_load = min(
+        float(built.spec.tile.ports), router.packet_flits * spec.duty / flows.weights.max()
+    )
     wanted = [] if loads is None else _check_loads(loads, highest_load)
 
     def measure(load: float) -> LoadPoint:
@@ -127,7 +134,7 @@ def _make_pattern(pattern: Any, wafer: Wafer, spec: TrafficSpec, seed: int) -> P
 
 
 def _warn_of_short_warm_up(points: Iterable[LoadPoint], cycles: int) -> None:
-    """Until the network has filled, less is accepted than offered, and an overload can hide."""
+    """Warn if the warm-up was too short to fill the network, which can hide an overload."""
     trips = [point.network_latency_cycles or 0 for point in points]
     if 2 * max(trips, default=0) > cycles // 4:
         warn(

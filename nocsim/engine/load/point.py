@@ -1,4 +1,8 @@
-"""One offered load: warm-up, measurement and drain."""
+"""Measuring the network under one offered load.
+
+A run has three parts. The *warm-up* fills the network. The packets created in the *window* that
+follows are measured. The *drain* keeps the load up until those packets have arrived.
+"""
 
 from dataclasses import dataclass
 
@@ -8,7 +12,7 @@ from nocsim.base.cpu_time import compile_free_seconds
 from nocsim.base.errors import DeadlockError
 from nocsim.base.progress import progress
 from nocsim.engine.load.statistics import LatencyStatistics
-from nocsim.engine.shared.channels import channels_of
+from nocsim.engine.shared.groups import plan_groups
 from nocsim.engine.simulation import describe_deadlock, start_engine
 from nocsim.trace import Messages, Trace
 from nocsim.trace.synthetic import PacketSource
@@ -17,8 +21,8 @@ from nocsim.wafer import Wafer
 _PACKETS_PER_SLICE = 2**13  # Few enough to stay in the cache, and enough to hide Python's cost.
 _LEAST_SLICE_CYCLES = 32
 
-# A run is plainly saturated, and is not drained, if its sources end the window this share of the
-# window behind, and that is more than this many packets each.
+# A run counts as saturated, and is not drained, if at the end of the window its sources have yet to
+# send more than this share of the window's packets, and more than this many packets each.
 _BEHIND_SHARE = 0.1
 _BEHIND_PACKETS = 8
 # Otherwise it gets as long again as the window to drain, or this many trips across the wafer.
@@ -27,7 +31,10 @@ _DRAIN_TRIPS = 4
 
 @dataclass(frozen=True)
 class LoadPoint:
-    """Loads are in flits per sending tile per cycle. A saturated point has no latencies."""
+    """What was measured at one load, which is in flits per sending tile per cycle.
+
+    A saturated point, at which the sources fall ever further behind, has no latencies.
+    """
 
     offered: float
     accepted: float
@@ -84,15 +91,16 @@ def _latencies(statistics: LatencyStatistics) -> dict:
 
 
 class _OpenLoopRun:
-    """An engine, fed slice by slice with just the packets that it could send."""
+    """An engine that runs a slice of cycles at a time, and gets only the packets for that slice."""
 
     def __init__(
         self, wafer: Wafer, source: PacketSource, window: range, engine: str | None
     ) -> None:
         self.statistics = LatencyStatistics(window)
         self._wafer, self._source, self._window = wafer, source, window
-        self._channels = channels_of(wafer)
-        self._engine = start_engine(engine, Trace(Messages.of()), wafer)
+        no_groups = plan_groups(Messages.of(), wafer)
+        self._channels = no_groups.channels
+        self._engine = start_engine(engine, Trace(Messages.of()), wafer, no_groups)
         self._slice_cycles = max(_LEAST_SLICE_CYCLES, int(_PACKETS_PER_SLICE / source.rates.sum()))
         self._created_in_window = 0
 
@@ -109,8 +117,8 @@ class _OpenLoopRun:
     def advance_slice(self, stop: int) -> int:
         """Run at most one slice towards cycle `stop`, and return its length."""
         length = min(self._slice_cycles, stop - self.now)
-        # Enough to keep a source busy: it may be part-way through a packet at either end.
-        can_send = length // self._wafer.router.packet_flits + 2
+        # Enough to keep every port busy. The slice may start and end in the middle of a packet.
+        can_send = (length // self._wafer.router.packet_flits + 2) * self._channels.tile_ports
         packets = self._source.take(self.now + length, can_send - self._queued_packets())
         self._created_in_window += int(np.count_nonzero(self.statistics.within(packets.cycle)))
         self._engine.add(packets)
@@ -122,6 +130,7 @@ class _OpenLoopRun:
         return length
 
     def far_behind(self) -> bool:
+        """Whether so many packets wait at their sources that the network must be saturated."""
         rates = self._source.rates
         undrawn = np.maximum(self.now - self._source.next_cycle, 0) * rates
         behind = (self._queued_packets() + undrawn).sum()
@@ -142,12 +151,12 @@ class _OpenLoopRun:
         return True
 
     def _queued_packets(self) -> np.ndarray:
-        injected = self._engine.channel_flits()[self._channels.injections][self._source.tiles]
+        injected = self._channels.injected_by_tile(self._engine.channel_flits())[self._source.tiles]
         return self._source.created - injected // self._wafer.router.packet_flits
 
     def _longest_trip_cycles(self) -> int:
-        """At least the zero-load latency of any packet: no route visits a router twice."""
+        """Return a time that is enough for any packet to cross the empty network."""
         router, channels = self._wafer.router, self._channels
-        hop_cycles = router.routing_cycles + 1 + int(channels.flit_cycles.max())
+        hop_cycles = self._wafer.timing.head_cycles + int(channels.flit_cycles.max())
         round_trip = int((channels.flit_cycles + channels.credit_cycles).max())
         return hop_cycles * (len(channels.leaving) + 1) + round_trip * router.packet_flits

@@ -1,4 +1,7 @@
-"""Latency statistics in constant memory."""
+"""Statistics of packet latency, kept in memory that does not grow with the run.
+
+The window is cut into *batches* of equal length, and a packet counts in the one that created it.
+"""
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,8 +13,8 @@ _EXACT_CYCLES = 2**14  # Longer latencies are binned, to within 0.1%.
 _BINS_PER_DOUBLING = 1024
 _DOUBLINGS = 32
 
-# Latency is said to keep rising if the fitted line gains this share of its starting value over the
-# window, and its slope is this many standard errors.
+# A line is fitted to the batches' mean latencies. They keep rising if the line gains this share of
+# its starting value over the window, and its slope is this many standard errors above zero.
 _RISE_SHARE = 0.25
 _RISE_ERRORS = 4
 
@@ -78,7 +81,10 @@ class LatencyStatistics:
         return index if beyond <= 0 else round(_EXACT_CYCLES * 2 ** (beyond / _BINS_PER_DOUBLING))
 
     def confidence_half_width(self) -> float | None:
-        """The 95% interval of the mean, from batch means, since packets are not independent."""
+        """Return half the width of the mean's 95% confidence interval.
+
+        It comes from the batches' means, because packets close in time are not independent.
+        """
         _, means = self._batch_means()
         if len(means) < 2:
             return None

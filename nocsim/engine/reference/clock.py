@@ -2,16 +2,20 @@
 
 SimPy runs simultaneous events by priority, and then in the order that they were scheduled. Each
 part of a cycle has a priority of its own, so no result depends on the order of scheduling. All
-come after SimPy's own two, so a user's process sees the state as it was when the cycle began.
+come after SimPy's own two priorities, so a user's process sees the state as the cycle began.
 """
 
 import math
 from weakref import WeakSet
 
 import simpy
-from simpy.events import EventPriority, ProcessGenerator
+from simpy.events import NORMAL, EventPriority, ProcessGenerator
 
-DELIVERIES, TASKS, INTERFACES, ROUTERS = PARTS = tuple(map(EventPriority, range(2, 6)))
+from nocsim.wafer.limits import MAX_TILE_PORTS
+
+DELIVERIES, TASKS, INTERFACES = 2, 3, 4  # A tile's port number p acts at INTERFACES + p.
+ROUTERS = INTERFACES + MAX_TILE_PORTS
+_BEFORE_ALL = -1
 
 
 class Clock(simpy.Environment):
@@ -21,7 +25,7 @@ class Clock(simpy.Environment):
         super().__init__()
         self.cycle = 0
         """`now` as a whole number, rounded up if a user's process is acting between two cycles."""
-        self.calendars = {part: _Calendar(self, part) for part in PARTS}
+        self.calendars: dict[int, _Calendar] = {}
         self._hardware: WeakSet[simpy.Process] = WeakSet()
 
     def process(self, generator: ProcessGenerator) -> simpy.Process:
@@ -30,9 +34,15 @@ class Clock(simpy.Environment):
         self._hardware.add(started)
         return started
 
+    def schedule(
+        self, event: simpy.Event, priority: EventPriority = NORMAL, delay: float = 0
+    ) -> None:
+        """Queue an event as SimPy does, but a bell at the priority of its part of the cycle."""
+        super().schedule(event, event.part if isinstance(event, _Bell) else priority, delay)
+
     @property
     def hardware_can_move(self) -> bool:
-        """An alarm is set, or a user's part waits for an event that anything queued may cause."""
+        """Whether an alarm is set, or a user's part waits for an event that may yet happen."""
         if any(self.calendars.values()):
             return True
         return self.peek() < math.inf and any(
@@ -40,47 +50,54 @@ class Clock(simpy.Environment):
         )
 
     def advance_to(self, cycle: int) -> None:
-        """Run every event before a cycle. Unlike `run`, this leaves none of its own queued."""
+        """Run every event before a cycle, and move the time on to that cycle."""
         while (time := self.peek()) < cycle:
             self.cycle = math.ceil(time)
             self.step()
-        self._now = self.cycle = max(self.cycle, cycle)
+        if self.now < cycle:
+            self.cycle = cycle
+            _Bell(self, cycle, _BEFORE_ALL)
+            self.step()
 
 
 class Alarm(simpy.Event):
-    """What one process sleeps on, again and again: `yield alarm` ends at the next cycle set."""
+    """An event that one process can wait for many times. Each wait ends when the alarm rings."""
 
-    def __init__(self, clock: Clock, part: EventPriority) -> None:
+    def __init__(self, clock: Clock, part: int) -> None:
         super().__init__(clock)
         self._clock = clock
-        self._calendar = clock.calendars[part]
+        self._calendar = clock.calendars.setdefault(part, _Calendar(clock, part))
 
     def set(self, cycle: int) -> None:
-        """Ring in a cycle, once, however often it is set."""
+        """Make the alarm ring in a cycle. Setting it twice for one cycle rings it once."""
         self._calendar[cycle][self] = None
 
     def sleep_until(self, cycle: int) -> ProcessGenerator:
-        """Sleep through any earlier rings."""
+        """Wait until a cycle, even if the alarm rings earlier."""
         while self._clock.cycle < cycle:
             self.set(cycle)
             yield self
 
 
+class _Bell(simpy.Timeout):
+    """A timeout that ends in one part of a cycle."""
+
+    def __init__(self, clock: Clock, cycle: int, part: int) -> None:
+        self.part = EventPriority(part)
+        super().__init__(clock, cycle - clock.now)
+
+
 class _Calendar(dict[int, dict[Alarm, None]]):
     """The alarms of one part of the cycle. Those of a cycle share one entry in SimPy's queue."""
 
-    def __init__(self, clock: Clock, part: EventPriority) -> None:
+    def __init__(self, clock: Clock, part: int) -> None:
         self._clock, self._part = clock, part
 
     def __missing__(self, cycle: int) -> dict[Alarm, None]:
-        # Triggered ahead of time like a Timeout, which cannot be given a priority.
-        bell = simpy.Event(self._clock)
-        bell._ok, bell._value = True, cycle
-        bell.callbacks.append(self._ring)
-        self._clock.schedule(bell, self._part, cycle - self._clock.now)
+        _Bell(self._clock, cycle, self._part).callbacks.append(self._ring)
         return self.setdefault(cycle, {})
 
     def _ring(self, bell: simpy.Event) -> None:
-        for alarm in self.pop(bell._value):
+        for alarm in self.pop(self._clock.cycle):
             if alarm.callbacks:  # Its process may be waiting for something else.
                 alarm.callbacks.pop()(bell)

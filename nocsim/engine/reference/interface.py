@@ -13,9 +13,11 @@ from nocsim.wafer import Wafer
 
 
 class NetworkInterface:
-    """Sends messages in order of (release cycle, id), a packet at a time and a flit a cycle.
+    """One port of a tile. It sends one message at a time, at one flit a cycle.
 
-    It takes every flit that arrives at once, and returns its credit.
+    The ports of a tile share a queue, in order of (release cycle, id). When several ports are idle,
+    the lowest takes the next message. The first port also receives: it takes every flit as it
+    arrives, and returns its credit.
     """
 
     def __init__(
@@ -23,28 +25,39 @@ class NetworkInterface:
         clock: Clock,
         wafer: Wafer,
         injection: Channel,
-        ejection: Channel,
+        ejection: Channel | None,
         deliver: Callable[[Message], None],
     ) -> None:
         self.clock = clock
         self.queue: list[tuple[int, int, Message]] = []
+        self._ports = [self]
         self._spec = wafer.router
         self._first_states = wafer.routes.first_states
-        self._injection, self._ejection = injection, ejection
+        self._injection = injection
         self._deliver = deliver
         self._credits = [self._spec.buffer_flits] * self._spec.vcs
         self._last_vc = -1
         self._wants_credit = False
-        self._alarm = Alarm(clock, INTERFACES)
+        self._alarm = Alarm(clock, INTERFACES + injection.queue_port)
         injection.credits.receive = self.receive_credit
-        ejection.flits.receive = self.receive_flit
+        if ejection is not None:
+            self._ejection = ejection
+            ejection.flits.receive = self.receive_flit
         clock.process(self._run())
 
-    def release(self, message: Message) -> None:
-        """Queue a message, to be sent from its release cycle on."""
-        heapq.heappush(self.queue, (message.released, message.id, message))
+    def add_port(self, port: "NetworkInterface") -> None:
+        """Let another port send from this one's queue."""
+        port.queue = self.queue
+        self._ports.append(port)
+
+    def release(self, message: Message, order: int | None = None) -> None:
+        """Queue a message, to be sent from its release cycle on. Ties go by `order`, or by id."""
+        heapq.heappush(
+            self.queue, (message.released, message.id if order is None else order, message)
+        )
         if self.queue[0][2] is message:
-            self._alarm.set(max(message.released, self.clock.cycle))
+            for port in self._ports:
+                port._alarm.set(max(message.released, self.clock.cycle))
 
     def receive_credit(self, vc: int) -> None:
         self._credits[vc] += 1
@@ -70,9 +83,11 @@ class NetworkInterface:
 
     def inject_message(self, message: Message) -> ProcessGenerator:
         size = self._spec.packet_flits
-        for number, sent in enumerate(range(0, message.flits, size)):
+        for number, sent in enumerate(range(0, message.flits, size), message.first_packet):
             state = hash_below(message.id, number, self._first_states)
-            yield from self.inject_packet(Packet(message, min(size, message.flits - sent), state))
+            node = message.roots[state] if message.roots else None
+            flits = min(size, message.flits - sent)
+            yield from self.inject_packet(Packet(message, flits, state, number, node))
 
     def inject_packet(self, packet: Packet) -> ProcessGenerator:
         while (vc := self.choose_vc()) is None:
@@ -83,12 +98,15 @@ class NetworkInterface:
         for remaining in range(packet.flits, 0, -1):
             while self._credits[vc] == 0:
                 yield from self._await_credit()
-            self._credits[vc] -= 1
-            self._injection.flits.send(Flit(packet, vc, is_tail=remaining == 1))
+            self.send_flit(Flit(packet, vc, is_tail=remaining == 1))
             yield from self._alarm.sleep_until(self.clock.cycle + 1)
 
+    def send_flit(self, flit: Flit) -> None:
+        self._credits[flit.vc] -= 1
+        self._injection.flits.send(flit)
+
     def choose_vc(self) -> int | None:
-        """Return the first VC with a credit, counting on from the last packet's."""
+        """Return the first VC that has a credit, starting after the one that was used last."""
         vcs = self._spec.vcs
         in_turn = ((self._last_vc + step) % vcs for step in range(1, vcs + 1))
         return next((vc for vc in in_turn if self._credits[vc]), None)

@@ -1,7 +1,8 @@
-"""Links, and the channels made of them."""
+"""Links, which are wires with a delay, and the channels that are made of two of them."""
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from simpy.events import ProcessGenerator
@@ -18,27 +19,34 @@ class Link:
         self.receive: Callable[[Any], None]
         """Set by the hardware at the far end."""
         self.sent = 0
-        self._in_flight: deque[Any] = deque()
+        self._in_flight: deque[tuple[int, Any]] = deque()
         self._alarm = Alarm(clock, DELIVERIES)
         clock.process(self._carry())
 
     def send(self, item: Any) -> None:
-        """Take an item; at most one a cycle."""
+        """Put a flit or a credit on the wire."""
+        due = self.clock.cycle + self.delay_cycles
         self.sent += 1
-        self._in_flight.append(item)
-        self._alarm.set(self.clock.cycle + self.delay_cycles)
+        self._in_flight.append((due, item))
+        self._alarm.set(due)
 
     def _carry(self) -> ProcessGenerator:
         while True:
             yield self._alarm
-            self.receive(self._in_flight.popleft())
+            while self._in_flight and self._in_flight[0][0] <= self.clock.cycle:
+                self.receive(self._in_flight.popleft()[1])
 
 
+@dataclass(eq=False)
 class Channel:
-    """A link for flits, and one back for credits, which are VC numbers."""
+    """A link for flits, and one back for credits. A credit is the number of a VC."""
 
-    def __init__(self, index: int, flits: Link, credits: Link, cycles_per_flit: int) -> None:
-        self.index = index
-        self.flits = flits
-        self.credits = credits
-        self.cycles_per_flit = cycles_per_flit
+    index: int
+    flits: Link
+    credits: Link
+    cycles_per_flit: int
+    flits_per_cycle: int = 1
+    queue_port: int = 0
+    """Its place among the channels that share one send queue."""
+    to_accumulator: "Channel | None" = None
+    """The accumulator input for packets that reach a router by this channel."""

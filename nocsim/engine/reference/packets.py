@@ -1,6 +1,10 @@
-"""What travels through the network."""
+"""What travels through the network: messages, their packets, and the packets' flits."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import simpy
 
@@ -18,6 +22,12 @@ class Message:
     delivered: int = -1
     arrived_flits: int = 0
     on_delivery: simpy.Event | None = None
+    roots: Sequence[Node] = ()
+    """For a multicast or a sum: the tree that a packet follows, by its first state."""
+    first_packet: int = 0
+    """The number of its first packet. It is above 0 for the later packets of a sum."""
+    riders: list[Message] = field(default_factory=list)
+    """Other messages that are delivered by the same flits."""
 
 
 @dataclass(slots=True, eq=False)
@@ -26,6 +36,10 @@ class Packet:
     flits: int
     state: int
     """What the routing table remembers of the packet's way so far."""
+    number: int = 0
+    """Its place in the message."""
+    node: Node | None = None
+    """Where it is on its tree, if it follows one."""
 
 
 @dataclass(slots=True, eq=False)
@@ -34,3 +48,23 @@ class Flit:
     vc: int
     """On the channel that it is crossing, or crossed last."""
     is_tail: bool
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """A place on the tree of a multicast or a sum: in a router, a tile or an accumulator."""
+
+    branches: list[TreeBranch] = field(default_factory=list)
+    """In a router: the ways on."""
+    message: Message | None = None
+    """At a tile: the message that the packet delivers."""
+    merge: int = -1
+    """In an accumulator: the merge that the packet is added to."""
+
+
+class TreeBranch(NamedTuple):
+    channel: int
+    """A channel's index, or TO_ACCUMULATOR."""
+    vcs: int
+    """A mask of the VCs that the packet may take."""
+    node: Node

@@ -10,13 +10,16 @@ from nocsim.engine.reference.packets import Flit
 
 @dataclass(slots=True)
 class RoundRobin:
-    """An arbiter. Its pointer moves only when its choice wins the whole allocation."""
+    """An arbiter that favours the first requester at or after its pointer.
+
+    The pointer moves only when the arbiter's choice also wins the rest of the allocation.
+    """
 
     size: int
     pointer: int = 0
 
     def distance(self, number: int) -> int:
-        """The requester at the least distance wins."""
+        """Return how far a requester is past the pointer. The nearest wins."""
         return (number - self.pointer) % self.size
 
     def advance_past(self, winner: int) -> None:
@@ -37,7 +40,7 @@ class OutputPort:
     channel: Channel
     input_arbiter: RoundRobin
     free_from: int = 0
-    """A narrow link rests after each flit."""
+    """The next cycle in which it may send. A narrow link is busy for several after a flit."""
 
 
 @dataclass(slots=True, eq=False)
@@ -45,9 +48,10 @@ class OutputVC:
     port: OutputPort
     vc: int
     number: int
-    """port * VCs + vc"""
+    """Its place among all the router's output VCs."""
     credits: int
     atomic: bool
+    """Whether it may be granted only when the buffer at the far end is empty."""
     arbiter: RoundRobin
     busy: bool = False
 
@@ -61,7 +65,7 @@ class Choice(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class InputVC:
-    """A FIFO of flits. Only its front packet is worked on."""
+    """A buffer of flits, first in, first out. The router works only on its front packet."""
 
     port: InputPort
     vc: int
@@ -71,5 +75,12 @@ class InputVC:
     choices: list[Choice] | None = None
     """Known once the front packet is routed."""
     routed_from: int = 0
+    """The cycle in which the routing delay is over."""
     output: OutputVC | None = None
     """Known once the front packet has won VC allocation."""
+    is_follower: bool = False
+    """Whether it asks for the switch only because another branch of its packet was picked."""
+
+
+Grant = tuple[InputVC, OutputVC]
+"""A request for the switch, or the grant of one: from an input VC to the output VC it holds."""

@@ -1,4 +1,4 @@
-"""The compute tile."""
+"""The part of a tile that runs tasks."""
 
 import heapq
 from collections.abc import Callable
@@ -43,7 +43,7 @@ class ComputeTile:
                 yield from self.run_task(heapq.heappop(self.queue)[2])
 
     def run_task(self, task: Task) -> ProcessGenerator:
-        """Take `task.cycles`, which a subclass may change first."""
+        """Wait for `task.cycles`, and then finish the task. A subclass may change them first."""
         task.started = self.clock.cycle
         yield from self._alarm.sleep_until(task.started + task.cycles)
         self._finish(task)

@@ -1,35 +1,55 @@
-"""The wafer as both engines see it: channels, with the router pipeline's delays folded in."""
+"""The wafer as both engines see it: a list of channels, each with its delays.
+
+A channel carries flits one way and credits the other way. There are five kinds, in this order:
+
+- a *link* joins two routers;
+- an *injection* leads from a tile to its router, and a tile has `tile.ports` of them;
+- an *ejection* leads from a router to a tile, and carries up to `tile.ports` flits a cycle;
+- an *accumulator input* leads from a router's switch to its accumulators. There is one for each
+  link and each injection, so that the accumulators take from all inputs at once;
+- an *accumulator output* takes finished sums back into the router. There is one for each link,
+  and `tile.ports` for each ejection, so that sums which leave by different ways never meet.
+
+The last two kinds exist only while a trace has sums for the routers to add.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from nocsim.wafer import Wafer
+from nocsim.wafer.topology import rank_within
 
-NO_ROUTER = -1
-NO_CHANNEL = -1
+NO_ROUTER = NO_CHANNEL = NO_QUEUE = -1
+_NEXT_FREE_PORT = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Channels:
-    """One-way flit paths: every link, then each tile's injection, then each tile's ejection."""
+    """Every channel of a wafer. The arrays have one entry for each, except `leaving`."""
 
     n_links: int
     n_tiles: int
+    tile_ports: int
     src_router: np.ndarray
     src_port: np.ndarray
     dst_router: np.ndarray
     dst_port: np.ndarray
     flit_cycles: np.ndarray
-    """From a flit's grant until the far end can use it."""
+    """From a flit's being sent until the far end can use it."""
     credit_cycles: np.ndarray
     """From a flit's leaving the far end's buffer until the near end can use its credit."""
     cycles_per_flit: np.ndarray
+    """Above 1 on a narrow link."""
+    flits_per_cycle: np.ndarray
+    """Above 1 on the ejection of a tile with several ports. It has that many times the VCs."""
+    queue: np.ndarray
+    """The send queue that feeds the channel, if no router does. A tile's queue has its number."""
     leaving: np.ndarray
-    """The channel at each [router, output port], or NO_CHANNEL."""
+    """The link or ejection at each [router, output port], or NO_CHANNEL."""
 
     def __len__(self) -> int:
-        return self.n_links + 2 * self.n_tiles
+        return len(self.queue)
 
     @property
     def links(self) -> slice:
@@ -37,57 +57,130 @@ class Channels:
 
     @property
     def injections(self) -> slice:
-        return slice(self.n_links, self.n_links + self.n_tiles)
+        return slice(self.n_links, self.n_links + self.n_tiles * self.tile_ports)
 
     @property
     def ejections(self) -> slice:
-        return slice(self.n_links + self.n_tiles, len(self))
+        return slice(self.injections.stop, self.injections.stop + self.n_tiles)
+
+    @property
+    def accumulator_inputs(self) -> slice:
+        """The one that serves link or injection c is the c-th of these."""
+        return slice(
+            self.ejections.stop, min(self.ejections.stop + self.injections.stop, len(self))
+        )
+
+    @property
+    def accumulator_outputs(self) -> slice:
+        return slice(self.accumulator_inputs.stop, len(self))
+
+    def queue_of_sums(self, output: np.ndarray) -> np.ndarray:
+        """Return the send queue of the finished sums that are to leave by a link or ejection."""
+        injections_before = (output >= self.n_links) * self.n_tiles * self.tile_ports
+        return np.asarray(self.n_tiles + output - injections_before)
+
+    def injected_by_tile(self, flits: np.ndarray) -> np.ndarray:
+        """Return what each tile has injected, given the flits sent on each channel."""
+        return np.asarray(flits[self.injections].reshape(self.n_tiles, -1).sum(axis=1))
 
     def count_traversals(self, flits: np.ndarray) -> int:
-        """A flit crosses one router for each link or ejection that it is granted."""
-        return int(flits[self.links].sum() + flits[self.ejections].sum())
+        """Return how often a flit has crossed a switch, given the flits sent on each channel."""
+        return int(flits[self.src_router != NO_ROUTER].sum())
 
     def describe(self, channel: int) -> str:
         if channel < self.n_links:
             return f"link {self.src_router[channel]} -> {self.dst_router[channel]}"
-        ejects, tile = divmod(channel - self.n_links, self.n_tiles)
-        return f"{'ejection' if ejects else 'injection'} port of tile {tile}"
+        if channel < self.injections.stop:
+            return f"injection port of tile {self.queue[channel]}"
+        if channel < self.ejections.stop:
+            return f"ejection port of tile {channel - self.ejections.start}"
+        return f"accumulator of router {max(self.src_router[channel], self.dst_router[channel])}"
 
 
-def channels_of(wafer: Wafer) -> Channels:
-    network, timing, to_tile = wafer.network, wafer.timing, wafer.tile_latency_cycles
-    latency, narrowness = network.link_latency_cycles, network.link_cycles_per_flit
-
-    def column(links: np.ndarray, injections: object, ejections: object) -> np.ndarray:
-        ports = [np.full(network.n_tiles, values) for values in (injections, ejections)]
-        return np.concatenate([links, *ports]).astype(np.int64)
-
-    src_router = column(network.link_src, NO_ROUTER, network.tile_router)
-    src_port = column(network.link_src_port, 0, network.tile_port)
+def channels_of(wafer: Wafer, with_accumulators: bool = False) -> Channels:
+    network = wafer.network
+    kinds = [_links(wafer), _injections(wafer), _ejections(wafer)]
+    if with_accumulators:
+        kinds += [_accumulator_inputs(wafer), _accumulator_outputs(wafer)]
+    columns = {name: np.concatenate([kind[name] for kind in kinds]) for name in kinds[0]}
     leaving = np.full((network.n_routers, network.n_ports), NO_CHANNEL, np.int32)
-    outputs = np.flatnonzero(src_router != NO_ROUTER)
-    leaving[src_router[outputs], src_port[outputs]] = outputs
-    return Channels(
-        n_links=network.n_links,
-        n_tiles=network.n_tiles,
-        src_router=src_router,
-        src_port=src_port,
-        dst_router=column(network.link_dst, network.tile_router, NO_ROUTER),
-        dst_port=column(network.link_dst_port, network.tile_port, 0),
-        flit_cycles=column(
-            timing.flit_cycles(latency) + narrowness - 1,
-            timing.injection_cycles(to_tile),
-            timing.flit_cycles(to_tile),
-        ),
-        credit_cycles=column(
-            timing.credit_to_router_cycles(latency),
-            timing.credit_to_source_cycles(to_tile),
-            timing.credit_to_router_cycles(to_tile),
-        ),
-        cycles_per_flit=column(narrowness, 1, 1),
-        leaving=leaving,
-    )
+    outputs = np.flatnonzero((columns["src_router"] != NO_ROUTER) & (columns["src_port"] >= 0))
+    leaving[columns["src_router"][outputs], columns["src_port"][outputs]] = outputs
+    for end in "src", "dst":
+        router, port = columns[f"{end}_router"], columns[f"{end}_port"]
+        extra = np.flatnonzero(port == _NEXT_FREE_PORT)
+        port[extra] = network.n_ports + rank_within(router[extra], extra)
+    ports = wafer.spec.tile.ports
+    return Channels(network.n_links, network.n_tiles, ports, leaving=leaving, **columns)
 
 
 def count_flits(message_bytes: np.ndarray, wafer: Wafer) -> np.ndarray:
     return -(-message_bytes // wafer.router.flit_bytes)
+
+
+def _links(wafer: Wafer) -> dict[str, np.ndarray]:
+    network, latency = wafer.network, wafer.network.link_latency_cycles
+    return _columns(
+        src_router=network.link_src,
+        src_port=network.link_src_port,
+        dst_router=network.link_dst,
+        dst_port=network.link_dst_port,
+        flit_cycles=wafer.timing.flit_cycles(latency) + network.link_cycles_per_flit - 1,
+        credit_cycles=wafer.timing.credit_to_router_cycles(latency),
+        cycles_per_flit=network.link_cycles_per_flit,
+    )
+
+
+def _injections(wafer: Wafer) -> dict[str, np.ndarray]:
+    network, ports = wafer.network, wafer.spec.tile.ports
+    tile, number = np.divmod(np.arange(network.n_tiles * ports), ports)
+    latency = wafer.tile_latency_cycles[tile]
+    return _columns(
+        queue=tile,
+        dst_router=network.tile_router[tile],
+        dst_port=np.where(number == 0, network.tile_port[tile], _NEXT_FREE_PORT),
+        flit_cycles=wafer.timing.injection_cycles(latency),
+        credit_cycles=wafer.timing.credit_to_source_cycles(latency),
+    )
+
+
+def _ejections(wafer: Wafer) -> dict[str, np.ndarray]:
+    return _columns(
+        src_router=wafer.network.tile_router,
+        src_port=wafer.network.tile_port,
+        flit_cycles=wafer.timing.flit_cycles(wafer.tile_latency_cycles),
+        credit_cycles=wafer.timing.credit_to_router_cycles(wafer.tile_latency_cycles),
+        flits_per_cycle=wafer.spec.tile.ports,
+    )
+
+
+def _accumulator_inputs(wafer: Wafer) -> dict[str, np.ndarray]:
+    network = wafer.network
+    tile_routers = np.repeat(network.tile_router, wafer.spec.tile.ports)
+    return _columns(
+        src_router=np.concatenate([network.link_dst, tile_routers]),
+        src_port=_NEXT_FREE_PORT,
+        flit_cycles=wafer.timing.to_accumulator_cycles,
+        credit_cycles=wafer.timing.credit_to_router_cycles(0),
+    )
+
+
+def _accumulator_outputs(wafer: Wafer) -> dict[str, np.ndarray]:
+    network = wafer.network
+    tile = np.repeat(np.arange(network.n_tiles), wafer.spec.tile.ports)
+    return _columns(
+        queue=network.n_tiles
+        + np.concatenate([np.arange(network.n_links), network.n_links + tile]),
+        dst_router=np.concatenate([network.link_src, network.tile_router[tile]]),
+        dst_port=_NEXT_FREE_PORT,
+        flit_cycles=wafer.timing.injection_cycles(0),
+        credit_cycles=wafer.timing.credit_to_source_cycles(0),
+    )
+
+
+def _columns(**given: np.ndarray | int) -> dict[str, np.ndarray]:
+    """Return every column for one kind of channel. A number stands for a whole column."""
+    ends = {"src_router": NO_ROUTER, "src_port": 0, "dst_router": NO_ROUTER, "dst_port": 0}
+    columns = {**ends, "queue": NO_QUEUE, "cycles_per_flit": 1, "flits_per_cycle": 1, **given}
+    even = np.broadcast_arrays(*(np.asarray(column, np.int64) for column in columns.values()))
+    return dict(zip(columns, even, strict=True))

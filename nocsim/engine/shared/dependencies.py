@@ -1,10 +1,8 @@
-"""A trace's dependencies, indexed for following them forward."""
+"""A trace's dependencies, indexed so that a task's messages can be found when it ends."""
 
 from typing import NamedTuple
 
 import numpy as np
-
-from nocsim.trace import Trace
 
 
 class Dependencies(NamedTuple):
@@ -16,11 +14,16 @@ class Dependencies(NamedTuple):
     """Where each task's messages start in `outputs`, and then the end."""
 
 
-def index_dependencies(trace: Trace) -> Dependencies:
-    messages, n_tasks = trace.messages, len(trace.tasks)
-    outputs = np.argsort(messages.after, kind="stable")
-    outputs_start = np.cumsum(np.bincount(messages.after + 1, minlength=n_tasks + 1))
+def index_dependencies(
+    after: np.ndarray, feeds: np.ndarray, cycle: np.ndarray, n_tasks: int
+) -> Dependencies:
+    """Index the columns of a table of messages.
+
+    A row whose `after` is `n_tasks` is in no task's outputs, and so is never released.
+    """
+    outputs = np.argsort(after, kind="stable")
+    outputs_start = np.cumsum(np.bincount(after + 1, minlength=n_tasks + 1))[: n_tasks + 1]
     open_loop = outputs[: outputs_start[0]]
-    open_loop[:] = open_loop[np.argsort(messages.cycle[open_loop], kind="stable")]
-    inputs = np.bincount(messages.feeds + 1, minlength=n_tasks + 1)[1:]
+    open_loop[:] = open_loop[np.argsort(cycle[open_loop], kind="stable")]
+    inputs = np.bincount(feeds + 1, minlength=n_tasks + 1)[1:]
     return Dependencies(inputs, outputs, outputs_start)

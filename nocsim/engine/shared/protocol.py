@@ -1,6 +1,6 @@
 """What both engines offer to the code that drives them."""
 
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -8,7 +8,10 @@ from nocsim.trace import Messages
 
 
 class Deliveries(NamedTuple):
-    """Delivered messages, in no set order. Ids count up from 0 as messages are added."""
+    """Delivered messages, in no set order. Ids count up from 0 as messages are added.
+
+    The copies of a multicast are not sent, so only its first row has a release and an injection.
+    """
 
     id: np.ndarray
     released: np.ndarray
@@ -17,6 +20,8 @@ class Deliveries(NamedTuple):
 
 
 class TaskTimes(NamedTuple):
+    """The cycles in which each task had all its inputs, began and ended."""
+
     ready: np.ndarray
     started: np.ndarray
     finished: np.ndarray
@@ -31,6 +36,11 @@ class HeldPacket(NamedTuple):
 
 
 class Engine(Protocol):
+    """A simulation of one trace on one wafer, which can be run a stretch of cycles at a time."""
+
+    FEATURES: ClassVar[frozenset[str]]
+    """What it models, by the names of `features.py`."""
+
     @property
     def now(self) -> int:
         """The next cycle to run."""
@@ -44,10 +54,10 @@ class Engine(Protocol):
         """Whether work remains and nothing can ever move again."""
 
     def add(self, messages: Messages) -> None:
-        """Take more open-loop messages, of one byte or more.
+        """Take more messages. Each has one byte or more, and no task or group.
 
-        One whose cycle has passed counts as released then, provided that its tile has had other
-        messages to send ever since, and none released later.
+        A message may have a cycle that has passed. That is exact if its tile has been busy with
+        earlier messages ever since, because the message would only have waited in the queue.
         """
 
     def advance(self, until: int) -> None:
@@ -62,6 +72,11 @@ class Engine(Protocol):
     def stall_cycles(self) -> np.ndarray:
         """Return, for each router of a finished run, the cycles that its VCs lacked a credit."""
 
-    def task_times(self) -> TaskTimes: ...
+    def accumulator_flits(self) -> np.ndarray:
+        """Return, for each router, the most flits that its accumulators have held at once."""
 
-    def held_packets(self) -> list[HeldPacket]: ...
+    def task_times(self) -> TaskTimes:
+        """Return the times of every task of a finished run."""
+
+    def held_packets(self) -> list[HeldPacket]:
+        """Return the packets that are waiting in routers, to describe a deadlock."""

@@ -1,87 +1,77 @@
-"""Network interfaces: messages into packets, and packets back into messages."""
+"""The tiles' network interfaces, which cut messages into packets and take packets in."""
 
 from nocsim.base.bits import hash_below, lowest_bit
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import (
-    Record,
-    heap_next_cycle,
-    heap_pop,
-    heap_replace_top,
+    Wheel,
     push_if,
+    wheel_bucket,
     wheel_push,
-    wheel_row,
 )
-from nocsim.engine.compiled.simd import WIDTH, filled, load, minimum, negative_columns, store
-from nocsim.engine.compiled.state import (
+from nocsim.engine.compiled.records import NONE, Record
+from nocsim.engine.compiled.state import Compute, Traffic
+from nocsim.engine.compiled.tasks import deliver_message, has_release, pop_release
+from nocsim.engine.compiled.vector.simd import WIDTH, filled, load, minimum, negative_columns, store
+from nocsim.engine.compiled.vector.state import (
     ANY_VC,
     IDLE,
     NO_BID,
     NO_PACKET,
-    NONE,
     SAME_VC,
-    Compute,
     Fabric,
     Links,
     Sizes,
+    Sources,
     Switch,
-    Traffic,
-    Wheel,
     Worklists,
 )
-from nocsim.engine.compiled.tasks import deliver_message
 
 
 @stage
-def release_messages(traffic: Traffic, counts: Record) -> None:
+def release_messages(sources: Sources, traffic: Traffic, counts: Record) -> None:
     """Move the messages that are due to their sources' queues."""
-    while heap_next_cycle(traffic.releases, counts.releases) <= counts.now:
-        slot = u32(traffic.releases[0].item)
+    while has_release(traffic, counts):
+        slot = pop_release(traffic, counts)
         message = traffic.messages[slot]
-        if message.next == NONE:
-            counts.releases = heap_pop(traffic.releases, counts.releases)
-        else:
-            following = traffic.messages[message.next]
-            heap_replace_top(
-                traffic.releases,
-                counts.releases,
-                following.released,
-                following.id,
-                i64(message.next),
-            )
-        message.next = NONE
-        source = traffic.sources[message.src]
+        source = sources.tiles[message.src]
         if source.front == NONE:
             source.front = slot
-            traffic.source_choices[message.src] = ANY_VC
+            sources.vcs_to_try[message.src] = ANY_VC
         else:
             traffic.messages[source.back].next = slot
         source.back = slot
 
 
 @stage
-def _choose_vcs(switch: Switch, sizes: Sizes, traffic: Traffic, row: int) -> tuple[int, int]:
-    """Move a row of sources on to the first VC that they may use and that has a credit.
+def _choose_vcs(switch: Switch, sizes: Sizes, sources: Sources, vec: int) -> tuple[int, int]:
+    """Have each of 64 sources choose the first VC that it may use and that has a credit.
 
-    Returns the columns that found one, and those of them that start a packet.
+    Returns a mask of the sources that found one, and a mask of those that start a packet.
     """
-    choices = load(traffic.source_choices, row)
+    choices = load(sources.vcs_to_try, vec)
     if not negative_columns(choices > IDLE):
         return 0, 0
-    turn, best = load(traffic.source_vcs, row), filled(NO_BID)
+    first_vc, best = load(sources.next_vc, vec), filled(NO_BID)
     for vc in range(sizes.vcs):
-        has_credit = load(switch.credits, (sizes.first_tile_row + row) * sizes.vcs + vc) > 0
-        distance = (vc - turn) & 31
+        has_credit = load(switch.credits, (sizes.first_tile_vec + vec) * sizes.vcs + vc) > 0
+        distance = (vc - first_vc) & 31
         best = minimum(best, (distance | ~31) & has_credit & (choices > distance))
-    store(traffic.source_vcs, row, (turn + best) & 31)
+    store(sources.next_vc, vec, (first_vc + best) & 31)
     return negative_columns(best), negative_columns(best & (choices == ANY_VC))
 
 
 @stage
 def _start_packet(
-    fabric: Fabric, sizes: Sizes, heads: Wheel, traffic: Traffic, counts: Record, tile: int
+    fabric: Fabric,
+    sizes: Sizes,
+    heads: Wheel,
+    sources: Sources,
+    traffic: Traffic,
+    counts: Record,
+    tile: int,
 ) -> None:
-    source = traffic.sources[tile]
+    source = sources.tiles[tile]
     message = traffic.messages[source.front]
     if source.sent == 0:
         message.injected = counts.now
@@ -93,19 +83,19 @@ def _start_packet(
     packet.state = hash_below(message.id, source.packets, sizes.first_states)
     source.sent += source.unsent
     source.packets += 1
-    traffic.source_choices[tile] = SAME_VC
-    packet.next_lane = source.first_lane + traffic.source_vcs[tile] * WIDTH
+    sources.vcs_to_try[tile] = SAME_VC
+    packet.next_invc = source.first_invc + sources.next_vc[tile] * WIDTH
     wheel_push(heads, counts.now + sizes.injection_cycles, index)
 
 
 @stage
-def _end_packet(traffic: Traffic, tile: int) -> None:
-    source = traffic.sources[tile]
+def _end_packet(sources: Sources, traffic: Traffic, tile: int) -> None:
+    source = sources.tiles[tile]
     message = traffic.messages[source.front]
     if source.sent == message.flits:
         source.front, source.sent, source.packets = message.next, 0, 0
-    traffic.source_vcs[tile] += 1
-    traffic.source_choices[tile] = ANY_VC * (source.front != NONE)
+    sources.next_vc[tile] += 1
+    sources.vcs_to_try[tile] = ANY_VC * (source.front != NONE)
 
 
 @stage
@@ -115,33 +105,34 @@ def inject_flits(
     sizes: Sizes,
     links: Links,
     work: Worklists,
+    sources: Sources,
     traffic: Traffic,
     counts: Record,
 ) -> int:
     """Send one flit from each source that has a credit, and return how many were sent."""
-    due = wheel_row(links.flits, counts.now + sizes.injection_cycles)
-    start = end = i64(links.flits.row_end[due])
+    due = wheel_bucket(links.flits, counts.now + sizes.injection_cycles)
+    start = end = i64(links.flits.bucket_end[due])
     n_tails = 0
-    for row in range(len(traffic.source_choices) // WIDTH):
-        sending, starting = _choose_vcs(switch, sizes, traffic, row)
+    for vec in range(len(sources.vcs_to_try) // WIDTH):
+        sending, starting = _choose_vcs(switch, sizes, sources, vec)
         while starting:
-            tile = u32(row * WIDTH + lowest_bit(starting))
+            tile = u32(vec * WIDTH + lowest_bit(starting))
             starting &= starting - 1
-            _start_packet(fabric, sizes, links.heads, traffic, counts, tile)
-        first_lane = (sizes.first_tile_row + row) * sizes.vcs * WIDTH
+            _start_packet(fabric, sizes, links.heads, sources, traffic, counts, tile)
+        first_invc = (sizes.first_tile_vec + vec) * sizes.vcs * WIDTH
         while sending:
             column = lowest_bit(sending)
             sending &= sending - 1
-            tile = u32(row * WIDTH + column)
-            source, past_first = traffic.sources[tile], traffic.source_vcs[tile] * WIDTH
-            switch.credits[u64(first_lane + past_first + column)] -= 1
-            end = push_if(True, links.flits.items, end, source.first_lane + past_first)
+            tile = u32(vec * WIDTH + column)
+            source, past_first = sources.tiles[tile], sources.next_vc[tile] * WIDTH
+            switch.credits[u64(first_invc + past_first + column)] -= 1
+            end = push_if(True, links.flits.items, end, source.first_invc + past_first)
             source.injected_flits += 1
             source.unsent -= 1
             n_tails = push_if(source.unsent == 0, work.tails, n_tails, tile)
     for position in range(n_tails):
-        _end_packet(traffic, work.tails[u64(position)])
-    links.flits.row_end[due] = end
+        _end_packet(sources, traffic, work.tails[u64(position)])
+    links.flits.bucket_end[due] = end
     return end - start
 
 

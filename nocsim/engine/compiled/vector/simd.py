@@ -1,11 +1,12 @@
-"""Rows of 64 small integers, which kernels work on with the processor's vector instructions.
+"""The `Vec`: 64 small integers, which kernels work on with the processor's vector instructions.
 
-A row takes `+ - & | ~ << >> == >` with another row or a number, as a NumPy array of int16 would,
+A Vec takes `+ - & | ~ << >> == >` with another Vec or a number, as a NumPy array of int16 would,
 except that a comparison gives -1 for true, which makes it a mask for `&` and `|`. LLVM turns each
 into whatever vector instructions the machine has. Numba's own vectoriser cannot be relied on for
 this: it widens the integers, and gives up when arrays might overlap.
 
-Never carry a comparison's result across a branch: LLVM then takes it apart column by column.
+The 64 places of a Vec are its *columns*. Never carry a comparison's result across a branch, because
+LLVM then takes it apart column by column.
 """
 
 import operator
@@ -18,28 +19,28 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 64
-Row = Any
+Vec = Any
 
 _VECTOR = ir.VectorType(ir.IntType(16), WIDTH)
 _INLINED = {"_nrt": False, "forceinline": True}
 _Instruction = Callable[[Any, Any, Any], Any]
 
 
-class _RowType(types.Type):
+class _VecType(types.Type):
     pass
 
 
-_ROW = _RowType("row")
+_VEC = _VecType("Vec")
 
 
-@register_model(_RowType)
-class _RowModel(models.PrimitiveModel):
+@register_model(_VecType)
+class _VecModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _VECTOR)
 
 
-def _as_row(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
-    if numba_type == _ROW:
+def _as_vec(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
+    if numba_type == _VEC:
         return value
     number = context.cast(builder, value, numba_type, types.int16)
     first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
@@ -48,40 +49,40 @@ def _as_row(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    row = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    start = builder.mul(row, row.type(WIDTH))
+    vec = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    start = builder.mul(vec, vec.type(WIDTH))
     if context.enable_boundscheck:
         last = builder.add(start, start.type(WIDTH - 1))
         cgutils.do_boundscheck(context, builder, last, array.nitems)
     return builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
 
 
-def _holds_rows(array: Any) -> bool:
+def _holds_vecs(array: Any) -> bool:
     return bool(array.dtype == types.int16 and array.layout == "C")
 
 
 @intrinsic
-def _load(_typing_context: Any, array: Any, row: Any) -> Any:
+def _load(_typing_context: Any, array: Any, vec: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=2)
 
-    return (_ROW(array, row), generate) if _holds_rows(array) else None
+    return (_VEC(array, vec), generate) if _holds_vecs(array) else None
 
 
 @intrinsic
-def _store(_typing_context: Any, array: Any, row: Any, _values: Any) -> Any:
+def _store(_typing_context: Any, array: Any, vec: Any, _values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=2)
 
-    return (types.void(array, row, _ROW), generate) if _holds_rows(array) else None
+    return (types.void(array, vec, _VEC), generate) if _holds_vecs(array) else None
 
 
 @intrinsic
 def _filled(_typing_context: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _as_row(context, builder, arguments[0], signature.args[0])
+        return _as_vec(context, builder, arguments[0], signature.args[0])
 
-    return _ROW(number), generate
+    return _VEC(number), generate
 
 
 @intrinsic
@@ -90,7 +91,7 @@ def _negative_columns(_typing_context: Any, _values: Any) -> Any:
         negative = builder.icmp_signed("<", arguments[0], _VECTOR(None))
         return builder.bitcast(negative, ir.IntType(WIDTH))
 
-    return types.int64(_ROW), generate
+    return types.int64(_VEC), generate
 
 
 def _elementwise(instruction: _Instruction) -> Any:
@@ -98,26 +99,26 @@ def _elementwise(instruction: _Instruction) -> Any:
     def apply(_typing_context: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             operands = zip(arguments, signature.args, strict=True)
-            return instruction(builder, *(_as_row(context, builder, *each) for each in operands))
+            return instruction(builder, *(_as_vec(context, builder, *each) for each in operands))
 
-        return _ROW(left, right), generate
+        return _VEC(left, right), generate
 
     return apply
 
 
 def _comparison(relation: str) -> _Instruction:
-    return lambda builder, *rows: builder.sext(builder.icmp_signed(relation, *rows), _VECTOR)
+    return lambda builder, *vecs: builder.sext(builder.icmp_signed(relation, *vecs), _VECTOR)
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: _Instruction) -> None:
     apply = _elementwise(instruction)
 
     @overload(symbol, jit_options=_INLINED)
-    def on_rows(left: Any, right: Any) -> Any:
+    def on_vecs(left: Any, right: Any) -> Any:
         def implementation(left: Any, right: Any) -> Any:
             return apply(left, right)
 
-        return implementation if _ROW in (left, right) else None
+        return implementation if _VEC in (left, right) else None
 
 
 for _symbol, _instruction in {
@@ -138,15 +139,15 @@ def _invert(values: Any) -> Any:
     def implementation(values: Any) -> Any:
         return -1 - values
 
-    return implementation if values == _ROW else None
+    return implementation if values == _VEC else None
 
 
 load: Any = _load
-"""load(array, row) gives the int16 array's elements from `row * WIDTH` on."""
+"""load(array, vec) gives 64 elements of an int16 array, starting at `vec * WIDTH`."""
 store: Any = _store
-"""store(array, row, values) is its opposite."""
+"""store(array, vec, values) is its opposite."""
 filled: Any = _filled
-"""filled(number) gives a row with that number in every column."""
-minimum: Any = _elementwise(lambda b, *rows: b.select(b.icmp_signed("<", *rows), *rows))
+"""filled(number) gives a Vec with that number in every column."""
+minimum: Any = _elementwise(lambda b, *vecs: b.select(b.icmp_signed("<", *vecs), *vecs))
 negative_columns: Any = _negative_columns
 """negative_columns(values) gives an int64 with a bit for each column that is below zero."""

@@ -1,0 +1,167 @@
+"""The layout of the scalar form's state.
+
+The VCs of all channels are numbered in one sequence. One record serves both ends of a VC: it is an
+`outvc` to the router that sends on it, and an `invc` to the one that receives. Flits carry no data,
+so a VC only counts them, and queues the packets that they belong to.
+
+What asks for an output VC and for the switch is a *branch*: one way out for the front packet of an
+input VC. A plain packet has one branch, and a multicast may have several. Branch number j of an
+input VC has the id `j * len(vcs) + invc`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nocsim.engine.compiled.containers import Wheel
+from nocsim.engine.compiled.records import record_type
+
+ROUTER, TILE, ACCUMULATOR = range(3)  # What is at the far end of a channel.
+EMPTY, ROUTING = 0, -1  # In place of the number of an input VC's branches.
+NOTHING, FLIT, CREDIT = range(3)  # What a branch that holds an output VC is asleep for.
+NO_NODE = -1  # The packet is routed by its destination, and follows no tree.
+NO_RULE = -1  # The branch has only one output channel to choose from.
+NO_POSITION = 2**15 - 1
+OWN_ACCUMULATOR = -1  # In place of a channel: the one that `INPUT.to_accumulator` names.
+
+# A round-robin arbiter takes the lowest bid, which is the bidder's distance past its pointer.
+# Within a router, ports are in order of number, and VCs in order of `port << VC_BITS | VC`.
+VC_BITS = 12
+BRANCH_BITS = 16  # The lowest bits of a bid break ties between the branches of one input VC.
+WRAP = 2**30 - 1  # Masks a distance, so that it wraps round.
+NO_BID = 2**62
+
+INPUT = record_type(  # The far end of a channel.
+    bid="i8",  # The best of this cycle's requests for the switch,
+    pick="u4",  # and the branch that made it.
+    port="i4",
+    router="i4",
+    output_pointer="i4",  # The output port that it favours next,
+    vc_pointer="i4",  # and the VC.
+    to_accumulator="u4",  # The channel from here to its router's accumulators.
+)
+OUTPUT = record_type(  # The near end of a channel.
+    bid="i8",  # The best of this cycle's requests for the switch,
+    pick="u4",  # and the branch that made it.
+    port="i4",
+    input_pointer="i4",  # The input port that it favours next.
+    first_vc="i4",
+    n_vcs="i4",
+    parked="u4",  # The first of the branches that wait for one of its VCs to be freed.
+    flits="i8",  # Sent so far.
+    free_from="i8",  # The next cycle in which it may send.
+    atomic_vcs="u4",
+    flit_cycles="i4",
+    cycles_per_flit="i2",
+    flits_per_cycle="i2",
+)
+VC = record_type(
+    # The near end:
+    bid="i8",  # The best of this cycle's requests for this VC.
+    pointer="i4",  # The input VC that it favours next.
+    holder="u4",  # The branch that has been granted it.
+    credits="i4",
+    bit="u4",  # In a mask of VCs. The VCs of a wide ejection share bits.
+    # The far end:
+    channel="u4",
+    front="u4",  # The oldest packet that has been granted it,
+    back="u4",  # and the newest.
+    flits="i4",  # In its buffer.
+    freed_flits="i4",  # Of the front packet: those that have left the buffer.
+    packet_flits="i4",  # The length of the front packet.
+    n_branches="i4",  # Of the front packet; or EMPTY or ROUTING.
+    last_position="i4",  # In this cycle, the lowest position of its branches that are ready.
+    credit_cycles="i4",
+    number="i2",  # Within its channel.
+    far_end="i2",
+)
+BRANCH = record_type(
+    vcs="i8",  # A mask of the VCs that it may take on `output`.
+    stalled_since="i8",
+    invc="u4",
+    input="u4",  # The channel of that VC.
+    output="u4",  # The channel that it leaves by.
+    outvc="u4",  # The VC that it holds there, or NONE.
+    wanted_vc="u4",  # The one that it asks for in this cycle.
+    next_parked="u4",
+    rule="i4",  # From the route table, or NO_RULE.
+    target="i4",  # The packet's next routing state or, on a tree, what `Branches.target` says.
+    position="i4",  # How many of the packet's flits it has sent.
+    pointer="i4",  # The output VC that it favours next.
+    number="i4",  # Among the branches of its input VC.
+    asleep_for="i4",
+)
+# A packet has a record for each VC that it has been granted. `behind` is the next one in that VC.
+PACKET = record_type(
+    number="i8", behind="u4", message="u4", node="i4", dst="i4", flits="i4", state="i4"
+)
+# A send queue holds the slots of a tile's messages, or an accumulator's finished packets.
+QUEUE = record_type(front="u4", back="u4", first_channel="i4", n_ports="i4", is_busy="?")
+PORT = record_type(  # What one channel of a send queue is sending.
+    flits="i8",  # Those of the message that have yet to leave,
+    packet_flits="i4",  # and those of the present packet.
+    vc="i4",  # The number of the VC that it used last.
+    n_packets="i8",  # Started so far.
+    item="u4",  # What it took from the queue.
+)
+TREE_BRANCH = record_type(vcs="i8", channel="i4", target="i4")
+MERGE = record_type(
+    flits="i8", first_packet="i8", n_inputs="i8", row="u4", router="u4", queue="u4", node="i4"
+)
+SUM_PACKET = record_type(arrived_flits="i8", merge="u4", next="u4")  # `next` is in its send queue.
+
+
+class Sizes(NamedTuple):
+    n_tiles: int
+    buffer_flits: int
+    packet_flits: int
+    routing_cycles: int
+    first_states: int
+    settle_cycles: int  # How long after the last movement something may still change.
+
+
+class Fabric(NamedTuple):
+    inputs: np.ndarray  # INPUT[channel]
+    outputs: np.ndarray  # OUTPUT[channel]
+    vcs: np.ndarray  # VC[VC]
+    branches: np.ndarray  # BRANCH[branch]
+    leaving: np.ndarray  # int32[router, port], the output channel
+    packets: np.ndarray  # PACKET[packet]
+    free_packets: np.ndarray  # uint32, a stack of the packet records not in use
+    stall_cycles: np.ndarray  # int64[router]
+
+
+class Worklists(NamedTuple):
+    flits: Wheel  # The VCs that flits are crossing.
+    credits: Wheel  # The VCs that credits are crossing.
+    routing: Wheel  # Input VCs, due when their head's routing delay is over.
+    waiting: np.ndarray  # Branches that need an output VC.
+    moving: np.ndarray  # Branches that hold one, and are not asleep.
+    # Scratch, handed from one pass to the next:
+    bidders: np.ndarray  # Branches that ask for an output VC.
+    requests: np.ndarray  # Branches that ask for the switch.
+    grants: np.ndarray  # Branches that have won it.
+
+
+class Sources(NamedTuple):
+    queues: np.ndarray  # QUEUE[queue]; those of the tiles come first.
+    ports: np.ndarray  # PORT[channel]
+    busy_queues: np.ndarray  # The queues that have something to send.
+
+
+class Trees(NamedTuple):
+    """The arrays of a `GroupPlan`. Those by row are empty if the trace has no groups."""
+
+    tree_of_row: np.ndarray  # int32[row], an index into `roots`, or NO_NODE
+    roots: np.ndarray  # int32[tree, first state]
+    first_branch: np.ndarray  # int64[node + 1], where each node's start in `branches`
+    branches: np.ndarray  # TREE_BRANCH
+    next_rider: np.ndarray  # uint32[row], the next row that the same flits deliver, or NONE
+
+
+class Accumulators(NamedTuple):
+    merges: np.ndarray  # MERGE[merge]
+    packets: np.ndarray  # SUM_PACKET[a merge's first packet + the packet's number]
+    finished: np.ndarray  # A heap that sorts the packets which are finished in this cycle.
+    held_flits: np.ndarray  # int64[router]
+    most_flits: np.ndarray  # int64[router]

@@ -1,0 +1,140 @@
+"""Building the vector form's state for a wafer."""
+
+import numpy as np
+
+from nocsim.engine.compiled.build_state import new_link_wheel, new_routing_wheel, settle_cycles
+from nocsim.engine.compiled.records import NONE, new_records
+from nocsim.engine.compiled.vector import state
+from nocsim.engine.compiled.vector.port_ids import PortIds
+from nocsim.engine.compiled.vector.simd import WIDTH
+from nocsim.engine.shared.channels import NO_ROUTER, Channels
+from nocsim.wafer import Wafer
+
+
+def measure(wafer: Wafer, channels: Channels, ports: PortIds) -> state.Sizes:
+    router, ejection = wafer.router, channels.ejections.start
+    ejection_trip_cycles = int(channels.flit_cycles[ejection] + channels.credit_cycles[ejection])
+    has_equal_delays = not any(map(np.ptp, _delays_of_routers(channels)))
+    return state.Sizes(
+        vcs=router.vcs,
+        buffer_flits=router.buffer_flits,
+        packet_flits=router.packet_flits,
+        routing_cycles=wafer.timing.routing_cycles,
+        first_states=int(wafer.routes.first_states),
+        atomic_vcs=int(wafer.routes.atomic_vcs),
+        first_tile_vec=ports.first_tile_vec,
+        first_tile_invc=ports.first_tile_vec * router.vcs * WIDTH,
+        n_invcs=ports.n_ids * router.vcs,
+        injection_cycles=int(channels.flit_cycles[channels.injections.start]),
+        ejection_cycles=int(channels.flit_cycles[ejection]),
+        ejection_trip_cycles=ejection_trip_cycles,
+        settle_cycles=settle_cycles(channels, wafer.timing.head_cycles),
+        has_narrow_links=bool(channels.cycles_per_flit.max() > 1),
+        is_uniform=has_equal_delays and ejection_trip_cycles <= router.buffer_flits,
+    )
+
+
+def _delays_of_routers(channels: Channels) -> tuple[np.ndarray, np.ndarray]:
+    """Return the delays of all the flits that routers send, and of all their credits."""
+    flit_cycles = channels.flit_cycles[channels.src_router != NO_ROUTER]
+    return flit_cycles, channels.credit_cycles[channels.dst_router != NO_ROUTER]
+
+
+def new_switch(sizes: state.Sizes, ports: PortIds) -> state.Switch:
+    credits = _new_vecs(2 * sizes.n_invcs, sizes.buffer_flits)
+    held, unheld = np.split(credits, 2)
+    held[: sizes.first_tile_invc] = state.NO_OUTPUT_VC
+    if sizes.is_uniform:
+        unheld[sizes.first_tile_invc :] = state.ENDLESS_CREDITS
+    n_ports, most_ports = ports.block_ports, int(ports.block_ports.max())
+    n_masks = _n_masks(ports)
+    return state.Switch(
+        blocks=new_records(state.BLOCK, len(n_ports), first_vec=ports.block_vecs, n_ports=n_ports),
+        is_awake=np.zeros(sizes.n_invcs // WIDTH, bool),
+        sent=_new_vecs(sizes.n_invcs),
+        arrived=_new_vecs(sizes.n_invcs),
+        credits=credits,
+        link_busy_cycles=_new_vecs(2 * sizes.n_invcs),
+        requests=_new_vecs(sizes.n_invcs),
+        input_pointers=_new_vecs(ports.n_ids),
+        ahead=_new_vecs(n_masks * ports.n_ids, -1).reshape(n_masks, -1),
+        output_flits=_new_vecs(ports.n_ids),
+        stalled=_new_vecs(WIDTH),
+        picks=_new_vecs(most_ports * WIDTH),
+        wants=_new_vecs(most_ports * WIDTH),
+        winning_vcs=_new_vecs(n_masks * ports.n_ids),
+    )
+
+
+def new_fabric(sizes: state.Sizes, channels: Channels, ports: PortIds) -> state.Fabric:
+    n_invcs, n_ids = sizes.n_invcs, ports.n_ids
+    n_packets = len(channels) * sizes.vcs * sizes.buffer_flits + channels.n_tiles
+    fabric = state.Fabric(
+        input_vcs=new_records(state.INPUT_VC, n_invcs),
+        output_vcs=new_records(state.OUTPUT_VC, n_invcs, credits_at=n_invcs + np.arange(n_invcs)),
+        next_parked=np.empty(n_invcs, np.uint32),
+        outputs=new_records(state.OUTPUT, n_ids, free_vcs=2**sizes.vcs - 1, parked=NONE),
+        link_rates=new_records(state.LINK_RATE, n_ids),
+        stall_cycles=np.zeros(len(ports.block_vecs) * WIDTH, np.int64),
+        packets=np.zeros(1 + n_packets, state.PACKET),
+        free_packets=np.arange(1, 1 + n_packets, dtype=np.uint32),
+    )
+    invcs = ports.invcs(sizes.vcs)
+    fabric.input_vcs["first_port_id"][invcs] = (ports.inputs - channels.dst_port * WIDTH)[:, None]
+    fabric.input_vcs["port_vc"][invcs] = channels.dst_port[:, None] << 8 | np.arange(sizes.vcs)
+    fabric.input_vcs["router"][invcs] = np.maximum(channels.dst_router, 0)[:, None]
+    fabric.output_vcs["credits_at"][invcs[channels.injections]] = invcs[channels.ejections]
+    fabric.outputs["first_invc"][ports.outputs] = invcs[:, 0]
+    fabric.link_rates["cycles_per_flit"][ports.outputs] = channels.cycles_per_flit
+    return fabric
+
+
+def new_links(sizes: state.Sizes, channels: Channels, ports: PortIds) -> state.Links:
+    def delays(channel_cycles: np.ndarray, from_routers: np.ndarray) -> state.Delays:
+        usual = int(np.bincount(from_routers).argmax())
+        cycles = np.full(sizes.n_invcs, usual, np.uint16)
+        into_routers = slice(channels.ejections.start)
+        cycles[ports.invcs(sizes.vcs)[into_routers]] = channel_cycles[into_routers, None]
+        return state.Delays(cycles, usual)
+
+    slowest = max(channels.flit_cycles.max(), channels.credit_cycles.max())
+    longest = max(int(slowest), sizes.ejection_trip_cycles)
+    by_channel = channels.flit_cycles, channels.credit_cycles
+    flit_delays, credit_delays = map(delays, by_channel, _delays_of_routers(channels))
+    return state.Links(
+        flit_delays, credit_delays, *(new_link_wheel(longest, channels) for _ in range(3))
+    )
+
+
+def new_worklists(sizes: state.Sizes, channels: Channels, ports: PortIds) -> state.Worklists:
+    # The tiles' input VCs join no list, so there is room for `push_if` to write past the last item.
+    by_invc, by_port = (
+        ("fronts", "waiting", "bidders", "choosers"),
+        ("senders", "receivers", "unusual", "heads", "tails"),
+    )
+    return state.Worklists(
+        routing=new_routing_wheel(sizes.routing_cycles, channels),
+        grants=np.empty(_n_masks(ports) * ports.n_ids // WIDTH, state.GRANTS),
+        **{name: np.empty(sizes.n_invcs, np.uint32) for name in by_invc},
+        **{name: np.empty(ports.n_ids, np.uint32) for name in by_port},
+    )
+
+
+def new_sources(sizes: state.Sizes, channels: Channels, ports: PortIds) -> state.Sources:
+    first_invcs = ports.invcs(sizes.vcs)[channels.injections, 0]
+    n_columns = ports.n_ids - ports.first_tile_vec * WIDTH
+    return state.Sources(
+        tiles=new_records(state.SOURCE, channels.n_tiles, front=NONE, first_invc=first_invcs),
+        next_vc=_new_vecs(n_columns),
+        vcs_to_try=_new_vecs(n_columns),
+    )
+
+
+def _n_masks(ports: PortIds) -> int:
+    return -(-int(ports.block_ports.max()) // state.OUTPUTS_PER_MASK)
+
+
+def _new_vecs(length: int, value: int = 0) -> np.ndarray:
+    vecs = new_records(np.dtype(np.int16), length)
+    vecs[:] = value
+    return vecs
