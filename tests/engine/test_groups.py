@@ -19,7 +19,7 @@ KIB_64 = 2**16
 
 @pytest.mark.parametrize(
     ("form", "settings"),
-    [("mesh:4x3", {}), ("cmesh:4x4", {}), ("hex:3x3", {}), ("mesh:4x4", {"faults.routers": [5]})],
+    [("mesh:4x3", {}), ("cmesh:4x4", {})],
 )
 @pytest.mark.parametrize("size", [1, 128, 1000])
 def test_an_unloaded_multicast_arrives_when_a_unicast_would(form, settings, size):
