@@ -15,6 +15,7 @@ from nocsim.gnn.strategy.groups import working_wafer
 from nocsim.gnn.strategy.layers import place_layers
 from nocsim.mapping import place
 from nocsim.wafer import build_wafer
+from tests.collectives.executor import all_reduce_values, recording
 from tests.gnn import cases, one_machine, tile_by_tile
 
 MODELS = ["gcn", "sage", "gin", "gat"]
@@ -142,26 +143,36 @@ def check_training(problem, wafer, dataflow):
                 for name in weights:
                     weights[name] -= 0.1 * gradient[name]
 
-    step = build_step(batches, placement, wafer, problem.costs, workload)
+    with recording() as all_reduces:
+        step = build_step(batches, placement, wafer, problem.costs, workload)
     is_idealised = dataflow == "row-column" and not (wafer.router.multicast or wafer.router.reduce)
     for phase in step.exchange_trace.phases:
         needed = Counter()
         for leg, widths, add in network.log[phase]:
             needed += needed_sends(leg, widths, add, wafer, is_idealised)
         assert traced_sends(step.trace, phase) == needed, phase
-    if training.all_reduce == "ring":
-        assert step.all_reduce_bytes == training.steps * ring_bytes(
-            problem, len(working.live_tiles)
-        )
+    check_all_reduces(problem, step.trace, all_reduces, layers[0].groups.members)
     return step
 
 
-def ring_bytes(problem, n_tiles):
-    """A ring passes each weight 2(n - 1) times, where n tiles hold it."""
-    sliced = sum(m.size for name, m in problem.weights[0].items() if name in ("w", "own"))
-    whole = sum(cost.weights for cost in problem.costs) - sliced
-    n_groups = n_tiles // problem.workload.training.feature_split
-    return 2 * 2 * (sliced * (n_groups - 1) + whole * (n_tiles - 1))
+def check_all_reduces(problem, trace, all_reduces, groups):
+    """Each tile's weights are summed once a step, on real numbers, over all who hold them."""
+    summed_bytes, rng = Counter(), np.random.default_rng(0)
+    for recorded in all_reduces:
+        tiles = recorded.job.tiles.tolist()
+        values = {tile: rng.normal(size=recorded.job.size_bytes // 2) for tile in tiles}
+        for found in all_reduce_values(trace, recorded, values).values():
+            np.testing.assert_allclose(found, sum(values.values()), rtol=0, atol=1e-9)
+        summed_bytes[frozenset(tiles)] += recorded.job.size_bytes
+
+    matrices = [matrix for name, matrix in problem.weights[0].items() if name in ("w", "own")]
+    n_whole = sum(cost.weights for cost in problem.costs) - sum(m.size for m in matrices)
+    step_bytes = 2 * problem.workload.training.steps
+    held_bytes = Counter({frozenset(groups.ravel().tolist()): step_bytes * n_whole})
+    cuts = np.arange(groups.shape[1] + 1) * problem.costs[0].in_width // groups.shape[1]
+    for holders, start, stop in zip(groups.T.tolist(), cuts, cuts[1:], strict=False):
+        held_bytes[frozenset(holders)] += step_bytes * sum(m[start:stop].size for m in matrices)
+    assert summed_bytes == held_bytes
 
 
 def needed_sends(leg, widths, add, wafer, is_idealised):
@@ -196,11 +207,13 @@ def traced_sends(trace, phase):
 @pytest.mark.parametrize("dataflow", DATAFLOWS)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_tiles_train_the_network_with_exactly_the_bytes_of_the_trace(kind, dataflow, shape):
-    for name, dead_tiles in WAFERS:
+    turn = MODELS.index(kind) + list(SHAPES).index(shape)
+    for name, dead_tiles in WAFERS[turn % 5], WAFERS[(turn + 2) % 5]:
         step = check_training(make_problem(kind, shape), cases.wafer(name, dead_tiles), dataflow)
         assert step.exchange_bytes > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("shape", ["widening", "narrowing"])
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -226,7 +239,7 @@ def test_routers_that_copy_and_add_train_the_same_network(kind, dataflow):
     dataflow=st.sampled_from(DATAFLOWS),
     strategies=st.sets(st.sampled_from(list(STRATEGIES)), min_size=2).map(sorted),
     order=st.sampled_from(["narrowest", "aggregate-first", "transform-first"]),
-    all_reduce=st.sampled_from(["ring"]),
+    all_reduce=st.sampled_from(["ring", "tree", "halving-doubling", "multi-port", "auto"]),
     wafer=st.sampled_from(WAFERS),
     routers=st.sampled_from(list(ROUTERS)),
 )

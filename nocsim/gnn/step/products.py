@@ -63,18 +63,39 @@ class InputProducts:
         return in_ring
 
     def gradient_chunks(self, n_chunks: int) -> Iterator[Stage]:
-        """Compute the weights' gradient in equal chunks, and yield the stage that ends each."""
-        program, layer, groups = self._program, self._layer, self._layer.groups
-        work, arrivals = NO_WORK, []
+        """Compute the weights' gradient in equal chunks, and yield the stage that ends each.
+
+        Each output's gradient goes from its home back round the group. The first chunks are
+        computed as those rows pass, and the others afterwards.
+        """
+        if not self._by_kind:
+            return
+        program, layer = self._program, self._layer
+        n_early = min(max(round(n_chunks * self._wire_over_compute_time()), 1), n_chunks)
+        chunk_work = NO_WORK
         for product in self._by_kind.values():
             home = self._homes(product)
-            from_homes = [leg.reversed() for leg in reversed(groups.ring_to_homes(home))]
-            arrivals += program.send(from_homes, product.out_width)
-            work += self._work(product, groups.totals(layer.per_tile(home)))
-        for _ in range(n_chunks if self._by_kind else 0):
-            program.stage(work * (1 / n_chunks), arrivals)
-            arrivals = []
+            legs = [leg.reversed() for leg in reversed(layer.groups.ring_to_homes(home))]
+            arrivals: list[Sent] = []
+            for turn, tiles in enumerate([home, *(leg.dst for leg in legs)]):
+                program.stage(arrivals=arrivals)
+                arrivals = program.send(legs[turn : turn + 1], product.out_width)
+                work = self._work(product, layer.per_tile(tiles)) * (1 / n_chunks)
+                program.stage(work * n_early)
+            chunk_work += self._work(product, layer.groups.totals(layer.per_tile(home)))
+        for chunk in range(n_chunks):
+            if chunk >= n_early:
+                program.stage(chunk_work * (1 / n_chunks))
             yield program.latest
+
+    def _wire_over_compute_time(self) -> float:
+        """Estimate how long the rows take round a group, over how long their products take."""
+        wafer, layer = self._program.builder.wafer, self._layer
+        values = sum(product.out_width for product in self._by_kind.values())
+        flits = values * self._program.value_bytes / wafer.router.flit_bytes
+        flops = _FLOPS_PER_WEIGHT * self.n_weights
+        compute_cycles = flops / wafer.dense_flops_per_cycle[wafer.live_tiles].mean()
+        return float(flits * (layer.groups.size - 1) / compute_cycles)
 
     def _homes(self, product: InputProduct) -> np.ndarray:
         return self._layer.home if product.is_per_source else self._layer.destination_home

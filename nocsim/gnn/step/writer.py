@@ -23,8 +23,8 @@ from nocsim.gnn.workload import Workload
 from nocsim.trace.builder import Role, Stage, TraceBuilder, Work
 
 _VALUES_TOUCHED_PER_UPDATE = 3  # It reads a weight and its gradient, and writes the weight.
-_MAX_CHUNKS = 4
-_LEAST_PACKETS_PER_TILE = 4  # Of a chunk. With fewer, its all-reduce is mostly latency.
+_MAX_CHUNKS = 8
+_LEAST_PACKETS_PER_TILE = 2  # Of a chunk, since a ring cuts it into two slices for each tile.
 
 
 @dataclass
