@@ -51,6 +51,7 @@ def measure(
         dense_flops=work.dense_flops,
         sparse_flops=work.sparse_flops,
         cycles=step.cycles,
+        summed_flits=step.summed_flits,
     )
     is_kept = keep_results and batch == 0
     figures = {
@@ -60,6 +61,8 @@ def measure(
         "exchange_bound_cycles": int(exchange.bound.cycles),
         "byte_hops": float(work.byte_hops),
     }
+    if wafer.router.reduce:
+        figures["accumulator_bytes"] = step.accumulator_bytes
     if (n_steps := training.workload.training.steps) > 1:
         several = training.step(batch, placement, wafer, n_steps).trace
         later_cycles = simulate(several, wafer, engine, model=model).cycles - step.cycles
@@ -117,4 +120,5 @@ def gather_run(
 
 
 def _means(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    return {name: fmean(row[name] for row in rows) for name in rows[0]}
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: fmean(row.get(name, 0) for row in rows) for name in names}

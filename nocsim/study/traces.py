@@ -43,11 +43,14 @@ def trace_run(result: Result, trace: str = _UNNAMED, name: str = _UNNAMED) -> Ru
     wafer = result.wafer
     counts = EventCounts(
         router_flits=result.flit_traversals,
+        summed_flits=result.summed_flits,
         link_flits=result.link_flits_by_bin.sum(axis=0),
         cycles=result.cycles,
     )
     no_exchange = dict.fromkeys(("exchange_cycles", "exchange_bound_cycles", "byte_hops"), math.nan)
     figures = {"step_cycles": result.cycles, "bound_cycles": int(result.bound.cycles)}
+    if wafer.router.reduce:
+        figures["accumulator_bytes"] = result.accumulator_bytes
     return Run(
         graph=trace,
         wafer=wafer.name,

@@ -96,12 +96,19 @@ def _check_task_column(trace: Trace, table: str, name: str, end: str) -> None:
         )
 
 
-def check_groups(messages: Messages, source: str) -> None:
-    """Refuse a multicast or a sum whose rows disagree, and a row that is in one of each."""
-    message = f"{source}: message"
+def check_groups(messages: Messages, source: str, lines: np.ndarray | None = None) -> None:
+    """Refuse a multicast or a sum whose rows disagree, and a row that is in one of each.
+
+    A row is named by its number or, given `lines`, by its line in a file.
+    """
+
+    def name_of(row: int) -> str:
+        return f"message {row}" if lines is None else f"line {lines[row]}"
+
+    where = f"{source}:" if lines is None else f"{source},"
     for kind, shared in _SHARED_BY_GROUP.items():
         ids = getattr(messages, kind)
-        _check_range(message, kind, ids, NO_GROUP, MAX_GROUP_ID)
+        _check_range(f"{source}: message", kind, ids, NO_GROUP, MAX_GROUP_ID)
         rows, group, first_row = find_groups(ids)
         for name in shared:
             column = getattr(messages, name)
@@ -109,15 +116,15 @@ def check_groups(messages: Messages, source: str) -> None:
             if len(differing):
                 row, first = rows[differing[0]], first_row[group[differing[0]]]
                 raise InputError(
-                    f"{message} {row}: {name} is {column[row]}, but message {first} of the same "
-                    f"{kind} ({ids[row]}) has {column[first]}; give the rows of one {kind} the "
-                    f"same {', '.join(shared[:-1])} and {shared[-1]}, or give them different ids"
+                    f"{where} {name_of(row)}: {name} is {column[row]}, but {name_of(first)} of the "
+                    f"same {kind} ({ids[row]}) has {column[first]}; give the rows of one {kind} "
+                    f"the same {', '.join(shared[:-1])} and {shared[-1]}, or different ids"
                 )
     in_both = (messages.multicast != NO_GROUP) & (messages.sum != NO_GROUP)
     if in_both.any():
         raise InputError(
-            f"{message} {in_both.argmax()}: it is in both a multicast and a sum; remove one id, "
-            "and let a task that the sum feeds send the multicast"
+            f"{where} {name_of(int(in_both.argmax()))}: it is in both a multicast and a sum; "
+            "remove one id, and let a task that the sum feeds send the multicast"
         )
 
 

@@ -19,8 +19,14 @@ from nocsim.io import (
     write_csv,
     writing_folder,
 )
-from nocsim.trace.checks import MAX_CYCLE, MAX_MESSAGE_BYTES, check_no_cycle
-from nocsim.trace.tables import NO_TASK, Messages, Tasks, Trace
+from nocsim.trace.checks import (
+    MAX_CYCLE,
+    MAX_GROUP_ID,
+    MAX_MESSAGE_BYTES,
+    check_groups,
+    check_no_cycle,
+)
+from nocsim.trace.tables import GROUP_COLUMNS, NO_GROUP, NO_TASK, Messages, Tasks, Trace
 
 KIND = "trace"
 FORMAT_VERSION = 1
@@ -36,6 +42,7 @@ _TRAFFIC = {
     "bytes": ("byte", "sizebytes", "nbytes", "octets", "字节"),
 }
 _MESSAGES = {**_TRAFFIC, "after": (), "feeds": (), "phase": ()}
+_GROUPS = {"multicast": ("multicastid",), "sum": ("sumid",)}
 _TASKS = {"task": ("taskid", "id", "name"), "tile": (), "cycles": ("duration",), "phase": ()}
 _NO_TASK_WORDS = ("", "-1", "-1.0", "-1,0", "-", "none", "nan", "na", "null", "<na>")
 
@@ -43,21 +50,26 @@ _NO_TASK_WORDS = ("", "-1", "-1.0", "-1,0", "-", "none", "nan", "na", "null", "<
 def read_trace(path: str | Path, tile_alive: np.ndarray | None = None) -> Trace:
     """Read a trace folder, or one CSV file with the columns cycle, src, dst and bytes.
 
+    Either may also have the columns multicast and sum, in which an empty cell means no group.
     Given `tile_alive`, a tile that is dead or out of range is refused with its line.
     """
     if Path(path).is_dir():
         return _read_folder(Path(path), tile_alive)
-    table = read_table(path, _TRAFFIC)
+    table = read_table(path, _TRAFFIC | _GROUPS, optional=GROUP_COLUMNS)
+    if not table.layout.is_named:  # Only a header can make a column one of groups.
+        table = read_table(table.text, _TRAFFIC)
     _check_header(table, _TRAFFIC)
     table.warn_of_ignored_columns(
-        f"a trace in one file has the columns {', '.join(_TRAFFIC)}, and dependencies need a "
-        f"folder with {TASKS_FILE} and {MESSAGES_FILE}"
+        f"a trace in one file has the columns {', '.join(_TRAFFIC | _GROUPS)}, and dependencies "
+        f"need a folder with {TASKS_FILE} and {MESSAGES_FILE}"
     )
     if not len(table):
         raise InputError(f"{path}: the file has a header but no messages; add some")
     if Path(path).name == MESSAGES_FILE and Path(path).with_name(TASKS_FILE).exists():
         warn(f"{path} was read without its tasks; give its folder to run them too")
-    return Trace(Messages.of(**_traffic(table, tile_alive)))
+    messages = Messages.of(**_traffic(table, tile_alive))
+    check_groups(messages, table.text.name, table.lines)
+    return Trace(messages)
 
 
 def check_trace_target(folder: str | Path) -> None:
@@ -72,9 +84,10 @@ def write_trace(trace: Trace, folder: str | Path) -> None:
     if not isinstance(trace, Trace):
         raise InputError(f"a {type(trace).__name__} is not a trace; give Trace(messages, tasks)")
     check_trace_target(folder)
+    in_use = [name for name in GROUP_COLUMNS if (getattr(trace.messages, name) != NO_GROUP).any()]
     tables = {
         TASKS_FILE: {"task": np.arange(len(trace.tasks)), **trace.tasks.columns()},
-        MESSAGES_FILE: {name: getattr(trace.messages, name) for name in _MESSAGES},
+        MESSAGES_FILE: {name: getattr(trace.messages, name) for name in (*_MESSAGES, *in_use)},
     }
     details = {
         "phases": list(trace.phases),
@@ -99,9 +112,10 @@ def _read_folder(folder: Path, tile_alive: np.ndarray | None) -> Trace:
     tasks, task_ids = Tasks.of(), np.empty(0, np.int64)
     if tasks_file:
         tasks, task_ids = _read_tasks(tasks_file, phases, tile_alive)
-    table = read_table(messages_file, _MESSAGES, optional=("cycle", "after", "feeds", "phase"))
+    optional = "cycle", "after", "feeds", "phase", *GROUP_COLUMNS
+    table = read_table(messages_file, _MESSAGES | _GROUPS, optional=optional)
     _check_header(table, _MESSAGES, must_be_named=True)
-    table.warn_of_ignored_columns(f"a message's columns are {', '.join(_MESSAGES)}")
+    table.warn_of_ignored_columns(f"a message's columns are {', '.join(_MESSAGES | _GROUPS)}")
     columns = _traffic(table, tile_alive)
     for column, end in ("after", "src"), ("feeds", "dst"):
         if column in table:
@@ -111,6 +125,7 @@ def _read_folder(folder: Path, tile_alive: np.ndarray | None) -> Trace:
         if manifest.get(name, count) != count:
             warn(f"{folder} was written with {manifest[name]} {name}, and now has {count}")
     trace = Trace(messages, tasks, tuple(phases) or (_DEFAULT_PHASE,))
+    check_groups(messages, table.text.name, table.lines)
     check_no_cycle(trace, str(messages_file), task_ids.tolist())
     return trace
 
@@ -173,6 +188,11 @@ def _traffic(table: Table, tile_alive: np.ndarray | None) -> dict[str, np.ndarra
     if "cycle" in table:
         # A message that waits for a task needs no cycle of its own.
         columns["cycle"] = _within(table["cycle"], MAX_CYCLE, 0 if "after" in table else None)
+    for name in GROUP_COLUMNS:
+        if name in table:
+            columns[name] = ids = table[name].wholes(empty=NO_GROUP)
+            fault = f"is out of range; use 0 to {MAX_GROUP_ID:,}, or leave the cell empty"
+            table[name].refuse((ids < NO_GROUP) | (ids > MAX_GROUP_ID), fault)
     return columns
 
 

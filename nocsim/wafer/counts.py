@@ -24,7 +24,8 @@ def count_network(network: Network, router: RouterSpec, tile_ports: int = 1) -> 
     A router has an input for each link into it and for each port of its tiles, and outputs
     likewise. Every input has one buffer for each virtual channel. A crossbar has one point for
     each bit of a flit between each input and each output. A link has one wire for each bit that it
-    carries in a cycle.
+    carries in a cycle. The accumulators of `router.reduce` add an output for each input, and an
+    input for each output.
     """
 
     def per_router(routers: np.ndarray) -> np.ndarray:
@@ -34,6 +35,8 @@ def count_network(network: Network, router: RouterSpec, tile_ports: int = 1) -> 
     to_tiles = tile_ports * per_router(network.tile_router[network.endpoints])
     inputs = per_router(network.link_dst) + to_tiles
     outputs = per_router(network.link_src) + to_tiles
+    if router.reduce:
+        inputs = outputs = inputs + outputs
     return {
         "tiles": len(network.endpoints),
         "buffer_bits": int(inputs.sum()) * router.vcs * router.buffer_flits * flit_bits,

@@ -9,6 +9,7 @@ from nocsim.wafer.counts import count_hardware
 from nocsim.wafer.wafer import Wafer
 
 _JOULES_PER_PJ = 1e-12
+_SUMMED_VALUE_BYTES = 2  # The default prices are those of 16-bit values.
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +22,12 @@ class EventCounts:
     dense_flops: float = 0
     sparse_flops: float = 0
     cycles: float = 0  # for which the wafer draws its idle power
+    summed_flits: float = 0  # added in the routers' accumulators
 
     def totals(self) -> dict[str, float]:
-        """Return every count as one number."""
-        return {**vars(self), "link_flits": np.sum(self.link_flits).item()}
+        """Return every count as one number. `summed_flits` is left out if routers added none."""
+        totals = {**vars(self), "link_flits": np.sum(self.link_flits).item()}
+        return {name: count for name, count in totals.items() if count or name != "summed_flits"}
 
 
 def price_energy(counts: EventCounts, wafer: Wafer) -> dict[str, float]:
@@ -35,8 +38,13 @@ def price_energy(counts: EventCounts, wafer: Wafer) -> dict[str, float]:
             f"{wafer.network.n_links} links; give one count for each"
         )
     prices, flit_bits = wafer.spec.energy, 8.0 * wafer.router.flit_bytes
+    # An accumulator reads each value, adds to it, and writes it back.
+    sum_pj_per_byte = (
+        2 * prices.memory_pj_per_byte + prices.sparse_pj_per_flop / _SUMMED_VALUE_BYTES
+    )
     picojoules = {
-        "router": counts.router_flits * flit_bits * prices.router_pj_per_bit,
+        "router": counts.router_flits * flit_bits * prices.router_pj_per_bit
+        + counts.summed_flits * wafer.router.flit_bytes * sum_pj_per_byte,
         "link": wafer.link_pj_per_bit @ counts.link_flits * flit_bits,
         "memory": counts.memory_bytes * prices.memory_pj_per_byte,
         "arithmetic": counts.dense_flops * prices.dense_pj_per_flop

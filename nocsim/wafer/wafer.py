@@ -15,6 +15,7 @@ from nocsim.wafer.hardware import link_lengths
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.group_trees import count_crossings, multicast_trees, sum_trees
+from nocsim.wafer.routing.proof import rank_channels
 from nocsim.wafer.routing.walk import Walk
 from nocsim.wafer.spec import RouterSpec, TileClassSpec, WaferSpec
 from nocsim.wafer.table import RouteTable
@@ -162,12 +163,18 @@ class Wafer:
         Give one entry for each destination. Groups count from 0, and each has one source.
         """
         rows = np.broadcast_arrays(np.asarray(group, int), *map(self._checked_ids, (src, dst)))
-        trees, n_states = (
-            multicast_trees(self.network, self.routes, *rows),
-            self.routes.first_states,
-        )
+        trees = multicast_trees(self.network, self.routes, self.channel_ranks, *rows)
+        n_states = self.routes.first_states
         groups = trees.n_roots // n_states, trees.root // n_states
         return count_crossings(self.network, *groups, trees.link) / n_states
+
+    def channel_ranks(self) -> np.ndarray:
+        """Return int64[link, VC]: an order in which packets only wait for higher ranks."""
+        return self._channel_ranks
+
+    @cached_property
+    def _channel_ranks(self) -> np.ndarray:
+        return rank_channels(self.network, self.routes, self.router.vcs)
 
     def sum_links(self, group: ArrayLike, src: ArrayLike, dst: ArrayLike) -> csr_array:
         """Return, by [group, link], how often a flit of a sum crosses a link.

@@ -10,7 +10,7 @@ from nocsim.engine import Model, bound, simulate, sweep_load
 from nocsim.engine.compiled.scalar import ScalarEngine
 from nocsim.engine.shared.features import BASIC_FEATURES
 from nocsim.trace import Messages, Tasks, Trace
-from nocsim.wafer import build_wafer
+from nocsim.wafer import EventCounts, build_wafer, price_energy
 from tests.engine.random_cases import simulate_on_both
 
 BOTH = {"router.multicast": True, "router.reduce": True}
@@ -19,7 +19,13 @@ KIB_64 = 2**16
 
 @pytest.mark.parametrize(
     ("form", "settings"),
-    [("mesh:4x3", {}), ("cmesh:4x4", {})],
+    [
+        ("mesh:4x3", {}),
+        ("cmesh:4x4", {}),
+        ("torus:5x5", {}),
+        ("hex:3x3", {}),
+        ("mesh:4x4", {"faults.routers": [5]}),
+    ],
 )
 @pytest.mark.parametrize("size", [1, 128, 1000])
 def test_an_unloaded_multicast_arrives_when_a_unicast_would(form, settings, size):
@@ -56,6 +62,16 @@ def test_the_counts_of_a_sum_along_a_row():
     assert result.routers.flits.tolist() == [12, 12, 12, 4]
     assert (result.summed_flits, result.accumulator_bytes) == (24, 128)
     assert result.tiles.ejected_flits.tolist() == [4, 0, 0, 0]
+
+
+def test_adding_a_byte_costs_a_read_a_write_and_half_an_addition():
+    wafer = build_wafer(
+        "mesh:1x1", {"energy.memory_pj_per_byte": 3, "energy.sparse_pj_per_flop": 2}
+    )
+
+    joules = price_energy(EventCounts(0, np.zeros(0), summed_flits=10), wafer)
+
+    assert joules["router"] == pytest.approx(10 * 32 * (3 + 3 + 1) * 1e-12, rel=1e-9, abs=0)
 
 
 def test_an_early_row_waits_whole_in_an_accumulator_and_the_late_one_is_critical():

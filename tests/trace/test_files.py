@@ -232,3 +232,38 @@ def test_so_does_a_misspelt_column_of_a_folder(tmp_path):
 def test_only_a_trace_is_written(tmp_path):
     with pytest.raises(InputError, match="a dict is not a trace"):
         write_trace({}, tmp_path / "trace")
+
+
+def test_groups_are_stored_only_if_there_are_any_and_come_back(tmp_path):
+    messages = Messages.of([0, 0, 1], [1, 2, 2], 8, multicast=[7, 7, -1])
+
+    write_trace(Trace(messages), tmp_path / "t")
+
+    header = (tmp_path / "t/messages.csv").read_text().splitlines()[0]
+    assert header == "cycle,src,dst,bytes,after,feeds,phase,multicast"
+    stored = read_trace(tmp_path / "t").messages
+    assert (stored.multicast.tolist(), stored.sum.tolist()) == ([7, 7, -1], [-1, -1, -1])
+
+
+def test_one_file_may_have_groups_as_pandas_saves_them(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("cycle,src,dst,bytes,Sum,multicast\n0,0,1,8,,3.0\n0,0,2,8,,3.0\n5,1,2,8,0,\n")
+
+    messages = read_trace(path).messages
+
+    assert (messages.multicast.tolist(), messages.sum.tolist()) == ([3, 3, -1], [-1, -1, 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("cycle,src,dst,bytes,sum\n0,0,1,8,4\n0,2,1,9,4\n", "line 3: bytes is 9, but line 2"),
+        ("cycle,src,dst,bytes,multicast\n0,0,1,8,-5\n", "line 2.*out of range"),
+        ("0,0,1,8,4\n0,0,2,8,4\n", "the columns are not named"),
+    ],
+)
+def test_a_faulty_group_is_refused_with_its_line(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+
+    with pytest.raises(InputError, match=message):
+        read_trace(tmp_path / "t.csv")

@@ -101,7 +101,9 @@ def plan_groups(messages: Messages, wafer: Wafer) -> GroupPlan:
     sums = find_groups(messages.sum, wafer.router.reduce and messages.bytes > 0)
     channels = channels_of(wafer, with_accumulators=len(sums.rows) > 0)
     routes, n_states = (wafer.network, wafer.routes), wafer.routes.first_states
-    copying = multicast_trees(*routes, multicasts.group, *_ends(messages, multicasts))
+    copying = multicast_trees(
+        *routes, wafer.channel_ranks, multicasts.group, *_ends(messages, multicasts)
+    )
     adding = sum_trees(*routes, sums.group, *_ends(messages, sums))
 
     multicast_branches = _multicast_branches(messages, channels, multicasts, copying)

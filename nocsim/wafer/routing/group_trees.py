@@ -1,19 +1,20 @@
 """The trees along which routers copy a multicast, or add up a sum.
 
-Both are made of the routes of plain messages, so they add no way for packets to wait for each
-other, and the proof of the route table holds for them too. Where a rule offers a choice, a tree
-takes the first option that has escape VCs.
+Both are made of the routes of plain messages. The proof of the route table ranks the channels so
+that a packet only waits for a higher rank than it holds. Trees keep that order, and so the proof
+holds for them too. Where a rule offers a choice, a tree takes the first option with escape VCs.
 
 The functions take one entry for each row of a group: the group's number, counted from 0, and the
 row's source and destination tiles.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from nocsim.base.arrays import pair_keys
+from nocsim.base.arrays import distinct, pair_keys, run_ends
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing.sum_walk import EJECTS, join_routes
 from nocsim.wafer.table import RouteTable
@@ -35,7 +36,7 @@ class MulticastTrees(NamedTuple):
     vcs: np.ndarray
     """A mask of the VCs that it may take on that link."""
     row: np.ndarray
-    """The first of the rows whose destinations it leads to."""
+    """If it goes to a tile, the first of the rows that have that destination."""
 
 
 class SumTrees(NamedTuple):
@@ -53,28 +54,105 @@ class SumTrees(NamedTuple):
 
 
 def multicast_trees(
-    network: Network, table: RouteTable, group: np.ndarray, src: np.ndarray, dst: np.ndarray
+    network: Network,
+    table: RouteTable,
+    get_ranks: Callable[[], np.ndarray],
+    group: np.ndarray,
+    src: np.ndarray,
+    dst: np.ndarray,
 ) -> MulticastTrees:
-    """Follow each row's route, and keep rows together while they take the same port and VCs."""
+    """Follow each row's route, and let the rows that leave a router by one port share a copy.
+
+    `get_ranks` returns the result of `rank_channels`. It is called only if the trees need it.
+    """
     port_of, vcs_of, state_of = _fixed_options(table)
-    exits, exit_of = np.unique(np.column_stack([port_of, vcs_of]), axis=0, return_inverse=True)
     link_at, n_states = network.links_by_port(network.n_ports), table.first_states
     n_nodes = n_roots = (int(group.max(initial=-1)) + 1) * n_states
     row, state = np.divmod(np.arange(len(group) * n_states), n_states)
     node, router = group[row] * n_states + state, network.tile_router[src[row]]
-    root, levels = node, [np.empty((5, 0), np.int64)]
+    root, delay, levels = node, np.zeros_like(node), []
+    # Routes take equally long if they have the same latency and the same slowdown in narrow links.
+    link_delay = network.link_latency_cycles + (network.link_cycles_per_flit.astype(np.int64) << 32)
     while len(row):  # Each round takes every row one router further.
         rule = table.rule_of[dst[row], state, router]
-        link = link_at[router, port_of[rule]]
-        _, first, branch = np.unique(pair_keys(node, exit_of[rule], len(exits)), True, True)
-        levels.append(
-            np.stack([node[first], root[first], link[first], vcs_of[rule[first]], row[first]])
-        )
+        link, vcs = link_at[router, port_of[rule]], vcs_of[rule]
+        _, first, branch = np.unique(pair_keys(node, port_of[rule], network.n_ports), True, True)
+        shared_vcs = _shared_vcs(get_ranks, link, vcs, branch, first)
+        levels.append(np.stack([node[first], root[first], link[first], shared_vcs, row[first]]))
+
         goes_on = link != EJECTS
-        row, root, node = row[goes_on], root[goes_on], n_nodes + branch[goes_on]
-        router, state = network.link_dst[link[goes_on]], state_of[rule[goes_on]]
+        row, root, link, branch = row[goes_on], root[goes_on], link[goes_on], branch[goes_on]
+        router, state = network.link_dst[link], state_of[rule[goes_on]]
+        delay = delay[goes_on] + link_delay[link]
+        arrival = pair_keys(root, router, network.n_routers), delay
+        node = n_nodes + _drop_twins(get_ranks, branch, link, shared_vcs[branch], *arrival)
         n_nodes += len(first)
-    return MulticastTrees(n_roots, *np.concatenate(levels, axis=1))
+    return _without_dead_ends(n_roots, levels)
+
+
+def _shared_vcs(
+    get_ranks: Callable[[], np.ndarray],
+    link: np.ndarray,
+    vcs: np.ndarray,
+    branch: np.ndarray,
+    first: np.ndarray,
+) -> np.ndarray:
+    """Return the VCs that each branch may take, given the link, VCs and branch of each row.
+
+    Where its rows differ, it takes those of their VCs that rank no higher than any row allows. So
+    it still ranks below whatever any of them waits for next.
+    """
+    shared = vcs[first]
+    rows = np.flatnonzero(np.isin(branch, branch[vcs != shared[branch]]))
+    if len(rows):
+        ranks, branch = get_ranks()[link[rows]], branch[rows]
+        limit = np.full(len(first), np.iinfo(np.int64).max)
+        np.minimum.at(limit, branch, _highest_rank(ranks, vcs[rows]))
+        low_enough = (ranks <= limit[branch, None]) @ (1 << np.arange(ranks.shape[1]))
+        shared[branch] = 0
+        np.bitwise_or.at(shared, branch, vcs[rows] & low_enough)
+    return shared
+
+
+def _drop_twins(
+    get_ranks: Callable[[], np.ndarray],
+    branch: np.ndarray,
+    link: np.ndarray,
+    vcs: np.ndarray,
+    place: np.ndarray,
+    delay: np.ndarray,
+) -> np.ndarray:
+    """Return the branch that carries each row on, given where and when its own branch arrives.
+
+    Twins are branches of one tree that reach one router at the same time. The one of lowest rank
+    takes over the rows of the others, since it may wait for anything that they may.
+    """
+    _, first, own = np.unique(branch, True, True)
+    if len(distinct(place[first])) == len(first):
+        return branch
+    rank = _highest_rank(get_ranks()[link[first]], vcs[first])
+    order = np.lexsort((-rank, delay[first], place[first]))
+    is_lowest = run_ends(place[first[order]]) | run_ends(delay[first[order]])
+    keeper = np.empty_like(order)
+    keeper[order] = order[is_lowest][np.cumsum(is_lowest) - is_lowest]
+    return np.asarray(branch[first[keeper[own]]])
+
+
+def _highest_rank(ranks: np.ndarray, vcs: np.ndarray) -> np.ndarray:
+    """Return the highest of ranks[i, VC] among the VCs in the mask vcs[i]."""
+    return np.asarray((ranks * (vcs[:, None] >> np.arange(ranks.shape[1]) & 1)).max(axis=1))
+
+
+def _without_dead_ends(n_roots: int, levels: list[np.ndarray]) -> MulticastTrees:
+    """Join the branches of all rounds, and leave out those that no longer lead to a tile."""
+    trees = MulticastTrees(n_roots, *np.concatenate([np.empty((5, 0), np.int64), *levels], axis=1))
+    is_used = np.concatenate([np.ones(n_roots, bool), trees.link == EJECTS])  # By node.
+    stop = len(is_used)
+    for parent, *_ in reversed(levels):
+        is_used[parent[is_used[stop - len(parent) : stop]]] = True
+        stop -= len(parent)
+    parent, *others = (column[is_used[n_roots:]] for column in trees[1:])
+    return MulticastTrees(n_roots, (np.cumsum(is_used) - 1)[parent], *others)
 
 
 def sum_trees(

@@ -25,6 +25,24 @@ _CHANNELS_NAMED = 40
 
 def prove(network: Network, table: RouteTable, vcs: int) -> np.ndarray:
     """Return how many VCs the routes use on each link, or raise `RoutingError` if unsafe."""
+    classes, waits_for, _ = _acyclic_dependencies(network, table, vcs)
+    return waits_for.any(axis=2) @ np.array([mask.bit_count() for mask in classes])
+
+
+def rank_channels(network: Network, table: RouteTable, vcs: int) -> np.ndarray:
+    """Return int64[link, VC], such that a packet only ever waits for a higher rank than it holds.
+
+    Under Duato's condition this is true of the escapes alone.
+    """
+    classes, _, graph = _acyclic_dependencies(network, table, vcs)
+    class_of_vc = (np.array(classes)[:, None] >> np.arange(vcs) & 1).argmax(axis=0)
+    return _depths(graph).reshape(network.n_links, len(classes))[:, class_of_vc]
+
+
+def _acyclic_dependencies(
+    network: Network, table: RouteTable, vcs: int
+) -> tuple[list[int], np.ndarray, csr_array]:
+    """Return the VC classes, the waits, and the graph that proves the table, or raise."""
     walk = Walk(network, table, network.endpoints)
     classes = _vc_classes(table, vcs)
     in_class = table.option_vcs[:, None] & np.array(classes) != 0
@@ -34,10 +52,11 @@ def prove(network: Network, table: RouteTable, vcs: int) -> np.ndarray:
     cycle = _find_cycle(graph)
     if cycle and table.atomic_vcs and _always_offers_escape(table):
         is_escape = np.array(classes) & table.atomic_vcs == 0
-        cycle = _find_escape_cycle(walk, graph, option_classes, is_escape)
+        graph = _escape_dependencies(walk, graph, option_classes, is_escape)
+        cycle = _find_cycle(graph)
     if cycle:
         raise RoutingError(_describe_cycle(network, classes, cycle))
-    return waits_for.any(axis=2) @ np.array([mask.bit_count() for mask in classes])
+    return classes, waits_for, graph
 
 
 def _always_offers_escape(table: RouteTable) -> bool:
@@ -45,13 +64,13 @@ def _always_offers_escape(table: RouteTable) -> bool:
     return bool((offered & ~table.atomic_vcs).all())
 
 
-def _find_escape_cycle(
+def _escape_dependencies(
     walk: Walk, direct: csr_array, option_classes: np.ndarray, is_escape: np.ndarray
-) -> list[int]:
-    """Return a cycle of the escapes' extended dependency graph, or an empty list.
+) -> csr_array:
+    """Return enough of the escapes' extended dependency graph to order it, or to show a cycle.
 
-    That graph is too dense to list on a large wafer. So order the channels by the dependencies
-    known so far, look for ones that break the order, and add those, until there are none.
+    The whole graph is too dense to list on a large wafer. So order the channels by the
+    dependencies known so far, look for ones that break the order, and add those, until none do.
     """
     n_links, n_classes = walk.network.n_links, len(is_escape)
     keep = diags_array(np.tile(is_escape, n_links).astype(np.float64))
@@ -60,7 +79,7 @@ def _find_escape_cycle(
     option_escapes = option_classes & np.uint32(is_escape @ (1 << np.arange(n_classes)))
     option_adapts = option_escapes != option_classes
     scratch = np.empty(walk.n_nodes, np.int64)
-    while not (cycle := _find_cycle(graph)):
+    while not _find_cycle(graph):
         depth = np.append(_depths(graph), graph.shape[0])
         wanted = np.full((n_links, n_classes), graph.shape[0], np.int64)
         for steps in walk.blocks():
@@ -70,7 +89,7 @@ def _find_escape_cycle(
             break
         ends = (held, wanted.ravel()[held])
         graph = graph + coo_array((np.ones(len(held)), ends), shape=graph.shape)
-    return cycle
+    return graph
 
 
 def _depths(graph: csr_array) -> np.ndarray:
