@@ -72,8 +72,6 @@ def main() -> None:
     expected, rows = count_graph(ends), []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "edges.txt")
-        path.write_text("1 2\n")
-        load(path)  # Compiles the kernels, if that is still to do.
         for form in arguments.forms.split(","):
             write_list(path, form, ends)
             vertices, edges, seconds, gib = load(path)

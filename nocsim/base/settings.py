@@ -43,7 +43,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
         raise InputError(f"--set {text}: write section.key=value, such as router.vcs=2")
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return key, value
 
 

@@ -1,8 +1,5 @@
 """Placements as CSV files with the columns vertex and tile, in the user's own vertex ids."""
 
-import hashlib
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +7,22 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.gnn.placement import Placement
 from nocsim.graphs import Graph
-from nocsim.io import UNKNOWN, cache_folder, check_file_target, read_table, write_csv, writing_file
+from nocsim.graphs.formats.arrays import NPY_MAGIC, read_array
+from nocsim.io import (
+    UNKNOWN,
+    Cells,
+    Source,
+    TableOptions,
+    Text,
+    check_file_target,
+    find_columns,
+    is_number,
+    read_table,
+    read_text,
+    sample_table,
+    write_csv,
+    writing_file,
+)
 from nocsim.trace.files import read_tiles
 
 _HEADER = b"vertex,tile\n"
@@ -21,8 +33,22 @@ _COLUMNS = {
 
 
 def read_placement(path: str | Path, graph: Graph, tile_alive: np.ndarray) -> Placement:
-    """Read a file that gives every vertex of the graph one live tile, in any order of rows."""
-    table = read_table(path, _COLUMNS)
+    """Read a file that gives every vertex of the graph one live tile.
+
+    It is a table of vertices and tiles in any order, or the tiles alone in the order of the
+    vertices: one a line, as METIS writes them, or as a .npy array.
+    """
+    text = _as_text(Source.of(path))
+    if (in_order := _tiles_alone(text)) is not None:
+        if len(in_order.codes) != graph.n_vertices:
+            raise InputError(
+                f"{path}: has {len(in_order.codes):,} tiles for the {graph.n_vertices:,} vertices "
+                f"of {graph.name}; give one a vertex, or the columns vertex and tile"
+            )
+        return Placement(read_tiles(in_order, tile_alive)[:, 0])
+    table = read_table(
+        text, _COLUMNS, options=TableOptions(text_ids=graph.vertex_ids.dtype == object)
+    )
     layout = table.layout
     if layout.n_spare and not layout.is_named:
         raise table.text.error(
@@ -49,15 +75,34 @@ def read_placement(path: str | Path, graph: Graph, tile_alive: np.ndarray) -> Pl
     return Placement(tiles[first])
 
 
-def check_placement_target(path: str | Path) -> None:
-    """Refuse now, before long work, a file that is not an earlier output.
+def _as_text(source: Source) -> Text:
+    """Return a text file, or a .npy array of tiles as one tile a line."""
+    if not source.head().startswith(NPY_MAGIC):
+        return read_text(source)
+    tiles = read_array(source)
+    if tiles.dtype.kind not in "iuf" or tiles.size != max(tiles.shape, default=0) or not tiles.size:
+        kind = f"an array of {tiles.dtype} and shape {tiles.shape}"
+        raise InputError(f"{source.name}: {kind}; save one tile a vertex, in a flat array")
+    return Text(source.name, "".join(f"{tile}\n" for tile in tiles.ravel().tolist()).encode())
 
-    Where the cache can keep no marks, only the new content can show that the file is one, so the
-    answer is left to `write_placement`.
-    """
-    check_file_target(path, _HEADER)
-    if _is_unmarked(Path(path)) and _can_mark():
-        raise _not_an_output(path)
+
+def _tiles_alone(text: Text) -> Cells | None:
+    """Return the tiles of a file with one number a line, perhaps under the header tile."""
+    sample = sample_table(text, None)
+    first, *rest = sample.rows
+    has_header = bool(find_columns(first.cells, {"tile": _COLUMNS["tile"]}))
+    rows = rest if has_header else sample.rows
+    is_one_column = all(len(row.filled) == 1 for row in sample.rows)
+    if not (rows and is_one_column and all(is_number(row.cells[0]) for row in rows)):
+        return None
+    cells = sample.reader(rows[0].line).columns([0], ["tile"])
+    cells.refuse(cells.widths > 1, "has further cells beside it; give one tile a line")
+    return cells
+
+
+def check_placement_target(path: str | Path) -> None:
+    """Refuse now, before long work, a file that is not an earlier output or has been edited."""
+    check_file_target(path, _HEADER, marked=True)
 
 
 def write_placement(path: str | Path, placement: Placement, graph: Graph) -> None:
@@ -79,47 +124,5 @@ def write_placement(path: str | Path, placement: Placement, graph: Graph) -> Non
         for text in map(str, ids.tolist())
     )
     frame = pd.DataFrame({"vertex": pd.Series(ids, dtype=ids.dtype), "tile": placement.tile_of})
-    with writing_file(path, _HEADER) as scratch:
+    with writing_file(path, _HEADER, marked=True) as scratch:
         write_csv(frame, scratch, quote_text=quote_text)
-        mark = _mark_of(scratch)
-        if _is_unmarked(Path(path)) and _mark_of(Path(path)) != mark:
-            raise _not_an_output(path)
-        with suppress(OSError):
-            mark.parent.mkdir(parents=True, exist_ok=True)
-            mark.touch()
-
-
-def _marks_folder() -> Path:
-    """People write placements with the same header, so an output is known by an empty file here,
-    named after its SHA-256."""
-    return cache_folder() / "placements"
-
-
-def _mark_of(path: Path) -> Path:
-    with path.open("rb") as file:
-        return _marks_folder() / hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _is_unmarked(path: Path) -> bool:
-    if not path.exists() or not path.stat().st_size:
-        return False
-    try:
-        return not _mark_of(path).exists()
-    except OSError:
-        return True
-
-
-def _can_mark() -> bool:
-    try:
-        _marks_folder().mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=_marks_folder()).close()
-    except OSError:
-        return False
-    return True
-
-
-def _not_an_output(path: str | Path) -> InputError:
-    return InputError(
-        f"{path} exists and has been edited, or is not an earlier output that {_marks_folder()} "
-        "records; move it, or choose another path"
-    )

@@ -14,8 +14,8 @@ MAX_WIDTH = 2**24
 
 Width = Annotated[Whole, Field(ge=1, le=MAX_WIDTH)]
 Format = Literal[
-    "auto", "edgelist", "adjlist", "matrix", "mtx", "metis", "dimacs", "pajek", "gml", "graphml",
-    "gexf", "json",
+    "auto", "edgelist", "adjlist", "matrix", "mtx", "metis", "scotch", "dimacs", "pajek", "gml",
+    "graphml", "gexf", "json",
 ]  # fmt: skip
 
 
@@ -58,6 +58,4 @@ class GraphSpec(Spec):
         return columns
 
     def table_options(self) -> TableOptions:
-        return TableOptions(
-            self.header, self.separator, self.columns, self.encoding, self.text_ids, "graph"
-        )
+        return TableOptions(self.header, self.separator, self.columns, self.text_ids, "graph")

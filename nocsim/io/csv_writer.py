@@ -12,8 +12,6 @@ from nocsim.io.outputs import check_file_target, writing_file
 if TYPE_CHECKING:
     import pandas as pd
 
-_SIGNATURE_BYTES = 2000
-
 # Text that a spreadsheet would run as a formula; a signed number or an @handle cannot be one.
 # Text that only looks protected is protected again, so that `unprotect` is exact.
 _FORMULA = re.compile(r"'*(?![+-]\d+\.?\d*(?:[eE][+-]?\d+)?\Z|@\w+\Z|[+@-]\Z)[=+@\t\r-]")
@@ -31,7 +29,7 @@ def unprotect(text: str) -> str:
 
 def check_csv_target(path: str | Path, columns: Iterable[str]) -> None:
     """Refuse now, before long work, a path that `write_csv` would refuse for these columns."""
-    check_file_target(path, _signature(columns))
+    check_file_target(path, _header(columns))
 
 
 def write_csv(frame: "pd.DataFrame", path: str | Path, *, quote_text: bool = False) -> None:
@@ -43,31 +41,17 @@ def write_csv(frame: "pd.DataFrame", path: str | Path, *, quote_text: bool = Fal
     safe = frame.copy(deep=False)
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind not in "biufcmM":
-            changed = {text: protect(text) for text in _texts(column) if _FORMULA.match(text)}
-            if changed:
-                cells = [
-                    changed.get(cell, cell) if isinstance(cell, str) else cell for cell in column
-                ]
-                safe.isetitem(position, cells)
-    with (
-        writing_file(path, _signature(frame.columns)) as scratch,
-        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
-        file.write(_header(frame.columns))
-        quoting = csv.QUOTE_NONNUMERIC if quote_text else csv.QUOTE_MINIMAL
-        safe.to_csv(file, index=False, header=False, lineterminator="\n", quoting=quoting)
+            safe.isetitem(position, column.map(protect))
+    quoting = csv.QUOTE_NONNUMERIC if quote_text else csv.QUOTE_MINIMAL
+    with writing_file(path, header := _header(frame.columns)) as scratch:
+        scratch.write_bytes(header)
+        safe.to_csv(
+            scratch, mode="a", index=False, header=False, lineterminator="\n", quoting=quoting,
+            errors="backslashreplace", compression=None,
+        )  # fmt: skip
 
 
-def _texts(column: "pd.Series") -> Iterable[str]:
-    cells = column.cat.categories if column.dtype == "category" else column
-    return {cell for cell in cells if isinstance(cell, str)}
-
-
-def _header(columns: Iterable[Any]) -> str:
+def _header(columns: Iterable[Any]) -> bytes:
     line = io.StringIO()
     csv.writer(line, lineterminator="\n").writerow(map(protect, columns))
-    return line.getvalue()
-
-
-def _signature(columns: Iterable[Any]) -> bytes:
-    return _header(columns).encode("utf-8", "backslashreplace")[:_SIGNATURE_BYTES]
+    return line.getvalue().encode("utf-8", "backslashreplace")

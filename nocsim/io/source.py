@@ -19,15 +19,9 @@ from typing import IO, Any
 
 from nocsim.base.errors import InputError
 
-MAX_TEXT_BYTES = 4 * 2**30
 HEAD_BYTES = 2**16
-
 _MAX_WRAPPINGS = 3  # A browser may compress a download that was compressed already.
-_COMPRESSIONS: dict[str, tuple[bytes, Callable[..., Any]]] = {
-    "gzip": (rb"\x1f\x8b", gzip.open),
-    "bzip2": (rb"BZh[1-9](1AY|\x17rE)", bz2.open),
-    "xz": (rb"\xfd7zXZ\x00", lzma.open),
-}
+_COMPRESSIONS = {rb"\x1f\x8b": gzip, rb"BZh[1-9](1AY|\x17rE)": bz2, rb"\xfd7zXZ\x00": lzma}
 _DAMAGE = (
     OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError,
     RuntimeError, UnicodeDecodeError,  # An encrypted zip, and a damaged name in one.
@@ -63,83 +57,67 @@ class Source:
         return re.sub(r"(\.(gz|bz2|xz))+$", "", name)
 
     @contextmanager
-    def open(self, notes: list[str] | None = None) -> Iterator[IO[bytes]]:
+    def open(self) -> Iterator[IO[bytes]]:
         """Give the content, decompressed. Damage met while reading it becomes an InputError."""
         try:
             with ExitStack() as stack:
                 stream = stack.enter_context(self.open_raw())
                 for _ in range(_MAX_WRAPPINGS):
-                    if not (kind := _compression(stream)):
-                        break
-                    stream = stack.enter_context(_COMPRESSIONS[kind][1](stream))
-                    if notes is not None:
-                        notes.append(f"compressed with {kind}")
+                    magic = stream.read(8)
+                    stream.seek(0)
+                    for opening, module in _COMPRESSIONS.items():
+                        if re.match(opening, magic):
+                            stream = stack.enter_context(module.open(stream))
                 yield stream
         except PermissionError:
             raise InputError(f"{self.name}: permission denied; make the file readable") from None
         except _DAMAGE as error:
-            raise InputError(
-                f"{self.name}: damaged or truncated ({error}); copy or download it again"
-            ) from None
+            raise InputError(f"{self.name}: damaged or truncated ({error}); get it again") from None
 
     def head(self) -> bytes:
         with self.open() as stream:
             return stream.read(HEAD_BYTES)
 
-    def read(self, notes: list[str]) -> bytes:
+    def read(self, max_bytes: int) -> bytes:
+        """Return the whole content, decompressed."""
         content = io.BytesIO()
-        with self.open(notes) as stream:
+        with self.open() as stream:
             on_disk = isinstance(stream, io.BufferedReader) and stream.seek(0, os.SEEK_END)
             stream.seek(0)
-            while max(on_disk, content.tell()) <= MAX_TEXT_BYTES:
+            while max(on_disk, content.tell()) <= max_bytes:
                 if not content.write(stream.read(2**24)):
                     return content.getvalue()
-        raise InputError(
-            f"{self.name}: larger than the limit of {MAX_TEXT_BYTES / 2**30:g} GiB of text; "
-            "use a smaller file, or save a graph as a SciPy .npz"
-        )
+        limit = f"the limit of {max_bytes / 2**20:,g} MiB for a file of this kind"
+        raise InputError(f"{self.name}: larger than {limit}; give a smaller one")
 
     def members(self) -> "dict[str, Source] | None":
-        """Return the files of a zip or tar archive by path, or None if this is no archive.
-
-        Nothing is ever unpacked to disk.
-        """
+        """Return the files of a zip or tar archive by path, or None if this is no archive."""
         head = self.head()
-        if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            with self.open() as stream, zipfile.ZipFile(stream) as zipped:
-                names = [name for name in zipped.namelist() if not name.endswith("/")]
-            opener = self._open_zipped
-        elif head[257:263] in (b"ustar\x00", b"ustar ") and b"\x00" in head[:257]:
-            with self.open() as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
-                names = [member.name for member in tar if member.isfile()]
-            opener = self._open_tarred
-        else:
+        is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+        if not is_zip and not (head[257:262] == b"ustar" and b"\x00" in head[:257]):
             return None
+        with self._open_archive(is_zip) as archive:
+            names = archive.namelist() if is_zip else [m.name for m in archive if m.isfile()]
         return {
-            name: Source(f"{self.name}/{name}", partial(opener, name))
+            name: Source(f"{self.name}/{name}", partial(self._open_member, is_zip, name))
             for name in names
-            if not is_hidden(name)
+            if not is_hidden(name) and not name.endswith("/")
         }
 
     @contextmanager
-    def _open_zipped(self, name: str) -> Iterator[IO[bytes]]:
-        with self.open() as stream, zipfile.ZipFile(stream) as zipped, zipped.open(name) as member:
-            yield member
+    def _open_archive(self, is_zip: bool) -> Iterator[Any]:
+        with self.open() as stream:
+            yield zipfile.ZipFile(stream) if is_zip else tarfile.TarFile(fileobj=stream)
 
     @contextmanager
-    def _open_tarred(self, name: str) -> Iterator[IO[bytes]]:
-        with self.open() as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
-            member = tar.extractfile(next(m for m in tar if m.name == name and m.isfile()))
-            assert member is not None
-            yield member
+    def _open_member(self, is_zip: bool, name: str) -> Iterator[IO[bytes]]:
+        with self._open_archive(is_zip) as archive:
+            if is_zip:
+                yield archive.open(name)
+            else:
+                yield archive.extractfile(next(m for m in archive if m.name == name and m.isfile()))
 
 
 def is_hidden(relative_path: str) -> bool:
     """Whether a file is one that a file manager or editor left, and not the user."""
     return any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(relative_path).parts)
-
-
-def _compression(stream: IO[bytes]) -> str | None:
-    magic = stream.read(8)
-    stream.seek(0)
-    return next((kind for kind, (mark, _) in _COMPRESSIONS.items() if re.match(mark, magic)), None)

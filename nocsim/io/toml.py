@@ -1,42 +1,30 @@
 """Reading TOML files."""
 
-import codecs
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from nocsim.base.errors import InputError, warn
+from nocsim.io.text import read_text
 
 MAX_TOML_BYTES = 16 * 2**20
-_PLAIN_PUNCTUATION = str.maketrans("\u00a0\u201c\u201d", ' ""')
+MAX_TOML_DEPTH = 32
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
     """Read a TOML file, also as Windows editors save it."""
+    text = read_text(path, max_bytes=MAX_TOML_BYTES, may_be_empty=True)
     try:
-        with Path(path).open("rb") as file:
-            raw = file.read(MAX_TOML_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from None
-    if len(raw) > MAX_TOML_BYTES:
-        raise InputError(f"{path}: larger than the {MAX_TOML_BYTES >> 20} MiB limit for TOML")
-    try:
-        text = _decode(raw).replace("\r\n", "\n").replace("\r", "\n")
-        try:
-            data = tomllib.loads(text)
-        except tomllib.TOMLDecodeError:  # Perhaps pasted from a web page or a word processor.
-            data = tomllib.loads(text.translate(_PLAIN_PUNCTUATION))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        data = tomllib.loads(text.data.decode())
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
+    if _is_deeper(data, MAX_TOML_DEPTH):
+        raise InputError(f"{path}: nested more than {MAX_TOML_DEPTH} deep; correct the names")
     if not data:  # Perhaps it was never saved, and the defaults would pass for its results.
         warn(f"{path}: the file sets nothing, so the defaults are used")
     return data
 
 
-def _decode(raw: bytes) -> str:
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252")
+def _is_deeper(value: Any, depth: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth < 0 or any(_is_deeper(each, depth - 1) for each in inner)

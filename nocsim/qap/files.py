@@ -1,11 +1,11 @@
 """QAPLIB's instance files."""
 
-import codecs
 from pathlib import Path
 
 import numpy as np
 
 from nocsim.base.errors import InputError
+from nocsim.io import read_text
 from nocsim.qap.solver import MAX_ITEMS
 
 MAX_FILE_BYTES = 2**30
@@ -18,7 +18,7 @@ def read_qaplib(path: str | Path) -> tuple[np.ndarray, np.ndarray]:
 
     Rows may wrap. Numbers after the size on the first line, such as a best known cost, are skipped.
     """
-    text = _read_text(Path(path))
+    text = read_text(path, max_bytes=MAX_FILE_BYTES, may_be_empty=True).data.decode()
     lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
     if not lines:
         raise InputError(f"{path}: empty; {_LAYOUT}")
@@ -44,19 +44,6 @@ def read_qaplib(path: str | Path) -> tuple[np.ndarray, np.ndarray]:
         values = np.concatenate(rows[1:])  # A fraction in the header must not make these floats.
     first, second = values.reshape(2, n, n)
     return first, second
-
-
-def _read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than the {MAX_FILE_BYTES >> 30} GiB limit")
-        with path.open("rb") as file:
-            raw = file.read(MAX_FILE_BYTES)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from None
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Some published files end in the end-of-file mark of DOS.
-    return raw.decode("utf-16" if wide else "utf-8-sig", errors="replace").rstrip("\x1a\0 \r\n")
 
 
 def _parse_line(path: str | Path, number: int, line: str) -> np.ndarray:

@@ -67,10 +67,12 @@ def test_broken_toml_is_refused_by_line(tmp_path):
         read_toml(tmp_path / "w.toml")
 
 
-def test_toml_pasted_from_a_web_page(tmp_path):
-    (tmp_path / "w.toml").write_text("routing =\u00a0\u201cxy\u201d\n", "utf-8")
+@pytest.mark.parametrize("text", ["[" + "a." * 3000 + "a]", "a = " + "[" * 100_000], ids=range(2))
+def test_toml_that_nests_without_end_is_refused(tmp_path, text):
+    (tmp_path / "w.toml").write_text(text)
 
-    assert read_toml(tmp_path / "w.toml") == {"routing": "xy"}
+    with pytest.raises(InputError, match=r"w\.toml: (nested|not valid)"):
+        read_toml(tmp_path / "w.toml")
 
 
 @pytest.mark.parametrize("text", ["", "# To do\n"])

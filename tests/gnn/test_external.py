@@ -133,6 +133,11 @@ def test_the_ends_of_pyg_s_links_to_predict_are_the_targets():
     assert as_minibatch(links, GRAPH).targets.tolist() == [4, 5]
 
 
+def test_a_batch_of_nodes_may_carry_the_whole_graph_s_links_to_predict():
+    nodes = pyg_batch(input_id=[0], edge_label_index=Tensor([[0, 4], [5, 3]]))
+    assert as_minibatch(nodes, GRAPH).targets.tolist() == [5]
+
+
 def test_a_batch_deeper_than_the_model_is_refused_unless_the_depth_is_stated():
     with pytest.raises(InputError, match="more hops than the model's 1 layers"):
         as_minibatch(pyg_batch(), GRAPH, cases.workload(sampler__fanouts=[1]))
@@ -170,7 +175,8 @@ def lone(vertex):
     [
         ("batch.pt", "cannot read a str"),
         (pyg_batch(n_id=None), "no n_id"),
-        (pyg_batch(n_id=[5, 4, 4]), "twice"),
+        (pyg_batch(n_id=[5, 4, 4]), "vertex 4 twice"),
+        (pyg_batch(n_id=[5, 5, 4], batch_size=2), "seed 5 twice"),
         (pyg_batch(edge_index=[[3], [0]]), "vertex 3 is not among the 3"),
         ([SimpleNamespace(srcdata={}, dstdata={}, edges=lambda: ([], []))], "dgl.NID"),
         (Minibatch((lone(1), lone(2)), np.array([2]), 0), "not layer 2's sources"),

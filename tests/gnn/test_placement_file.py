@@ -95,6 +95,20 @@ def test_two_columns_need_no_known_header(tmp_path, ids, header):
     check_saved(tmp_path, ids, {}, header)
 
 
+@IDS
+@pytest.mark.parametrize(
+    "content", ["0\n12\n5\n", "part\r\n0\r\n12\r\n5", [0, 12, 5], [[0.0], [12], [5]]]
+)
+def test_tiles_alone_are_in_the_order_of_the_vertices(tmp_path, ids, content):
+    with (tmp_path / "g.part.4").open("wb") as file:
+        file.write(content.encode()) if isinstance(content, str) else np.save(file, content)
+    assert read_placement(tmp_path / "g.part.4", graph_of(ids), ALIVE).tile_of.tolist() == [
+        0,
+        12,
+        5,
+    ]
+
+
 def test_zeros_that_a_spreadsheet_dropped_do_no_harm(tmp_path):
     (tmp_path / "p.csv").write_text("vertex,tile\n8,1\n7,2\n")
     placement = read_placement(tmp_path / "p.csv", graph_of(["007", "008"]), ALIVE)
@@ -116,6 +130,8 @@ def test_zeros_that_a_spreadsheet_dropped_do_no_harm(tmp_path):
         ("vertex,tile\n1,0\n2,-1\n3,0\n", "line 3: tile '-1' is not a tile"),
         ("vertex,tile\n1,0\n2,1.5\n3,0\n", "line 3: tile '1.5' is not a whole number"),
         ("vertex,tile\n1,0\n2,\n3,0\n", "line 3: tile is missing"),
+        ("0\n1\n", "has 2 tiles for the 3 vertices"),
+        ("0\n30\n1\n", "line 2: tile 30 is a dead tile"),
         ("vertex\n1\n2\n3\n", "no column 'tile'"),
         ("tile,name\n0,1\n0,2\n0,3\n", "no column 'vertex'"),
         ("0,1,0\n1,2,0\n2,3,0\n", "more than two columns"),

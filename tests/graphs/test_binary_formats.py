@@ -10,7 +10,7 @@ import pytest
 import scipy.io
 from scipy import sparse
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, NocsimWarning
 from nocsim.graphs import input_files, load_graph
 from tests.graphs.edges import both_ways, edges_of
 
@@ -211,7 +211,7 @@ def _absurd_npy():
         (b"\xef\xbb\xbf \r\n\r\n", "empty"),
         (np.random.default_rng(0).bytes(5000), "binary data"),
         (bytes(5000), "binary data"),
-        (b"1 2\n" * 20_000 + bytes(9), "line 20001: has a NUL byte"),
+        (b"1 2\n" * 20_000 + bytes(9), "line 20001: binary data"),
         (gzip.compress(b"1 2\n" * 1000)[:-9], "damaged or truncated"),
         (saved(sparse.save_npz, MATRIX)[:-30], "damaged or truncated"),
         (saved(np.save, EDGE_INDEX)[:-8], "promises 48 bytes"),
@@ -232,3 +232,33 @@ def _absurd_npy():
 )
 def test_what_is_no_graph_is_refused(refuse, content, message):
     assert message in refuse(content)
+
+
+RING = np.array([np.arange(6), (np.arange(6) + 1) % 6])
+SPLITS = np.array([[1, 0, 1, 0, 0, 0], [0, 1, 0, 1, 1, 0]], bool)
+
+
+@pytest.mark.parametrize("masks", [SPLITS, SPLITS.T])
+def test_of_several_training_masks_the_first_is_used_and_noted(read, masks):
+    graph = read(saved(np.savez, edges=RING.T, train_masks=masks, val_masks=~masks))
+    assert graph.train_vertices.tolist() == [0, 2]
+    assert "training vertices from the first split of 'train_masks'" in graph.notes
+
+
+def test_an_array_that_may_be_the_training_set_is_not_ignored_in_silence(read):
+    with pytest.warns(NocsimWarning, match="'my_train_set' is ignored"):
+        assert read(saved(np.savez, edges=RING.T, my_train_set=[1])).train_vertices is None
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {"val_mask": SPLITS[1], "train_mask": SPLITS[0].astype(np.uint8)},
+        {"test_idx": [1], "train_idx": [2, 0]},
+        {"arr_0": [0, 2]},
+    ],
+)
+def test_training_vertices_from_an_npz_of_splits(read, tmp_path, arrays):
+    np.savez(tmp_path / "split.npz", **arrays)
+    graph = read(saved(np.save, RING), train_vertices=str(tmp_path / "split.npz"))
+    assert graph.train_vertices.tolist() == [0, 2]

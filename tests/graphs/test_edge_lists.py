@@ -77,7 +77,6 @@ def test_so_they_do_without_a_header(tmp_path_factory, way):
         "node_id\tnode_id\n1\t2\n2\t3\n3\t4\n",
         "My graph\nExported: 2024\n\n1 2\n2 3\n3 4\n",
         "My graph\n\n1,2\n2,3\n3,4\n",
-        "Exported,2024\nfoo,bar\n1,2\n2,3\n3,4\n",
         "Edges from Alice to Bob\nx y\n1 2\n2 3\n3 4\n",
         "sep=;\na;b\n1;2\n2;3\n3;4\n",
         ",0,1\n0,1,2\n1,2,3\n2,3,4\n",
@@ -85,14 +84,10 @@ def test_so_they_do_without_a_header(tmp_path_factory, way):
         '"","a","b"\n"1",1,2\n"2",2,3\n"3",3,4\n',
         "id,a,b\n10,1,2\n11,2,3\n12,3,4\n",
         "id,parent_id,weight\n1,2,9\n2,3,9\n3,4,9\n",
-        "time,node1,node2\n9,1,2\n9,2,3\n9,3,4\n",
-        "weight,a,b\n9,1,2\n9,2,3\n9,3,4\n",
         "wer,wen,lat1,lat2\n1,2,7,8\n2,3,7,8\n3,4,7,8\n",
-        "Graph 2024\n\n1 2\n2 3\n3 4\n",
         "from\tto\tw\n1\t2\t1\n1\t2\t1\n2\t3\t1\n3\t4\t",
         "tail,head\n1,2\n2,3\n3,4\n",
         "TARGET_PAGE,SOURCE_PAGE\n2,1\n3,2\n4,3\n",
-        "1\xa02\n2\xa03\n3\xa04\n",
         "#,from,to\n1,1,2\n2,2,3\n3,3,4\n",
         "weight,Target,Source\n0.5,2,1\n1,3,2\n2,4,3\n",
         "src,dst\n1,2,0.5\n2,3,1\n3,4,2\n",
@@ -119,15 +114,10 @@ def test_ways_to_write_a_path(read, text):
         "ann bob\nbob cy\ncy ann\n",
         "ann bob 0.5\nbob cy\ncy ann 2\n",
         "ann,bob,friend\nbob,cy,foe\ncy,ann,friend\n",
-        "protein1 protein2\nann bob\nbob cy\ncy ann\n",
         "Quelle;Ziel\nann;bob\nbob;cy\ncy;ann\n",
         "wer,wen,Gewicht\nann,bob,1\nbob,cy,2\ncy,ann,3\n",
         ",0,1\n0,ann,bob\n1,bob,cy\n2,cy,ann\n",
-        "0,ann,bob\n1,bob,cy\n2,cy,ann\n",
-        "head\trelation\ttail\nann\tknows\tbob\nbob\tknows\tcy\ncy\tlikes\tann\n",
-        "A,B\nann,bob\nbob,cy\ncy,ann\n",
         "from to\nann bob 1\nbob cy 2\ncy ann 3\n",
-        "u v\nann bob\nbob cy\ncy ann\n",
         "People\n\nann,bob\nbob,cy\ncy,ann\n",
         "#exported today\nann,bob\n# a remark\nbob,cy\ncy,ann\n",
     ],
@@ -144,7 +134,6 @@ def test_ways_to_write_a_triangle_of_names(read, text):
         ("a b\nb c\n", {("a", "b"), ("b", "c")}),
         ("a b\nc d\nd e\n", {("a", "b"), ("c", "d"), ("d", "e")}),
         ("h i\ni j\nj k\n", {("h", "i"), ("i", "j"), ("j", "k")}),
-        ("a b\nfrom to\nb c\n", {("a", "b"), ("from", "to"), ("b", "c")}),
         ("start end\nend rest\n", {("start", "end"), ("end", "rest")}),
         ("src,dst\nA\xa0B,c\nd,A B\n", {("A\xa0B", "c"), ("d", "A\xa0B")}),
         ("u v\nv w\n", {("u", "v"), ("v", "w")}),
@@ -224,14 +213,11 @@ def test_a_first_line_of_counts_is_not_an_edge(read):
     assert (graph.n_vertices, graph.n_edges) == (5, 6)
 
 
-def test_a_counter_without_a_header_is_skipped_only_if_it_surely_is_one(read, refuse):
+def test_a_counter_without_a_header_is_not_taken_for_the_sources(read, refuse):
     ends = np.random.default_rng(0).integers(30, size=(150, 2))
-    edges = {(u, v) for u, v in ends.tolist() if u != v}
-    with pytest.warns(NocsimWarning, match="counts the rows"):
-        assert edges_of(read(pd.DataFrame(ends).to_csv(header=False))) == edges
-    short = pd.DataFrame(ends[:40]).to_csv(header=False)
-    assert "graph.columns=[1,2] or [2,3]" in refuse(short)
-    assert edges_of(read(short, columns=(2, 3))) <= edges
+    text = pd.DataFrame(ends).to_csv(header=False)
+    assert "graph.columns=[1,2] or [2,3]" in refuse(text)
+    assert edges_of(read(text, columns=(2, 3))) == {(u, v) for u, v in ends.tolist() if u != v}
 
 
 def test_many_text_ids_above_numeric_ones_are_no_title(read):
@@ -239,10 +225,57 @@ def test_many_text_ids_above_numeric_ones_are_no_title(read):
     assert edges_of(read("".join(f"{u},{v}\n" for u, v in edges))) == set(edges)
 
 
-def test_times_before_the_ends_draw_a_warning(read):
+def test_nor_are_times(refuse):
     text = "".join(f"{900 + 20 * t} {t % 13} {t * 5 % 13}\n" for t in range(40))
-    with pytest.warns(NocsimWarning, match="may be columns 2 and 3"):
-        read(text)
+    assert "graph.columns=[1,2] or [2,3]" in refuse(text)
+
+
+@pytest.mark.parametrize(
+    ("top", "edge"),
+    [
+        ("source,target\nroot,hub", ("root", "hub")),
+        ("from,to\nalpha,beta", ("alpha", "beta")),
+        ("source,target\nnote:,1", ("note:", "1")),
+        ("root,1,0.5", ("root", "1")),
+        ("root,hub,0.5", ("root", "hub")),
+    ],
+)
+@pytest.mark.parametrize("separator", ", ")
+def test_a_first_edge_of_words_above_numbers_is_kept(read, top, edge, separator):
+    with pytest.warns(NocsimWarning):
+        graph = read(f"{top}\n1,2\n2,3\n3,1\n".replace(",", separator))
+    assert edges_of(graph) == {edge, ("1", "2"), ("2", "3"), ("3", "1")}
+
+
+@pytest.mark.parametrize("units", ["[id],[id]", "(node),(node)", "int,int", "node id,node id"])
+def test_a_row_of_units_is_no_edge(read, units):
+    assert edges_of(read(f"source,target\n{units}\n1,2\n2,3\n3,4\n")) == PATH
+
+
+@pytest.mark.parametrize("top", ["Exported,2024\nfoo,bar", "Graph,2024\n", "a,b\nsource,target"])
+def test_a_title_that_could_be_an_edge_is_skipped_with_a_warning(read, top):
+    with pytest.warns(NocsimWarning, match="line 1: .*skipped as a title.*graph.header=false"):
+        assert edges_of(read(f"{top}\n1,2\n2,3\n3,4\n")) == PATH
+
+
+RATINGS = "user_id,movie_id,rating\n0,0,4\n0,1,5\n1,1,3\n"
+
+
+def test_users_and_items_that_share_ids_draw_a_warning_whose_advice_works(read):
+    with pytest.warns(NocsimWarning, match="'user_id' and 'movie_id' share ids.*'% bip'"):
+        assert read(RATINGS).n_vertices == 2
+    assert edges_of(read("% bip\n" + RATINGS)) == both_ways(
+        {("L0", "R0"), ("L0", "R1"), ("L1", "R1")}
+    )
+    assert read("user,item\n0,7\n1,7\n").n_vertices == 3
+    assert read("user_a,user_b\n0,1\n1,2\n").n_vertices == 3
+
+
+@pytest.mark.parametrize("settings", [{}, {"columns": (2, 4)}])
+def test_the_tab_files_of_linqs(read, settings):
+    text = "DIRECTED\tcites\nNO_FEATURES\n70\tp:1\t|\tp:2\n71\tp:3\t|\tp:1\n"
+    assert edges_of(read(text, **settings)) == {("p:1", "p:2"), ("p:3", "p:1")}
+    assert read("UN" + text).n_edges == 4
 
 
 def test_a_weighted_ring_is_not_taken_for_a_counter(read):
@@ -266,6 +299,11 @@ def test_a_weighted_ring_is_not_taken_for_a_counter(read):
             {"columns": (1, 3)},
             WORDS,
         ),
+        ("protein1 protein2\nann bob\nbob cy\ncy ann\n", "graph.header", {"header": True}, WORDS),
+        ("u v\nann bob\nbob cy\ncy ann\n", "graph.header", {"header": True}, WORDS),
+        ("0,ann,bob\n1,bob,cy\n2,cy,ann\n", "graph.columns", {"columns": (2, 3)}, WORDS),
+        ("time,node1,node2\n9,1,2\n9,2,3\n9,3,4\n", "graph.columns", {"columns": (2, 3)}, PATH),
+        ("1\xa02\n2\xa03\n3\xa04\n", "graph.separator", {"separator": "\xa0"}, PATH),
         ("1!2\n2!3\n3!4\n", "graph.separator", {"separator": "!"}, PATH),
         (
             "1 2\n2 3\n3 1.5\n",
@@ -295,8 +333,8 @@ def test_columns_and_encoding_by_name(read):
         ("1 2\n2 3\n3\n4 5\n", "line 3: target is missing"),
         ("1 2\n2 3\n3", "line 3: target is missing"),
         (",2\n2,3\n3,4\n", "line 1: source is missing"),
-        ("#DIV/0!,2\n2,3\n3,4\n", "line 1: #DIV/0! is a spreadsheet error"),
-        ("v 0 1\nv 1 1\nv 2 1\nv 3 1\ne 0 1\ne 1 2\ne 2 3\n", "tells the kind of row"),
+        ("#DIV/0!,2\n2,3\n3,4\n", "line 1: source '#DIV/0!' is a spreadsheet error"),
+        ("v 0 1\nv 1 1\nv 2 1\nv 3 1\ne 0 1\ne 1 2\ne 2 3\n", "may be the columns [2,3]"),
         ("source target\nAnn Lee Bob Roe\n", "line 2: 4 cells where"),
         ("7,\n1,2\n2,3\n", "line 1: target is missing"),
         ("this is not a graph\n", "line 1: 5 words"),
@@ -307,10 +345,10 @@ def test_columns_and_encoding_by_name(read):
         ("src,dst\nann,bob\nLee, A,bob\ncy,ann\n", "line 3: 3 cells"),
         ("Ann Lee Bob\nBob Cy\nCy Ann Lee\n", "line 2: 2 cells"),
         ('src,dst\n"1","2"\n"2","3', "line 3: the quote"),
-        ("src,dst\n1,2\n#N/A,3\n3,4\n", "line 3: #N/A is a spreadsheet error"),
+        ("src,dst\n1,2\n#N/A,3\n3,4\n", "line 3: source '#N/A' is a spreadsheet error"),
         ("src,dst\n1,2\n3,#REF!\n", "line 3: target '#REF!' is a spreadsheet error"),
         ("src,dst\n1.23457E+17,2\n", "line 2: source '1.23457E+17' has lost digits"),
-        ("src,dst\n1.000,2\n", "could mean 1 or 1000"),
+        ("src,dst\n1.000,2\n", "could mean 1.000 or 1000"),
         ("src,dst,SRC\n1,2,3\n", "line 1: two columns are called 'src'"),
         ("source\nann\nbob\n", "no column 'target'"),
         ("src,dst\n", "no edges"),

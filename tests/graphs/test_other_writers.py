@@ -99,7 +99,7 @@ def test_the_column_numbers_of_pandas_are_no_edge(read):
     assert edges_of(read(floats)) == EDGES
     for unclear in ENDS.to_numpy() + 100, FRAME.to_numpy():
         text = pd.DataFrame(unclear).to_csv(index=False)
-        with pytest.warns(NocsimWarning, match="line 1: .*pandas.*graph.header"):
+        with pytest.warns(NocsimWarning, match="line 1: .*may be a header.*graph.header"):
             read(text)
         assert edges_of(read(text, header=True)) == set(map(tuple, unclear[:, :2]))
 

@@ -91,7 +91,7 @@ def test_the_command_describes_a_graph(cli):
         (["g.txt", "--set", "graph.columns=[0,1]"], "counted from 1"),
         (["g.txt", "--set", "graph.columns=[1,9]"], "line 1: target is missing"),
         (["g.txt", "--set", "graph.columns=[a,b]"], "no column 'a, b'"),
-        (["g.txt", "--set", "graph.encoding=klingon"], "no encoding 'klingon'"),
+        (["g.txt", "--set", "graph.encoding=klingon"], "unknown encoding: klingon"),
         (["g.txt", "--set", "graph.format=gml"], "line 1"),
         (["g.txt", "--set", "graph.features=0"], "graph.features = 0"),
     ],

@@ -27,6 +27,11 @@ FILES = {
     "metis with edge weights": "5 4 001\n2 9 3 9\n1 9 3 9\n1 9 2 9 4 9\n3 9\n\n",
     "metis with sizes and two weights": "5 4 110 2\n1 7 7 2 3\n1 7 7 1 3\n1 7 7 1 2 4\n1 7 7 3\n"
     "1 7 7\n",
+    "scotch": "0\n5 8\n1 000\n2 2 3\n2 1 3\n3 1 2 4\n1 3\n0\n",
+    "scotch with labels and weights": "0\n5\t8\n0\t111\n5 7 0\n1 7 2 9 2 9 3\n2 7 2 9 1 9 3\n"
+    "3 7 3 9 1 9 2 9 4\n4 7 1 9 3\n",
+    "pajek matrix": "*Vertices 5\n*Matrix\n0 1 1 0 0\n1 0 2.5 0 0\n"
+    "1 1 0 1 0\n0 0 1 0 0\n0 0 0 0 0\n",
     "dimacs": 'c note, "open\nc\np edge 5 4\nn 1 7\ne 1 2\ne 1 3\nc more\ne 2 3\ne 3 4\n',
     "dimacs counting both ways": "p col 5 8\ne 1 2\ne 1 3\ne 2 3\ne 3 4\n",
     "pace": "p tw 5 4\n1 2\n1 3\n2 3\n3 4\n",
@@ -140,6 +145,40 @@ def test_direction_is_kept(read):
     assert edges_of(read(mixed)) == {("a", "b"), ("b", "c"), ("c", "b")}
 
 
+@pytest.mark.parametrize(
+    ("outer", "inner"), [("directed", "undirected"), ("undirected", "directed")]
+)
+def test_a_nested_graphml_graph_has_its_own_direction(read, outer, inner):
+    graph = read(
+        f'<graphml><graph edgedefault="{outer}"><node id="a"><graph edgedefault="{inner}">'
+        '<node id="x"/><node id="y"/><edge source="x" target="y"/></graph></node>'
+        '<node id="b"/><edge source="a" target="b"/></graph></graphml>'
+    )
+    way_back = ("b", "a") if outer == "undirected" else ("y", "x")
+    assert edges_of(graph) == {("a", "b"), ("x", "y"), way_back}
+
+
+@pytest.mark.parametrize("original", [nx.cubical_graph(), nx.cycle_graph(6), nx.star_graph(4)])
+def test_counts_and_then_neighbours_counted_from_0(read, original):
+    lines = [" ".join(map(str, original[vertex])) for vertex in range(len(original))]
+    graph = read("\n".join([f"{len(original)} {original.size()}", *lines, ""]))
+    assert edges_of(graph) == both_ways(original.edges)
+
+
+def test_such_lists_with_a_fault_are_not_taken_for_edges(refuse):
+    assert "promises 7 edges" in refuse("4 7\n1 2 3\n0 2 3\n0 1 3\n0 1 2\n")
+
+
+@pytest.mark.parametrize("path", ["", "MOL_A.txt"])
+def test_a_tu_data_set_keeps_its_isolated_vertices(tmp_path, path):
+    (tmp_path / "MOL_A.txt").write_text("1, 2\n2, 1\n4, 5\n5, 4\n")
+    (tmp_path / "MOL_graph_indicator.txt").write_text("1\n1\n1\n2\n2\n2\n")
+    (tmp_path / "MOL_node_attributes.txt").write_text("0.5, 1.5\n" * 6)
+    graph = load_graph(tmp_path / path)
+    assert (graph.vertex_ids.tolist(), graph.features) == ([1, 2, 3, 4, 5, 6], 2)
+    assert edges_of(graph) == both_ways({(1, 2), (4, 5)})
+
+
 def test_content_wins_over_the_name(read):
     assert edges_of(read("1 2\n2 3\n3 4\n", "g.graph")) == {(1, 2), (2, 3), (3, 4)}
     assert edges_of(read("1 2\n2 3\n", "g.mtx")) == {(1, 2), (2, 3)}
@@ -167,11 +206,11 @@ BOMB = '<?xml version="1.0"?>\n<!DOCTYPE g [<!ENTITY a "aaaa">]>\n<graphml>&a;</
             MTX + "3 3 3\n1 2 1\n",
             "line 2: the header promises 3 entries, but the file has 1",
         ),
-        ("g.mtx", MTX + "3 3 1\n1 2 1\n2 3 1\n", "promises 1 entries, but the file has 2"),
+        ("g.mtx", MTX + "3 3 1\n1 2 1\n2 3 1\n", "line 4: Too many lines"),
         ("g.mtx", MTX + "30 30 2\n1 2 1\n2 1", "line 4: the entry is cut short"),
-        ("g.mtx", MTX + "3 3 1\n1 4 1\n", "line 3: column 4 is outside"),
-        ("g.mtx", MTX + "3 3 1\n0 1 1\n", "line 3: row 0 is outside"),
-        ("g.mtx", MTX + "3 3 1\n1 x 1\n", "line 3: column 'x' is not a whole number"),
+        ("g.mtx", MTX + "3 3 1\n1 4 1\n", "line 3: Column index out of bounds"),
+        ("g.mtx", MTX + "3 3 1\n0 1 1\n", "line 3: Row index out of bounds"),
+        ("g.mtx", MTX + "3 3 1\n1 x 1\n", "line 3: Invalid integer"),
         ("g.mtx", MTX + "3 4 1\n1 2 1\n", "line 2: the matrix is 3 x 4"),
         ("g.mtx", MTX + "-3 -3 1\n1 2 1\n", "line 2: '-3 -3 1' should be the counts"),
         ("g.mtx", MTX + f"{10**12} {10**12} 1\n1 2 1\n", "line 2: 1,000,000,000,000 vertices"),
@@ -186,6 +225,10 @@ BOMB = '<?xml version="1.0"?>\n<!DOCTYPE g [<!ENTITY a "aaaa">]>\n<graphml>&a;</
         ("g.graph", f"{10**12} 3\n2 3\n1 3\n1 2\n", "line 1: 1,000,000,000,000 vertices"),
         ("g.graph", "100000000 1\n2\n1\n", "line 1: the header promises 100,000,000 lines"),
         ("g.txt", "9 9\n2 3 4\n1\n1 5\n", "line 1: the header promises 9 lines"),
+        ("g.grf", "0\n2 2\n0 000\n1 1\n2 0\n", "line 5: the line does not list as many"),
+        ("g.grf", "0\n2 2\n0 000\n1 1\n1 2\n", "line 5: number 2 is not a vertex"),
+        ("g.grf", "0\n3 2\n0 000\n1 1\n1 0\n", "line 2: the header promises 3 vertices"),
+        ("g.net", "*Vertices 2\n*Matrix\n0 1\n1\n", "line 2: the header promises 4 values"),
         ("g.gr", "p sp 3 3\na 1 2 5\n", "line 1: the header promises 3 edges"),
         ("g.gr", "p sp 3 1\na 1 4 5\n", "line 2: vertex 4 is outside"),
         ("g.gr", "p sp 3 1\na 1\n", "line 2: vertex is missing"),

@@ -1,12 +1,13 @@
 """Nothing is lost, and nothing is left half written."""
 
 import json
+import threading
 from pathlib import Path
 
 import pytest
 
 from nocsim.base.errors import InputError
-from nocsim.io.outputs import (
+from nocsim.io import (
     MANIFEST,
     check_file_target,
     read_manifest,
@@ -107,3 +108,56 @@ def test_a_writer_killed_while_moving_its_files_in_does_not_block_the_next(tmp_p
 
     write_folder(tmp_path, a="3", b="3")
     assert [(tmp_path / name).read_text() for name in "ab"] == ["3", "3"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b", MANIFEST]
+
+
+def test_the_next_writer_clears_what_a_killed_one_left(tmp_path, monkeypatch):
+    with monkeypatch.context() as killed, pytest.raises(SystemExit):
+        killed.setattr("shutil.rmtree", lambda *_, **__: None)
+        with writing_folder(tmp_path / "out", "result", 1):
+            raise SystemExit
+    assert len(list(tmp_path.glob(".*.partial"))) == 1
+
+    write_folder(tmp_path / "out", a="1")
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+@pytest.mark.parametrize("name", ["", "new"])
+def test_a_second_writer_of_a_folder_waits_for_the_first(tmp_path, name):
+    second = threading.Thread(target=write_folder, args=[tmp_path / name], kwargs={"a": "second"})
+    with writing_folder(tmp_path / name, "result", 1) as scratch:
+        second.start()
+        second.join(0.2)
+        assert second.is_alive()
+        (scratch / "a").write_text("first")
+        (scratch / "b").write_text("first")
+    second.join()
+    assert contents(tmp_path) == {Path(name, "a").as_posix(): "second"}
+
+
+def test_a_failed_write_names_the_real_path(tmp_path):
+    with (
+        pytest.raises(InputError) as error,
+        writing_folder(tmp_path / "out", "result", 1) as scratch,
+        writing_file(scratch / "t.csv", b"a\n"),
+    ):
+        raise OSError(28, "No space left on device")
+    assert (
+        str(error.value) == f"{tmp_path / 'out' / 't.csv'}: cannot write: No space left on device"
+    )
+
+
+@pytest.mark.parametrize("text", ["[" * 100_000, "[]", '{"kind": "trace"}'], ids=range(3))
+def test_a_damaged_manifest_is_refused(tmp_path, text):
+    (tmp_path / MANIFEST).write_text(text)
+    with pytest.raises(InputError, match="damaged"):
+        read_manifest(tmp_path, "trace", 1)
+
+
+def test_a_pdf_is_known_by_the_tag_before_its_long_table(tmp_path):
+    filler, tag, table = b"x" * 9000, b"/Creator (drawn by us)", b"\nxref\n" + b"0" * 9000
+    (tmp_path / "ours.pdf").write_bytes(b"%PDF-1.4" + filler + tag + table)
+    (tmp_path / "paper.pdf").write_bytes(b"%PDF-1.4" + filler + tag + filler + table)
+    check_file_target(tmp_path / "ours.pdf", b"drawn by us")
+    with pytest.raises(InputError, match="not an earlier output"):
+        check_file_target(tmp_path / "paper.pdf", b"drawn by us")

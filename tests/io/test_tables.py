@@ -4,6 +4,7 @@ import io
 import os
 import zipfile
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -12,66 +13,88 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nocsim.base.errors import InputError
-from nocsim.io import source
+from nocsim.io import BLANKS, RowReader, Text, read_edges, read_table, read_text, write_csv
 from nocsim.io.csv_writer import protect, unprotect
-from nocsim.io.tables import Text, read_edges, read_table, read_text, write_csv
-from nocsim.io.tables.numbers import Setting, read_wholes
-from nocsim.io.tables.scan import Encoder, scan, unquote
+from nocsim.io.tables import rows
 
 CELLS = st.text('ab01,;"\né', max_size=5)
 
 
-@settings(max_examples=100)
+def spelled(cells):
+    return [[str(c) if c >= 0 else cells.texts[~c] for c in row] for row in cells.codes.tolist()]
+
+
+@settings(max_examples=150)
 @given(
-    st.lists(st.lists(CELLS, min_size=1, max_size=20), max_size=8),
+    st.lists(st.lists(CELLS, min_size=1, max_size=5), max_size=8),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    st.integers(1, 3),
+    st.sampled_from([1, 20, 1000]),
 )
-def test_cells_and_lines_agree_with_the_csv_module(table, quoting, block_rows):
-    file = io.StringIO()
-    csv.writer(file, quoting=quoting, lineterminator="\n").writerows(table)
-    reader, expected, line = csv.reader(io.StringIO(file.getvalue())), [], 1
-    for cells in reader:
-        expected += [(line, cells)] * any(cells)
-        line = reader.line_num + 1
-    text = Text("t", file.getvalue().encode() + b"\n")
-    encoder, found = Encoder(text), []
-    for rows in scan(text, ",", block_rows=block_rows):
-        for row in range(len(rows)):
-            codes = encoder.encode(rows.take([row]).columns(list(range(rows.counts[row]))))
-            texts = encoder.texts()
-            cells = [str(code) if code >= 0 else unquote(texts[~code]) for code in codes]
-            found.append((rows.lines[row], cells))
-    assert found == expected
-    assert len(set(encoder.texts())) == len(encoder.texts())
+def test_cells_and_lines_are_those_written_whatever_the_blocks(table, quoting, block_bytes):
+    file, expected = io.StringIO(), []
+    for cells in table:
+        if "".join(cells).strip():
+            expected.append((file.getvalue().count("\n") + 1, [*cells, "", ""][:3]))
+        if "".join(cells).strip() or not "".join(cells):
+            csv.writer(file, quoting=quoting, lineterminator="\n").writerow(cells)
+    with mock.patch.object(rows, "_BLOCK_BYTES", block_bytes):
+        read = RowReader(Text("t", file.getvalue().encode() + b"\n"), ",").columns([0, 1, 2], "abc")
+    assert list(zip(read.lines.tolist(), spelled(read), strict=True)) == expected
+
+
+@pytest.mark.parametrize("separator", [",", "\t", BLANKS, "::"])
+@pytest.mark.parametrize(
+    "odd", ["007", "+7", "-7", "1e3", "True", "nan", "7.50", str(2**63), "9" * 400]
+)
+def test_a_cell_among_whole_numbers_keeps_its_spelling(separator, odd):
+    text = Text("t", f"1{separator}2\n3{separator}{odd}\n".encode())
+    assert spelled(RowReader(text, separator).columns([0, 1], "ab")) == [["1", "2"], ["3", odd]]
+
+
+def test_a_stray_quote_does_not_swallow_the_rows_below_it():
+    text = Text("t", b'src,dst\nann,bob\n"al,bob\nbob,cy\n"cy",ann\n')
+    with pytest.raises(InputError, match="line 3: the quote is never closed"):
+        read_edges(text)
+
+
+def column(cells, separator):
+    data = "".join(f'"{cell}"\n' for cell in cells).encode()
+    return RowReader(Text("t", data), separator).columns([0], ["n"])
 
 
 @given(
-    st.integers(-(10**22), 10**22),
+    st.integers(-(10**15), 10**15),
     st.sampled_from(["", ".", ".0", ".50", ".25"]),
     st.sampled_from(["", "e0", "e+1", "E2", "e-01"]),
 )
 def test_whole_numbers_are_exact(digits, fraction, exponent):
     cell = f"{digits}{fraction}{exponent}"
-    value = Fraction(cell)
-    assert read_wholes([cell], Setting(",", -1)) == [value if value.denominator == 1 else None]
+    if Fraction(cell).denominator == 1:
+        assert column([cell], ",").wholes().item() == Fraction(cell)
+    else:
+        with pytest.raises(InputError, match="not a whole number"):
+            column([cell], ",").wholes()
 
 
 @pytest.mark.parametrize(
-    ("cells", "separator", "largest_plain", "values"),
+    ("cells", "separator", "values"),
     [
-        (["1,500", "2,000"], ",", 7, [1500, 2000]),
-        (["1.500", "2.000"], ";", 7, [1500, 2000]),
-        (["1.500", "2.000"], ",", -1, [None, 2]),
-        (["1,000", "2,000"], ";", -1, [1, 2]),
-        (["1.000", "0.000"], "\t", 7, [1, 0]),
-        (["1.000", "1.000.000"], ",", -1, [1000, 1000000]),
-        (["1,234.00", "1.234,0", "1'234", "1\u202f234", "1,234.5"], ";", -1, [1234] * 4 + [None]),
-        (["1_000", "0x10", "inf", ".", "e5"], ",", -1, [None] * 5),
+        (["1,500", "2,000", "7"], ",", [1500, 2000, 7]),
+        (["1.500", "2.000", "7"], ";", [1500, 2000, 7]),
+        (["1,000", "2,000"], ";", [1, 2]),
+        (["1.000", "0.000", "7"], "\t", [1, 0, 7]),
+        (["1.000", "1.000.000"], ",", [1000, 1000000]),
+        (["1,234.00", "1.234,0", "1'234", "1\u202f234"], ";", [1234] * 4),
     ],
 )
-def test_a_column_settles_what_its_marks_mean(cells, separator, largest_plain, values):
-    assert read_wholes(cells, Setting(separator, largest_plain)) == values
+def test_a_column_settles_what_its_marks_mean(cells, separator, values):
+    assert column(cells, separator).wholes().ravel().tolist() == values
+
+
+@pytest.mark.parametrize("cell", ["1.500", "1,234.5", "1_000", "0x10", "inf", ".", "e5"])
+def test_what_is_no_whole_number(cell):
+    with pytest.raises(InputError, match="not a whole number"):
+        column([cell], ",").wholes()
 
 
 def test_texts_that_share_their_start_stay_apart():
@@ -83,11 +106,12 @@ def test_texts_that_share_their_start_stay_apart():
     assert edges.ends.T.tolist() == [list(range(len(texts)))] * 2
 
 
-def test_lines_stay_right_past_the_first_block():
-    text = Text("t", b"a,b\n" + b"1,2\n\n" * 300_000 + b"3,x\n")
+def test_lines_stay_right_past_the_first_block(monkeypatch):
+    monkeypatch.setattr(rows, "_BLOCK_BYTES", 1000)
+    text = Text("t", b"a,b\n" + b"1,2\n\n" * 3000 + b"3,x\n")
     table = read_table(text, {"a": (), "b": ()})
-    assert len(table) == 300_001
-    with pytest.raises(InputError, match="line 600002: b 'x'"):
+    assert len(table) == 3001
+    with pytest.raises(InputError, match="line 6002: b 'x'"):
         table["b"].wholes()
 
 
@@ -98,12 +122,11 @@ def test_an_edge_list_with_an_optional_column(text):
     assert edges.table["latency"].wholes(empty=1).tolist() == [4, 1]
 
 
-def test_a_file_that_expands_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "MAX_TEXT_BYTES", 1000)
+def test_a_file_that_expands_past_the_limit_is_refused(tmp_path):
     for name, pack in ("plain", bytes), ("packed", gzip.compress):
         (tmp_path / name).write_bytes(pack(b"1 2\n" * 1000))
         with pytest.raises(InputError, match="larger than the limit"):
-            read_text(tmp_path / name)
+            read_text(tmp_path / name, max_bytes=1000)
 
 
 def test_what_is_not_a_text_file_is_named(tmp_path):

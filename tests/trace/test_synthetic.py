@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, NocsimWarning
 from nocsim.trace.synthetic import (
     PacketSource,
     TrafficSpec,
@@ -132,6 +132,33 @@ def test_bad_matrix_files_are_refused(tmp_path, text, message):
 
     with pytest.raises(InputError, match=message):
         read_matrix(tmp_path / "m.csv", 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("% src dst pir por t_on\n0 1 1.5 0.1 0\n0 3 4.5 0.1 0\n3 0 2\n", "ignored: por, t_on"),
+        ("0 1 1.5 0.1 0 50 60\n0 3 4.5 0.1 0 50 60\n3 0 2 0.1 0 50 60\n", "ignored: 4, 5, 6, 7"),
+        (
+            ",0,1,2,3,All\n0,0,1.5,0,4.5,6\n1,,,,,0\n2,,,,,0\n3,2,,,,2\nAll,2,1.5,0,4.5,8\n",
+            "totals",
+        ),
+        (",0,1,2,3,Sum\n0,0,1.5,0,4.5,6\n1,,,,,0\n2,,,,,0\n3,2,,,,2\n", "totals"),
+        (",0,1,2,3\n0,0,1.5,0,4.5\n1,,,,\n2,,,,\n3,2,,,\nSum,2,1.5,0,4.5\n", "totals"),
+    ],
+)
+def test_what_is_left_out_of_a_matrix_file_is_named(tmp_path, text, warning):
+    (tmp_path / "m.txt").write_text(text)
+
+    with pytest.warns(NocsimWarning, match=warning):
+        np.testing.assert_array_equal(read_matrix(tmp_path / "m.txt", 4), MATRIX)
+
+
+@pytest.mark.parametrize("header", ["", "src dst\n"])
+def test_flows_without_weights_weigh_the_same(tmp_path, header):
+    (tmp_path / "m.txt").write_text(header + "0 2\n2 1\n")
+
+    assert read_matrix(tmp_path / "m.txt", 3).tolist() == [[0, 0, 1], [0, 0, 0], [0, 1, 0]]
 
 
 def test_a_numpy_matrix_loads_and_a_pickled_one_does_not(tmp_path):

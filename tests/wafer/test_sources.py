@@ -82,6 +82,27 @@ def test_edge_list_may_be_one_way(write):
     assert build_wafer(path, {"topology.directed": True}).hops[1].tolist() == [2, 0, 1]
 
 
+def test_repeated_rows_draw_a_warning_but_the_way_back_does_not(write, recwarn):
+    assert build_wafer(write("a.csv", "src,dst\n0,1\n1,0\n1,2\n")).network.n_links == 4
+    assert not recwarn
+    with pytest.warns(NocsimWarning, match="line 4: repeated rows .* merged"):
+        assert build_wafer(write("b.csv", "src,dst\n0,1\n1,2\n0,1\n")).network.n_links == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "4 5\n1 2 3\n0 2\n0 1 3\n0 2\n",
+        "4 5\n2 3 4\n1 3\n1 2 4\n1 3\n",
+        "4 5\n0 1\n0 2\n0 3\n1 2\n2 3\n",
+    ],
+    ids=["neighbours from 0", "neighbours from 1", "edges"],
+)
+def test_a_first_line_of_counts_is_no_link(write, text):
+    wafer = build_wafer(write("net.txt", text))
+    assert wafer.hops.tolist() == [[0, 1, 1, 1], [1, 0, 1, 2], [1, 1, 0, 1], [1, 2, 1, 0]]
+
+
 def test_misspelt_column_and_self_link_draw_warnings(write):
     with pytest.warns(NocsimWarning, match="column 'latncy' is ignored"):
         build_wafer(write("a.csv", "src,dst,latncy\n0,1,5\n1,2,5\n"))

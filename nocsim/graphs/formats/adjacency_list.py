@@ -1,24 +1,15 @@
 """Adjacency lists: a vertex and its neighbours on one line, or on several as NetworkX can write."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
-from nocsim.base.errors import InputError
 from nocsim.graphs.build import from_named_edges
+from nocsim.graphs.formats.counted import list_edges
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
-from nocsim.io import (
-    BLANKS,
-    HEAD_BYTES,
-    Cells,
-    Encoder,
-    Sample,
-    Text,
-    choose_separator,
-    scan,
-    unquote,
-)
+from nocsim.io import BLANKS, HEAD_BYTES, Cells, Sample, Text, is_number, sample_table
 
 _ATTRIBUTES = rb"(?m)[ \t,;|]\{('.*)?\}$"
 _COLON_ROW = re.compile(rb"\d+ *:[\d ,\t]*")
@@ -38,46 +29,30 @@ def read_adjacency_list(text: Text, spec: GraphSpec) -> Graph:
     elif has_colons(head):
         text = text.substitute(rb"[:,]", b" ")
     sample = _sample(text, spec)
-    if not sample.rows:
-        raise InputError(f"{text.name}: has only comments and empty rows; add the data")
-    encoder, parts = Encoder(sample.text), []
-    after_line = sample.rows[0].line if spec.header else 0
-    for rows in scan(sample.text, sample.separator, after_line=after_line):
-        spans, row, position = rows.all_cells()
-        parts.append(np.stack([encoder.encode(spans), rows.lines[row], position]))
-    codes, lines, position = np.concatenate([np.empty((3, 0), np.int64), *parts], axis=1)
+    cells, widths = sample.reader(sample.rows[0].line + bool(spec.header)).lists("vertex")
     if is_multiline:
-        codes, lines, position = _join_lines(text, codes, lines, position)
-    cells = Cells(text, codes, list(map(unquote, encoder.texts())), lines, ["vertex"])
+        cells, widths = _join_lines(cells, widths[widths > 0].astype(np.int64))
     number, ids = cells.ids(spec.text_ids)
-    ends = np.stack([number[np.arange(len(number)) - position], number], axis=1)[position > 0]
     notes = ["adjacency list", *text.notes, f"separated by {sample.separator_name}"]
-    return from_named_edges(text.name, ends, ids, notes)
+    return from_named_edges(text.name, list_edges(number, widths), ids, notes)
 
 
 def _sample(text: Text, spec: GraphSpec) -> Sample:
-    """The rows differ in length, so the spaces inside names can look the more regular."""
-    sample = choose_separator(text, spec.separator, {}, ["vertex", "neighbour"])
-    if spec.separator or sample.separator != BLANKS or sample.starts_with_numbers():
+    """Return the first rows. Among names, any other separator wins over the spaces inside them."""
+    sample = sample_table(text, spec.separator)
+    if spec.separator or sample.separator != BLANKS or all(map(is_number, sample.rows[-1].cells)):
         return sample
     others = (Sample.of(text, mark) for mark in "\t;|,")
-    return next((other for other in others if any(row.is_split for row in other.rows)), sample)
+    return next((other for other in others if any(row.filled[1:] for row in other.rows)), sample)
 
 
-def _join_lines(
-    text: Text, codes: np.ndarray, lines: np.ndarray, position: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A line `VERTEX COUNT` is followed by that many lines of one neighbour each."""
-    is_id = position == 0
-    counts = codes[position == 1]
-    starts = np.cumsum(is_id)[position == 1] - 1
-    long_lines, codes, lines = lines[position > 1], codes[is_id], lines[is_id]
-    if len(long_lines) or not len(starts) or starts[0]:
-        line = long_lines[0] if len(long_lines) else lines[0]
-        raise text.error(int(line), "not a vertex and its count of neighbours; set graph.format")
-    lengths = np.diff(starts, append=len(codes))
-    if (wrong := lengths - 1 != counts).any():
-        row = int(np.argmax(wrong))
-        fault = f"this count is not that of the {lengths[row] - 1:,} neighbours that follow"
-        raise text.error(int(lines[starts[row]]), f"{fault}; the file may be truncated")
-    return codes, lines, np.arange(len(codes)) - np.repeat(starts, lengths)
+def _join_lines(cells: Cells, widths: np.ndarray) -> tuple[Cells, np.ndarray]:
+    """Join each line `VERTEX COUNT` with the lines of one neighbour each that follow it."""
+    firsts, heads = np.cumsum(widths) - widths, np.flatnonzero(widths == 2)
+    if len(widths) and (widths.max() > 2 or widths[0] != 2):
+        line = int(cells.lines[firsts[np.argmax(widths > 2)]])
+        raise cells.text.error(line, "not a vertex and its count of neighbours; set graph.format")
+    counts, lengths = cells.take(firsts[heads] + 1), np.diff(heads, append=len(widths))
+    fault = "is followed by another count of neighbours; the file may be truncated"
+    replace(counts, columns=["the count"]).refuse(counts.codes != lengths - 1, fault)
+    return cells.take(firsts), lengths

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 import tokenize
 from typing import IO, Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, warn
 from nocsim.graphs.build import check_size, from_matrix
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import count_classes, from_array, select_vertices
@@ -22,7 +23,7 @@ _MATRIX_PREFIXES = ("", "adj_", "adj_matrix.")  # SciPy's, and the two of gnn-be
 _EDGE_KEYS = ("edge_index", "edges", "edge_list", "adj", "adjacency", "adj_matrix", "A")
 _FEATURE_KEYS = ("x", "feat", "feats", "feature", "features", "node_feat", "node_features")
 _LABEL_KEYS = ("y", "label", "labels", "node_label", "node_labels")
-_TRAIN_KEYS = ("train_mask", "train_idx", "idx_train")
+_TRAIN_KEY = re.compile(r"train(ing)?(_?(masks?|idx|ids?|index|indices|nodes))?|(idx|mask)_train")
 
 
 def array_header(source: Source) -> tuple[tuple[int, ...], np.dtype]:
@@ -32,7 +33,7 @@ def array_header(source: Source) -> tuple[tuple[int, ...], np.dtype]:
 
 
 def read_array(source: Source) -> np.ndarray:
-    """Memory grows with the bytes that are really there, whatever the header promises."""
+    """Read a .npy array. Memory grows with the file's bytes, not with its header's promise."""
     with source.open() as stream:
         shape, is_fortran, dtype = _read_header(source.name, stream)
         if dtype.hasobject:
@@ -91,7 +92,26 @@ def read_npz(source: Source, members: dict[str, Source]) -> Graph:
             f"{source.name}: no graph among the arrays {', '.join(arrays):.200}; "
             "use scipy.sparse.save_npz, or save an array called edge_index"
         )
-    return dataclasses.replace(graph, **vertex_data(arrays, graph.n_vertices))
+    notes = list(graph.notes)
+    if key := train_key(arrays):
+        is_one_of_several = sum(size > 1 for size in array_header(arrays[key])[0]) > 1
+        notes.append(f"training vertices from {'the first split of ' * is_one_of_several}'{key}'")
+    elif unread := [name for name in arrays if "train" in name.lower()]:
+        warn(f"{source.name}: '{unread[0]}' is ignored; call the training vertices train_mask")
+    return dataclasses.replace(graph, notes=tuple(notes), **vertex_data(arrays, graph.n_vertices))
+
+
+def npz_arrays(source: Source) -> dict[str, Source]:
+    """Return the arrays of an .npz file, unread, by name."""
+    if (members := source.members()) is None:
+        raise InputError(f"{source.name}: not an .npz file; download it again")
+    return {name.removesuffix(".npy"): member for name, member in members.items()}
+
+
+def train_key(arrays: dict[str, Source]) -> str | None:
+    """Return the name of the array that gives the training vertices. A mask wins over a list."""
+    keys = [key for key in arrays if _TRAIN_KEY.fullmatch(key.lower())]
+    return max(keys, key=lambda key: "mask" in key, default=None)
 
 
 def vertex_data(arrays: dict[str, Source], n_vertices: int) -> dict[str, Any]:
@@ -107,10 +127,10 @@ def vertex_data(arrays: dict[str, Source], n_vertices: int) -> dict[str, Any]:
             fields["classes"] = count_classes(read_array(arrays[key]), n_vertices)
     if "labels_shape" in arrays:
         fields["classes"] = _shape(arrays["labels_shape"])[1] or None
-    if split := next((key for key in _TRAIN_KEYS if key in arrays), None):
+    if split := train_key(arrays):
         chosen = read_array(arrays[split])
         fields["train_vertices"] = select_vertices(
-            arrays[split].name, chosen, n_vertices, is_mask=split.endswith("mask")
+            arrays[split].name, chosen, n_vertices, is_mask="mask" in split
         )
     return fields
 
@@ -131,7 +151,7 @@ def _shape(source: Source) -> tuple[int, int]:
 
 
 def _sparse_matrix(name: str, arrays: dict[str, Source], prefix: str) -> Any:
-    """SciPy's own loader trusts the indices, and would crash on some that are out of range."""
+    """Build a sparse matrix, checking the indices. SciPy's own loader can crash on bad ones."""
     shape = _shape(arrays[f"{prefix}shape"])
     check_size(name, max(shape))
 

@@ -1,4 +1,4 @@
-"""Data sets of several files, as a folder or an archive: OGB, GraphSAINT, DGL's Reddit, KONECT."""
+"""Data sets of several files, as a folder or an archive: OGB, TU, GraphSAINT, Reddit, KONECT."""
 
 import dataclasses
 import itertools
@@ -12,12 +12,13 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.graphs.build import check_size, counted, from_numbered_edges
 from nocsim.graphs.formats import arrays
-from nocsim.graphs.formats.counted import read_columns
+from nocsim.graphs.formats.counted import counted_from_one, vertex_numbers
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.objects import count_classes, from_array, select_vertices
-from nocsim.io import Cells, Source, Text, is_hidden, only_member, read_text, scan
+from nocsim.io import Cells, RowReader, Source, Text, is_hidden, only_member, read_text
 
 GRAPH, OGB_VERTICES, OGB_BINARY = "graph", "num-node-list.csv", "data.npz"
+TU_VERTICES, _TU_FEATURES = "graph_indicator.txt", "node_attributes.txt"
 
 _MAX_LISTED = 10_000
 _OGB_PARTS = (OGB_VERTICES, "num-edge-list.csv", "node-feat.csv", "node-label.csv")
@@ -45,8 +46,11 @@ def list_folder(folder: Path) -> dict[str, Source]:
     }
 
 
-def ogb_folder_of(path: Path) -> Path | None:
-    """OGB's edge file needs its siblings: its ids start again with each graph."""
+def folder_of(path: Path) -> Path | None:
+    """Return the data set's folder, if this is an edge file of OGB or TU, which needs the rest."""
+    is_tu = path.name.endswith("_A.txt") and list(path.parent.glob("*_A.txt")) == [path]
+    if is_tu and path.with_name(path.name.removesuffix("A.txt") + TU_VERTICES).exists():
+        return path.parent
     if path.name in ("edge.csv", "edge.csv.gz") and any(path.parent.glob(f"{OGB_VERTICES}*")):
         return path.parents[1] if path.parent.name == "raw" else path.parent
     return None
@@ -69,7 +73,11 @@ def choose(name: str, files: dict[str, Source]) -> dict[str, Source]:
             parts = {
                 key: beside[key] for key in (*_SAINT_PARTS, "reddit_data.npz") if key in beside
             }
-            return {GRAPH: files[(main or paths)[0]], **parts}
+            graph = files[(main or paths)[0]]
+            for key in TU_VERTICES, _TU_FEATURES:
+                if (sibling := graph.base_name.removesuffix("a.txt") + key) in beside:
+                    parts[key] = beside[sibling]
+            return {GRAPH: graph, **parts}
         if paths:
             return {GRAPH: only_member(name, {path: files[path] for path in paths})}
     return {GRAPH: only_member(name, files)}
@@ -101,6 +109,7 @@ def _ogb_parts(name: str, files: dict[str, Source], raw: PurePosixPath) -> dict[
 
 
 def read_ogb(parts: dict[str, Source]) -> Graph:
+    """Read a data set of the Open Graph Benchmark from its raw files."""
     graph = _read_ogb_text(parts) if GRAPH in parts else _read_ogb_binary(parts)
     if "train.csv" in parts:
         cells = _columns(read_text(parts["train.csv"]), ["vertex"])
@@ -145,8 +154,7 @@ def _read_ogb_text(parts: dict[str, Source]) -> Graph:
 def _ogb_widths(parts: dict[str, Source], n_vertices: int) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     if "node-feat.csv" in parts:
-        with parts["node-feat.csv"].open() as stream:
-            fields["features"] = stream.readline(2**24).count(b",") + 1
+        fields["features"] = _count_columns(parts["node-feat.csv"])
     if "node-label.csv" in parts:
         text = read_text(parts["node-label.csv"])
         n_tasks = text.data[: text.data.index(b"\n")].count(b",") + 1
@@ -156,10 +164,10 @@ def _ogb_widths(parts: dict[str, Source], n_vertices: int) -> dict[str, Any]:
 
 
 def _read_ogb_binary(parts: dict[str, Source]) -> Graph:
-    """The layout of ogbn-papers100M."""
-    found = _npz_arrays(parts[OGB_BINARY])
+    """Read the .npz files in which large sets such as ogbn-papers100M come."""
+    found = arrays.npz_arrays(parts[OGB_BINARY])
     if "node-label.npz" in parts:
-        found |= _npz_arrays(parts["node-label.npz"])
+        found |= arrays.npz_arrays(parts["node-label.npz"])
     name = parts[OGB_BINARY].name
     counts = (
         arrays.read_array(found["num_nodes_list"]) if "num_nodes_list" in found else np.empty(0)
@@ -171,8 +179,22 @@ def _read_ogb_binary(parts: dict[str, Source]) -> Graph:
     return dataclasses.replace(graph, **arrays.vertex_data(found, graph.n_vertices))
 
 
+def read_tu(parts: dict[str, Source]) -> Graph:
+    """Read a set of the TU collection as one graph. Its indicator file has a line a vertex."""
+    n_vertices, text = len(_counts(parts[TU_VERTICES])), read_text(parts[GRAPH])
+    ends = vertex_numbers(_columns(text, ["source", "target"]), n_vertices)
+    features = _count_columns(parts[_TU_FEATURES]) if _TU_FEATURES in parts else None
+    notes = ["TU data set, with its graphs joined into one"]
+    return counted_from_one(text, ends, n_vertices, notes, features=features)
+
+
+def _count_columns(source: Source) -> int:
+    with source.open() as stream:
+        return stream.readline(2**24).count(b",") + 1
+
+
 def _columns(text: Text, names: list[str]) -> Cells:
-    return read_columns(text, scan(text, ","), list(range(len(names))), names)
+    return RowReader(text, ",").columns(range(len(names)), names)
 
 
 def _counts(source: Source) -> np.ndarray:
@@ -195,7 +217,7 @@ def add_vertex_data(graph: Graph, parts: dict[str, Source]) -> Graph:
     if "class_map.json" in parts:
         fields["classes"] = _saint_classes(parts["class_map.json"])
     if "reddit_data.npz" in parts:
-        found = _npz_arrays(parts["reddit_data.npz"])
+        found = arrays.npz_arrays(parts["reddit_data.npz"])
         fields |= arrays.vertex_data(found, graph.n_vertices)
         if "node_types" in found:
             is_train = arrays.read_array(found["node_types"]) == 1
@@ -210,12 +232,6 @@ def _saint_classes(source: Source) -> int | None:
         return first[1].count(b",") + 1
     labels = list(_read_json(source).values())
     return max(labels) + 1 if labels and all(type(n) is int and n >= 0 for n in labels) else None
-
-
-def _npz_arrays(source: Source) -> dict[str, Source]:
-    if (members := source.members()) is None:
-        raise InputError(f"{source.name}: not an .npz file; download it again")
-    return {name.removesuffix(".npy"): member for name, member in members.items()}
 
 
 def _read_json(source: Source) -> dict[str, Any]:

@@ -1,21 +1,21 @@
 """What the formats share that declare their sizes and count their vertices from 1."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from nocsim.graphs.build import check_size, from_numbered_edges
 from nocsim.graphs.graph import Graph
-from nocsim.io import Cells, Encoder, Rows, Text, scan, scan_with_progress, unquote
+from nocsim.io import Cells, RowReader, Text
 
 ENDS = ("vertex", "vertex")
 
 
 def first_row(text: Text) -> tuple[int, list[str]]:
     """Return the line and the first few cells of the first row that is not a comment."""
-    for rows in scan(text, block_rows=1):
-        return int(rows.lines[0]), rows.cells(0, at_most=8)
+    for row in RowReader(text):
+        return row.line, row.cells[:8]
     raise text.error(text.line_at(len(text.data) - 1), "the file has only comments; add the data")
 
 
@@ -30,16 +30,10 @@ def check_declared(text: Text, line: int, n_vertices: int, n_edges: int = 0) -> 
     check_size(f"{text.name}, line {line}", n_vertices, n_edges)
 
 
-def read_columns(
-    text: Text, blocks: Iterable[Rows], positions: list[int], names: Sequence[str] = ENDS
-) -> Cells:
-    encoder = Encoder(text)
-    codes, lines = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for rows in scan_with_progress(text, iter(blocks)):
-        codes.append(encoder.encode(rows.columns(positions)))
-        lines.append(rows.lines.copy())
-    table = np.concatenate(codes).reshape(-1, len(positions))
-    return Cells(text, table, list(map(unquote, encoder.texts())), np.concatenate(lines), names)
+def list_edges(vertices: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Return the edges of rows, given in one run, that each list a vertex and its neighbours."""
+    owner = np.repeat(np.cumsum(widths, dtype=np.int64) - widths, widths)
+    return np.stack([vertices[owner], vertices], axis=1)[owner != np.arange(len(owner))]
 
 
 def vertex_numbers(cells: Cells, n_vertices: int, first: int = 1) -> np.ndarray:
@@ -54,6 +48,7 @@ def vertex_numbers(cells: Cells, n_vertices: int, first: int = 1) -> np.ndarray:
 
 
 def check_count(text: Text, line: int, promised: int, found: int, what: str) -> None:
+    """Refuse a file that has another count of something than its header promises."""
     if promised != found:
         cause = "copy the file again, as it may be truncated, or " if found < promised else ""
         raise text.error(
@@ -66,6 +61,7 @@ def check_count(text: Text, line: int, promised: int, found: int, what: str) -> 
 def counted_from_one(
     text: Text, ends: np.ndarray, n_vertices: int, notes: list[str], **fields: Any
 ) -> Graph:
+    """Build a graph whose ids are 1 to n from edges between vertices 0 to n - 1."""
     src, dst = ends.T
     ids = np.arange(1, n_vertices + 1)
     return from_numbered_edges(

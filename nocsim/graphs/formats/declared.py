@@ -67,8 +67,10 @@ class Listing:
 def name_vertices(
     keys: list[str], labels: list[str | None]
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """Return each vertex's number, the ids and a note. Labels are the ids if they can be, since
-    NetworkX and igraph number the vertices afresh and keep the user's own ids there."""
+    """Return each vertex's number, the ids and a note. Distinct labels serve as the ids.
+
+    NetworkX and igraph number the vertices afresh, and keep the user's own ids as labels.
+    """
     if labels and all(label and label.strip() for label in labels):
         number, ids = order_ids([label for label in labels if label])
         if len(ids) == len(keys):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nocsim.base.errors import InputError
-from nocsim.graphs.formats import arrays, collections, metis
+from nocsim.graphs.formats import arrays, collections, metis, scotch
 from nocsim.graphs.formats.adjacency_list import has_colons, read_adjacency_list
 from nocsim.graphs.formats.dimacs import read_dimacs
 from nocsim.graphs.formats.edge_list import read_edge_list
@@ -23,11 +23,12 @@ from nocsim.graphs.formats.pajek import read_pajek
 from nocsim.graphs.formats.xml_graph import read_xml
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.spec import GraphSpec
-from nocsim.io import HEAD_BYTES, Sample, Source, Text, choose_separator, read_text
+from nocsim.io import HEAD_BYTES, Source, Text, read_text, sample_table
 
 _READERS: dict[str, Callable[[Text], Graph]] = {
     "mtx": read_matrix_market,
     "metis": metis.read_metis,
+    "scotch": scotch.read_scotch,
     "dimacs": read_dimacs,
     "pajek": read_pajek,
     "gml": read_gml,
@@ -40,25 +41,28 @@ _OPENINGS = {
     "graphml": rb"<(\?xml|!--|!DOCTYPE|(\w+:)?(graphml|gexf)\b)",
     "json": rb"\{\s*[\"}]|\[\s*[\[{]",
     "dimacs": rb"(c([ \t-].*)?\n\s*)*p[ \t]+[a-zA-Z]+[ \t]+-?\d+[ \t]+-?\d+",
+    "scotch": scotch.OPENING,
     "pajek": rb"(?i)\*(vertices|network)\b",
     "gml": rb"(\w+\s+(\"[^\"]*\"|[\d.]+)\s+){0,9}graph\s*\[",
 }
 _COMMENTS = re.compile(rb"(?:\s*+(?:[#%]|```).*+\n)*+\s*+")
 _NETWORKX_STAMP = rb"#.*\n# GMT .*\n#"
+_NOT_METIS = "set graph.format to edgelist or adjlist"
 _DOT = rb"(strict\s+)?(di)?graph\b[^\n{]*\s*\{\s"
 
 
 def read_graph(path: Path, spec: GraphSpec) -> Graph:
+    """Read the graph in a file, folder or archive."""
     if path.is_dir():
         return _read_collection(str(path), collections.list_folder(path), spec)
-    if (folder := collections.ogb_folder_of(path)) and spec.format == "auto":
+    if (folder := collections.folder_of(path)) and spec.format == "auto":
         return _read_collection(str(folder), collections.list_folder(folder), spec)
     return _read_source(Source.of(path), spec)
 
 
 def files_to_read(path: Path) -> list[Path]:
     """Return the files whose content decides the graph at a path."""
-    folder = path if path.is_dir() else collections.ogb_folder_of(path)
+    folder = path if path.is_dir() else collections.folder_of(path)
     if folder is None:
         return [path] if path.is_file() else []
     files = collections.list_folder(folder)
@@ -69,6 +73,8 @@ def _read_collection(name: str, files: dict[str, Source], spec: GraphSpec) -> Gr
     parts = collections.choose(name, files)
     if collections.OGB_VERTICES in parts or collections.OGB_BINARY in parts:
         return collections.read_ogb(parts)
+    if collections.TU_VERTICES in parts:
+        return collections.read_tu(parts)
     graph = _read_source(parts[collections.GRAPH], spec, in_archive=True)
     graph = dataclasses.replace(graph, notes=(f"read {parts['graph'].name}", *graph.notes))
     return collections.add_vertex_data(graph, parts)
@@ -91,20 +97,21 @@ def _read_text(text: Text, suffix: str, spec: GraphSpec) -> Graph:
     kind: str = spec.format
     if kind == "auto" and (spec.header, spec.separator, spec.columns) == (None, None, None):
         kind = _recognise(text, suffix, spec)
-    if kind == "auto" and (graph := metis.try_metis(text, suffix)):
+    if kind == "auto" and (graph := metis.try_metis(text, suffix, _NOT_METIS)):
         return graph
     if kind in _READERS:
         return _READERS[kind](text)
     if kind == "adjlist":
         return read_adjacency_list(text, spec)
     if kind == "matrix":
-        return read_matrix_table(_sample(text, spec))
+        return read_matrix_table(sample_table(text, spec.separator))
     if kind == "edge_index":
-        return read_edge_index(_sample(text, spec))
+        return read_edge_index(sample_table(text, spec.separator))
     return read_edge_list(text, spec)
 
 
 def _recognise(text: Text, suffix: str, spec: GraphSpec) -> str:
+    """Return the format that the text shows, or "auto" if it is METIS or an edge list."""
     if re.search(rb"(?im)^[ \t]*%+[ \t]*MatrixMarket\b", text.data[:1000]):
         return "mtx"
     comments = _COMMENTS.match(text.data)
@@ -123,11 +130,9 @@ def _recognise(text: Text, suffix: str, spec: GraphSpec) -> str:
         return suffix[1:]
     if suffix == ".adjlist" or re.match(_NETWORKX_STAMP, text.data) or has_colons(head):
         return "adjlist"
-    sample = _sample(text, spec)
+    if suffix == ".grf" and re.match(rb"0\s*\n", head):
+        return "scotch"
+    sample = sample_table(text, spec.separator)
     if looks_like_edge_index(sample):
         return "edge_index"
     return "matrix" if looks_like_matrix(sample) else "auto"
-
-
-def _sample(text: Text, spec: GraphSpec) -> Sample:
-    return choose_separator(text, spec.separator, {}, ["row", "column"])

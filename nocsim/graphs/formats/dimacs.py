@@ -1,18 +1,16 @@
 """DIMACS: `p KIND VERTICES EDGES`, then `a U V ...` for an arc or `e U V` for an edge."""
 
 import re
-from collections.abc import Iterator
-
-import numpy as np
+from dataclasses import replace
 
 from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
-from nocsim.io import Rows, Text, scan
+from nocsim.io import Cells, RowReader, Text
 
 _PROBLEM = re.compile(rb"(?m)^[ \t]*p[ \t]+\S+[ \t]+(\S+)[ \t]+(\S+)")
 _FORM = "p KIND VERTICES EDGES"
-_EDGE_STARTS = np.frombuffer(b"ae0123456789", np.uint8)
-_OTHER_STARTS = np.frombuffer(b"cndvxts", np.uint8)  # Comments, and data about vertices.
+_NO_EDGE = re.compile(rb"\n[ \t]*[cndvxts].*")  # Comments, and data about vertices.
+_UNKNOWN = re.compile(rb"\n[ \t]*([^\sae\d%#`]\S*)")
 
 
 def read_dimacs(text: Text) -> Graph:
@@ -23,7 +21,7 @@ def read_dimacs(text: Text) -> Graph:
     counts = [problem[1].decode(), problem[2].decode()]
     n_vertices, n_edges = counted.read_counts(text, line, counts, f"of '{_FORM}'")
     counted.check_declared(text, line, n_vertices, n_edges)
-    cells = counted.read_columns(text, _edge_rows(text, line), [0, 1])
+    cells = _edge_cells(text, line, problem.end())
     ends = counted.vertex_numbers(cells, n_vertices)
     has_arcs = bool(re.search(rb"\n[ \t]*a[ \t]", text.data))
     if has_arcs and (edge := re.search(rb"\n[ \t]*e[ \t]", text.data)):
@@ -38,19 +36,11 @@ def read_dimacs(text: Text) -> Graph:
     return graph
 
 
-def _edge_rows(text: Text, after_line: int) -> Iterator[Rows]:
-    """Give the rows of edges without their letter, which the PACE challenge's files leave out."""
-    data = np.frombuffer(text.data, np.uint8)
-    for rows in scan(text, after_line=after_line):
-        letter = data[rows.spans[0, rows.first]]
-        is_edge = np.isin(letter, _EDGE_STARTS)
-        if (unknown := ~is_edge & ~np.isin(letter, _OTHER_STARTS)).any():
-            row = int(np.argmax(unknown))
-            raise text.error(
-                int(rows.lines[row]),
-                f"a line starts with '{rows.cells(row, 1)[0]:.20}'; start it with a, e, n or c",
-            )
-        skipped = letter > ord("9")
-        yield Rows(
-            text, rows.spans, rows.lines, rows.first + skipped, rows.counts - skipped, rows.widths
-        ).take(is_edge)
+def _edge_cells(text: Text, after_line: int, start: int) -> Cells:
+    """Return the ends of the edges. The PACE challenge's files have no letter in front of them."""
+    text = replace(text, data=text.data[:start] + _NO_EDGE.sub(b"\n", text.data[start:]))
+    if unknown := _UNKNOWN.search(text.data, start):
+        fault = f"a line starts with '{unknown[1].decode():.20}'; start it with a, e, n or c"
+        raise text.error(text.line_at(unknown.end()), fault)
+    first = int(bool(re.search(rb"\n[ \t]*[ae][ \t]", text.data)))
+    return RowReader(text, after_line=after_line).columns([first, first + 1], counted.ENDS)

@@ -1,4 +1,4 @@
-"""Edge lists (SNAP, KONECT, CSV, .cites, NetworkX's)."""
+"""Edge lists (SNAP, KONECT, CSV, LINQS's .cites and .tab, NetworkX's)."""
 
 import dataclasses
 import re
@@ -14,11 +14,21 @@ from nocsim.io import HEAD_BYTES, EdgeTable, Text, number_ids, read_edges
 _KONECT = re.compile(rb"\s*% *(sym|asym|bip)\b.*\n(?:% *(\d{1,30}) +\d+ +\d+ *\n)?")
 _SNAP_EDGES = re.compile(rb"(?m)^# *Nodes: *\d+\s+Edges: *(\d{1,30})")
 _SNAP_UNDIRECTED = re.compile(rb"(?im)^# *undirected graph")
+_LINQS = re.compile(rb"(UN)?DIRECTED\t.*\nNO_FEATURES\s*?\n")
+_KINDS_OF_VERTEX = re.compile(
+    "user|customer|author|actor|item|movie|product|book|paper|song|artist"
+)
 _AS_EDGES = "set graph.format=edgelist to read it as it is"
 
 
 def read_edge_list(text: Text, spec: GraphSpec) -> Graph:
-    edges = read_edges(text, options=spec.table_options())
+    options = spec.table_options()
+    if linqs := _LINQS.match(text.data):  # Its rows are: number, source, a bar, target.
+        text = dataclasses.replace(text, data=b"\n\n" + text.data[linqs.end() :])
+        options = dataclasses.replace(
+            options, header=False, separator="\t", columns=spec.columns or (2, 4)
+        )
+    edges = read_edges(text, options=options)
     head = text.data[:HEAD_BYTES]
     konect = _KONECT.match(head)
     kind = konect[1].decode() if konect else ""
@@ -28,19 +38,23 @@ def read_edge_list(text: Text, spec: GraphSpec) -> Graph:
         _check_promise(edges, (konect and konect[2]) or (snap and snap[1]))
         _refuse_adjacency_list(edges)
     if spec.format == "auto" and spec.header is None and not konect:
-        edges = _without_size_line(edges, notes)
+        edges = without_size_line(edges, notes)
     ends, ids = edges.ends, edges.ids
     if kind == "bip":
         ends, ids = _split_sides(ends, ids)
         notes.append("bipartite: the two sides count from 1 each, so ids got an L or R in front")
-    both_ways = kind in ("sym", "bip") or bool(_SNAP_UNDIRECTED.search(head))
+    else:
+        _warn_of_merged_sides(edges)
+    both_ways = kind in ("sym", "bip") or bool(
+        _SNAP_UNDIRECTED.search(head) or (linqs and linqs[1])
+    )
     if both_ways:
         notes.append("undirected, as its first comment says")
     return from_named_edges(text.name, ends, ids, notes, both_ways=both_ways)
 
 
 def _check_promise(edges: EdgeTable, promised: bytes | None) -> None:
-    """People cut such files on purpose, but not in the middle of a line."""
+    """Warn of fewer edges than the comments promise, or refuse them if the last line is cut."""
     text, found = edges.table.text, len(edges.ends)
     if not promised or int(promised) <= found:
         return
@@ -52,7 +66,7 @@ def _check_promise(edges: EdgeTable, promised: bytes | None) -> None:
 
 
 def _refuse_adjacency_list(edges: EdgeTable) -> None:
-    widths, layout = edges.table.widths, edges.table.layout
+    widths, layout = edges.table.cells.widths, edges.table.layout
     if layout.is_named or widths.max() < 4 or widths.min() == widths.max():
         return
     if not all(cell.isdigit() for row in layout.body for cell in row.filled):
@@ -65,8 +79,8 @@ def _refuse_adjacency_list(edges: EdgeTable) -> None:
         )
 
 
-def _without_size_line(edges: EdgeTable, notes: list[str]) -> EdgeTable:
-    """Some lists start with their counts of vertices and edges, which looks like an edge."""
+def without_size_line(edges: EdgeTable, notes: list[str]) -> EdgeTable:
+    """Drop a first row that gives the counts of vertices and edges, and note that."""
     if edges.table.layout.header or edges.ids.dtype == object or len(edges.ends) < 4:
         return edges
     n_vertices, n_edges = edges.ids[edges.ends[0]].tolist()
@@ -82,10 +96,26 @@ def _without_size_line(edges: EdgeTable, notes: list[str]) -> EdgeTable:
         warn(str(edges.table.error(0, f"this row {fault}; set graph.header=true or false")))
         return edges
     notes.append(f"line {edges.table.lines[0]} gives the counts of vertices and edges")
-    return dataclasses.replace(edges, ends=values - first, ids=first + np.arange(n_vertices))
+    return EdgeTable(
+        edges.table.take(slice(1, None)), values - first, first + np.arange(n_vertices)
+    )
+
+
+def _warn_of_merged_sides(edges: EdgeTable) -> None:
+    """Warn if the header names two kinds of vertex, such as users and items, that share ids."""
+    layout = edges.table.layout
+    cells = layout.header.cells if layout.header else []
+    names = [cells[place] for place in layout.positions.values() if place < len(cells)]
+    kinds = {found[0] for name in names if (found := _KINDS_OF_VERTEX.search(name.lower()))}
+    if len(kinds) == 2 and edges.shared_ids:
+        warn(
+            f"{edges.table.text.name}: '{names[0]}' and '{names[1]}' share ids, so they were "
+            "merged into one set of vertices; to keep them apart, put the line '% bip' on top"
+        )
 
 
 def _split_sides(ends: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give sources and targets ids of their own, with an L or an R in front."""
     (left, left_ids), (right, right_ids) = number_ids(ends[:, 0]), number_ids(ends[:, 1])
     names = [f"L{name}" for name in ids[left_ids]] + [f"R{name}" for name in ids[right_ids]]
     return np.stack([left, right + len(left_ids)], axis=1), np.array(names, object)

@@ -62,7 +62,7 @@ def _from_object(text: Text, data: dict[str, Any]) -> Graph:
 
 
 def _from_lists_by_key(text: Text, data: dict[str, Any]) -> Graph:
-    """The keys are vertices, unless they name a table's columns and are nobody's neighbours."""
+    """Read lists by key: each vertex's neighbours, or a table's source and target columns."""
     values = [list(v.values()) if isinstance(v, dict) else v for v in data.values()]
     if len(data) <= _MOST_COLUMNS and (ends := _end_columns(list(data))):
         columns = [values[end] for end in ends]
@@ -81,7 +81,7 @@ def _from_lists_by_key(text: Text, data: dict[str, Any]) -> Graph:
 
 
 def _is_column(values: list[Any]) -> bool:
-    """Of two or three vertices, none would list one neighbour twice among many."""
+    """Whether a long list repeats an id, as a table's column does but neighbours do not."""
     ids = [name for name in map(_id, values) if name is not None]
     return len(ids) > max(3, len(set(ids)))
 

@@ -1,15 +1,13 @@
 """An adjacency matrix written out as a table, with or without labels, or an edge_index."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
-from nocsim.base.errors import InputError
+from nocsim.base.arrays import ranges
 from nocsim.graphs.build import from_named_edges, is_edge
-from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
-from nocsim.io import MAX_COLUMNS, Rows, Sample, order_ids, scan
+from nocsim.io import Sample, order_ids
 
 _MOST_EDGE_COLUMNS = 8
 _WHOLE = re.compile(r"\d+(\.0+)?|\d\.\d+e\+\d+")
@@ -36,9 +34,10 @@ def looks_like_matrix(sample: Sample) -> bool:
 
 def read_matrix_table(sample: Sample) -> Graph:
     text = sample.text
-    n_rows, n_columns = _shape(sample) if sample.rows else (0, 0)
-    if not n_rows:
-        raise InputError(f"{text.name}: has only comments and empty rows; add the data")
+    cells, widths = sample.reader(sample.rows[0].line).lists("value")
+    widths = widths[widths > 0].astype(np.int64)
+    starts, n_rows = np.cumsum(widths) - widths, len(widths)
+    n_columns = _count_columns(sample, widths)
     top, side = sample.rows[0], [row.cells[0] for row in sample.rows]
     is_labelled = _is_labelled(sample)
     has_top = is_labelled or (n_rows == n_columns + 1 and _are_labels(top.cells))
@@ -49,19 +48,19 @@ def read_matrix_table(sample: Sample) -> Graph:
         raise text.error(top.line, f"{shape}; make it square, or set graph.format=edgelist")
     if not has_top and not top.cells[0] and _are_labels(top.cells[1:]) and _are_labels(side[1:]):
         raise text.error(top.line, "the rows' labels are not the columns'; put both in one order")
-    parts = [np.empty((0, 2), np.int64)]
-    row_labels: list[str] = []
-    for rows in _blocks(sample, top.last_line if has_top else top.line - 1):
-        positions = list(range(has_side, n_columns))
-        values = counted.read_columns(text, [rows], positions, ["value"] * size)
-        parts.append(np.argwhere(is_edge(values.reals(empty=0))) + np.array([len(row_labels), 0]))
-        row_labels += [rows.cells(row, 1)[0] for row in range(len(rows))]
-    labels = next(_blocks(sample, top.line - 1)).cells(0)[has_side:] if has_top else row_labels
-    number, ids = order_ids(labels if has_top or has_side else range(size))
+    # Each cell's place in the matrix. Empty cells at the end of a row are not among the cells.
+    row = np.repeat(np.arange(n_rows), widths) - has_top
+    column = ranges(-int(has_side), widths)
+    is_value = (row >= 0) & (column >= 0)
+    ends = np.stack([row, column], axis=1)[is_value][is_edge(cells.take(is_value).reals(empty=0))]
+    if has_top or has_side:
+        number, ids = cells.take((row < 0) & (column >= 0) if has_top else starts).ids()
+    else:
+        number, ids = order_ids(range(size))
     if len(ids) < size:
         raise text.error(top.line, "two vertices have the same label; give each its own")
     notes = ["adjacency matrix", *text.notes, "row u, column v is an edge from u to v"]
-    return from_named_edges(text.name, number[np.concatenate(parts)], ids, notes)
+    return from_named_edges(text.name, number[ends], ids, notes)
 
 
 def looks_like_edge_index(sample: Sample) -> bool:
@@ -77,32 +76,30 @@ def looks_like_edge_index(sample: Sample) -> bool:
 
 def read_edge_index(sample: Sample) -> Graph:
     text, has_index = sample.text, len(sample.rows) == 3 and not sample.rows[0].cells[0]
-    after_line = sample.rows[-2].line - 1
-    widths = np.concatenate([rows.widths for rows in _blocks(sample, after_line)])
-    if widths[0] != widths[1]:
-        fault = f"{widths[1]:,} targets under {widths[0]:,} sources"
+    cells, widths = sample.reader(sample.rows[-2].line).lists("vertex")
+    widths = widths[widths > 0]
+    if len(widths) != 2 or widths[0] != widths[1]:
+        fault = f"{widths[-1]:,} targets under {widths[0]:,} sources"
         raise text.error(
             sample.rows[-1].line, f"{fault}; the file may be truncated, or needs graph.format"
         )
-    positions = list(range(has_index, widths[0]))
-    blocks = _blocks(sample, after_line)
-    number, ids = counted.read_columns(text, blocks, positions, ["vertex"] * len(positions)).ids()
+    number, ids = cells.take(ranges(0, widths.astype(np.int64)) >= has_index).ids()
     notes = ["edge_index: the sources in one row, and the targets in the next", *text.notes]
-    return from_named_edges(text.name, number.T, ids, notes)
+    return from_named_edges(text.name, number.reshape(2, -1).T, ids, notes)
 
 
-def _blocks(sample: Sample, after_line: int) -> Iterator[Rows]:
-    return scan(sample.text, sample.separator, after_line=after_line, block_rows=2**10)
-
-
-def _shape(sample: Sample) -> tuple[int, int]:
-    n_rows = n_columns = 0
-    for rows in _blocks(sample, sample.rows[0].line - 1):
-        n_rows, n_columns = n_rows + len(rows), n_columns or int(rows.counts[0])
-        if (uneven := rows.counts != n_columns).any():
-            fault = f"the row does not have the {n_columns} cells of the first; mend it"
-            raise sample.text.error(int(rows.lines[np.argmax(uneven)]), fault)
-    return n_rows, n_columns
+def _count_columns(sample: Sample, widths: np.ndarray) -> int:
+    """Return the width of the first row, and refuse a row of another width."""
+    text, n_columns = sample.text, None
+    if widths.min() == widths.max() and all(row.cells[-1] for row in sample.rows):
+        return int(widths[0])
+    for row in sample.reader(sample.rows[0].line):
+        n_columns = n_columns or len(row.cells)
+        if len(row.cells) != n_columns:
+            raise text.error(
+                row.line, f"the row does not have the {n_columns} cells of the first; correct it"
+            )
+    return n_columns or 0
 
 
 def _is_mostly_zero(sample: Sample) -> bool:
@@ -134,7 +131,7 @@ def _is_labelled(sample: Sample) -> bool:
     """Whether the rows start with the names at the top of the columns."""
     top, *rest = sample.rows
     labels = top.cells[1:]
-    is_whole = len(rest) == len(labels) or (10 < len(rest) < min(len(labels), MAX_COLUMNS))
+    is_whole = len(rest) == len(labels) or 10 < len(rest) < len(labels)
     return (
         is_whole
         and len(set(labels)) == len(labels)

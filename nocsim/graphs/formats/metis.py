@@ -1,33 +1,47 @@
-"""METIS and Chaco: a header `VERTICES EDGES [FMT [NCON]]`, then one line of neighbours a vertex."""
+"""METIS and Chaco: a header `VERTICES EDGES [FMT [NCON]]`, then one line of neighbours a vertex.
+
+METIS counts the vertices from 1. Files of this form that count from 0 are read too.
+"""
 
 import re
+from itertools import islice
 
 import numpy as np
 
+from nocsim.base.arrays import ranges
 from nocsim.base.errors import InputError
+from nocsim.graphs.build import from_named_edges
 from nocsim.graphs.formats import counted
 from nocsim.graphs.graph import Graph
-from nocsim.io import Cells, Encoder, Rows, Text, scan, scan_with_progress
+from nocsim.io import Cells, Row, RowReader, Text
 
 _SUFFIXES = (".graph", ".mgraph", ".metis", ".chaco")
 _FORM = "VERTICES EDGES [FMT [NCON]]"
 _HEADER = re.compile(r"\d{1,99} \d{1,99}( 0*[01]{1,3}( \d{1,9})?)?", re.ASCII)
+_OPENING = re.compile(rb"(?:\s*+[#%`].*+\n)*+\s*+\d+[ \t]+\d[\d \t]*\n")
+_ID = re.compile(r"\d{1,18}", re.ASCII)
 _SAMPLE_ROWS = 200
 
 
-def try_metis(text: Text, suffix: str) -> Graph | None:
+def try_metis(text: Text, suffix: str, otherwise: str) -> Graph | None:
     """Return the graph if the text is METIS, which has no mark of its own, or else None.
 
-    A text that can be nothing else is refused for its faults as METIS.
+    A text that can be nothing else is refused for its faults as METIS, with the advice `otherwise`.
     """
-    sample = next(scan(text, block_rows=_SAMPLE_ROWS), None)
-    if sample is None or not _HEADER.fullmatch(" ".join(sample.cells(0, at_most=5))):
+    if not _OPENING.match(text.data):
         return None
-    n_vertices, n_edges = map(int, sample.cells(0)[:2])
-    widths = set(sample.widths[1:].tolist())
+    sample = list(islice(RowReader(text), _SAMPLE_ROWS))
+    if not sample or not _HEADER.fullmatch(" ".join(sample[0].cells[:5])):
+        return None
+    n_vertices, n_edges = map(int, sample[0].cells[:2])
+    widths = {len(row.cells) for row in sample[1:]}
+    n_lines = text.data.count(b"\n") - sample[0].line
     is_uneven = len(widths) > 3 or (1 in widths and len(widths) > 2)
-    must_be = is_uneven and len(sample) <= n_vertices + 1
-    n_lines = text.data.count(b"\n") - int(sample.lines[0])
+    # A line a vertex, under counts that are too few cells to be an edge like those below.
+    has_counts = n_edges != n_lines == n_vertices > 3 and min(widths, default=0) > len(
+        sample[0].cells
+    )
+    must_be = (is_uneven and len(sample) <= n_vertices + 1) or has_counts
     if suffix in _SUFFIXES:
         must_be = n_lines == n_vertices > 2 or not _is_edge_list(sample)
     if not must_be and not (len(sample) - 1 <= n_vertices <= n_lines + 1 and n_edges):
@@ -39,20 +53,21 @@ def try_metis(text: Text, suffix: str) -> Graph | None:
         return read_metis(text)
     except InputError as error:
         if must_be:
-            mend = "if it is not METIS, set graph.format to edgelist or adjlist"
-            raise InputError(f"{error} ({mend})") from None
+            raise InputError(f"{error} (if it does not list neighbours, {otherwise})") from None
     return None
 
 
-def _is_edge_list(sample: Rows) -> bool:
-    """In METIS only a ring has two neighbours on each line, and it has an edge a vertex."""
-    if len(sample) < 2 or set(sample.widths.tolist()) != {2}:
+def _is_edge_list(sample: list[Row]) -> bool:
+    """Whether rows of two numbers are edges. As METIS they must be rings, with an edge a vertex."""
+    if len(sample) < 2 or {len(row.cells) for row in sample} != {2}:
         return False
-    n_vertices, n_edges = map(int, sample.cells(0))
+    n_vertices, n_edges = map(int, sample[0].cells)
     if len(sample) == _SAMPLE_ROWS:
         return n_vertices != n_edges or n_vertices == 0
-    ids = Encoder(sample.text).encode(sample.columns([0, 1]))[2:]
-    return n_vertices == 0 or (n_vertices != n_edges and max(n_vertices, n_edges) <= ids.max())
+    ids = [int(cell) for row in sample[1:] for cell in row.cells if _ID.fullmatch(cell)]
+    return n_vertices == 0 or (
+        n_vertices != n_edges and max(n_vertices, n_edges) <= max(ids, default=0)
+    )
 
 
 def read_metis(text: Text) -> Graph:
@@ -67,8 +82,10 @@ def read_metis(text: Text) -> Graph:
     # An editor may drop the blank lines at the end, which stand for isolated vertices.
     if n_rows < n_vertices and (len(owner) != 2 * n_edges or n_vertices > 2 * n_rows):
         counted.check_count(text, line, n_vertices, n_rows, "lines of neighbours")
-    ends = np.stack([owner, counted.vertex_numbers(neighbours, n_vertices)], axis=1)
-    graph = counted.counted_from_one(text, ends, n_vertices, ["METIS"])
+    first = int(not (neighbours.codes == 0).any() or (neighbours.codes == n_vertices).any())
+    ends = np.stack([owner, counted.vertex_numbers(neighbours, n_vertices, first)], axis=1)
+    notes = ["METIS" if first else "METIS, but with the vertices counted from 0", *text.notes]
+    graph = from_named_edges(text.name, ends, first + np.arange(n_vertices), notes)
     if graph.is_directed:
         one_way = graph.in_edges[ends[:, 0], ends[:, 1]] < (ends[:, 0] != ends[:, 1])
         neighbours.refuse(one_way, "does not list this vertex in turn; list each edge at both ends")
@@ -82,23 +99,14 @@ def _read_lists(
     text: Text, header_line: int, n_vertices: int, n_leading: int, stride: int
 ) -> tuple[np.ndarray, Cells, int]:
     """Return each listed neighbour's vertex, the neighbours, and the count of lines."""
-    encoder, n_rows = Encoder(text), 0
-    parts = [np.empty((3, 0), np.int64)]
-    for rows in scan_with_progress(text, scan(text, after_line=header_line, keep_blank=True)):
-        filled = np.flatnonzero(rows.widths)
-        if len(beyond := filled[n_rows + filled >= n_vertices]):
-            raise text.error(
-                int(rows.lines[beyond[0]]),
-                f"more lines than the header's {n_vertices:,} vertices; correct the header",
-            )
-        if len(odd := filled[(rows.widths[filled] - n_leading) % stride != 0]):
-            raise text.error(
-                int(rows.lines[odd[0]]), "a neighbour lacks the weight that FMT promises; add it"
-            )
-        spans, row, position = rows.all_cells()
-        kept = (position >= n_leading) & ((position - n_leading) % stride == 0)
-        row = row[kept]
-        parts.append(np.stack([n_rows + row, encoder.encode(spans[:, kept]), rows.lines[row]]))
-        n_rows += len(rows)
-    owner, codes, lines = np.concatenate(parts, axis=1)
-    return owner, Cells(text, codes, encoder.texts(), lines, ["neighbour"]), n_rows
+    cells, widths = RowReader(text, after_line=header_line).lists("neighbour")
+    row = np.repeat(np.arange(len(widths), dtype=np.int32), widths)
+    if (is_beyond := row >= n_vertices).any():
+        fault = f"more lines than the header's {n_vertices:,} vertices; correct the header"
+        raise text.error(int(cells.lines[np.argmax(is_beyond)]), fault)
+    if stride > 1 and (is_odd := (cells.widths.astype(np.int64) - n_leading) % stride != 0).any():
+        fault = "a neighbour lacks the weight that FMT promises; add it"
+        raise text.error(int(cells.lines[np.argmax(is_odd)]), fault)
+    place = ranges(-n_leading, widths.astype(np.int64))
+    is_neighbour = (place >= 0) & (place % stride == 0)
+    return row[is_neighbour], cells.take(is_neighbour), len(widths)

@@ -1,18 +1,18 @@
-"""Pajek: `*Vertices N`, optional labels, then sections of arcs or edges."""
+"""Pajek: `*Vertices N`, optional labels, then sections of arcs or edges, or a matrix."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 
-from nocsim.graphs.build import from_named_edges
+from nocsim.graphs.build import from_named_edges, is_edge
 from nocsim.graphs.formats import counted
 from nocsim.graphs.formats.declared import name_vertices
 from nocsim.graphs.graph import Graph
-from nocsim.io import Cells, Encoder, Text, scan
+from nocsim.io import RowReader, Text
 
 _SECTION = re.compile(rb"(?m)^[ \t]*\*(\w*)[ \t]*(\S*).*")
-_EDGE_SECTIONS = ("arcs", "edges", "arcslist", "edgeslist")
+_EDGE_SECTIONS = ("arcs", "edges", "arcslist", "edgeslist", "matrix")
 
 
 def read_pajek(text: Text) -> Graph:
@@ -21,18 +21,20 @@ def read_pajek(text: Text) -> Graph:
     for mark, stop in zip(marks, [*(mark.start() for mark in marks[1:]), None], strict=False):
         kind, line = mark[1].decode().lower(), text.line_at(mark.start())
         # Blank lines stand in for the earlier sections, so that lines keep their numbers.
-        section = replace(text, data=b"\n" * (line - 1) + text.data[mark.end() : stop])
+        section = replace(text, data=b"\n" * (line - 1) + text.data[mark.end() : stop] + b"\n")
         if kind == "vertices" and not n_vertices:
             (n_vertices,) = counted.read_counts(text, line, [mark[2].decode()], "of vertices")
             counted.check_declared(text, line, n_vertices)
             labels = _labels(section, n_vertices)
         elif kind in _EDGE_SECTIONS and n_vertices:
-            ends = _edges(section, n_vertices, as_lists=kind.endswith("list"))
+            ends = _edges(section, line, n_vertices, kind)
             parts += [ends, ends[:, ::-1]] if kind.startswith("edges") else [ends]
         elif kind in ("partition", "vector") and n_vertices:
             break
         elif kind != "network":
-            raise text.error(line, f"*{kind:.40} here; give *Vertices once, then *Arcs or *Edges")
+            raise text.error(
+                line, f"*{kind:.40} here; give *Vertices once, then *Arcs, *Edges or *Matrix"
+            )
     if not n_vertices:
         raise text.error(1, "no '*Vertices N' in this Pajek file; add it")
     if len(parts) == 1:
@@ -47,22 +49,17 @@ def read_pajek(text: Text) -> Graph:
 
 
 def _labels(section: Text, n_vertices: int) -> dict[int, str]:
-    cells = counted.read_columns(section, scan(section), [0], ["vertex"])
-    vertices = counted.vertex_numbers(cells, n_vertices)[:, 0]
-    names = counted.read_columns(section, scan(section), [1], ["label"])
-    labels = [str(code) if code >= 0 else names.texts[~code] for code in names.codes[:, 0].tolist()]
-    return dict(zip(vertices.tolist(), labels, strict=True))
+    numbers = RowReader(section).columns([0], ["vertex"])
+    vertices = counted.vertex_numbers(numbers, n_vertices)[:, 0].tolist()
+    labels = ("".join(row.cells[1:2]) for row in RowReader(section))
+    return dict(zip(vertices, labels, strict=False))
 
 
-def _edges(section: Text, n_vertices: int, as_lists: bool) -> np.ndarray:
-    if not as_lists:
-        cells = counted.read_columns(section, scan(section), [0, 1])
-        return counted.vertex_numbers(cells, n_vertices)
-    parts = [np.empty((0, 2), np.int32)]
-    for rows in scan(section):
-        encoder = Encoder(section)
-        spans, row, position = rows.all_cells()
-        cells = Cells(section, encoder.encode(spans), encoder.texts(), rows.lines[row], ["vertex"])
-        vertex = counted.vertex_numbers(cells, n_vertices)
-        parts.append(np.stack([vertex[np.arange(len(row)) - position], vertex], 1)[position > 0])
-    return np.concatenate(parts)
+def _edges(section: Text, line: int, n_vertices: int, kind: str) -> np.ndarray:
+    if kind in ("arcs", "edges"):
+        return counted.vertex_numbers(RowReader(section).columns([0, 1], counted.ENDS), n_vertices)
+    cells, widths = RowReader(section).lists("value" if kind == "matrix" else "vertex")
+    if kind == "matrix":
+        counted.check_count(section, line, n_vertices**2, len(cells.codes), "values")
+        return np.argwhere(is_edge(cells.reals()).reshape(n_vertices, n_vertices))
+    return counted.list_edges(counted.vertex_numbers(cells, n_vertices), widths)

@@ -19,7 +19,7 @@ def read_xml(text: Text) -> Graph:
         raise text.error(
             reader.line, f"not well-formed XML ({fault}); the file may be truncated"
         ) from None
-    return reader.listing.graph([reader.format, *text.notes], directed=reader.directed)
+    return reader.listing.graph([reader.format, *text.notes], directed=False)
 
 
 class _Reader:
@@ -27,7 +27,7 @@ class _Reader:
         self.text = text
         self.listing = Listing(text.name)
         self.format = ""
-        self.directed = False
+        self.directed = [False]  # The default of each graph that is open, outermost first.
         self.depth = self.n_graphs = 0
         self.payload_depth: int | None = None
         self.blank_lines = text.data.count(b"\n", 0, len(text.data) - len(text.data.lstrip()))
@@ -55,20 +55,22 @@ class _Reader:
             self.listing.add_vertex(self.line, attributes.get("id"))
         elif tag == "edge":
             own = attributes.get("directed", attributes.get("type"))
-            directed = None if own is None else own in ("true", "1", "directed")
+            directed = self.directed[-1] if own is None else own in ("true", "1", "directed")
             self.listing.add_edge(
                 self.line, attributes.get("source"), attributes.get("target"), directed
             )
         elif tag == "hyperedge":
             raise self.text.error(self.line, "a hyperedge; write it as plain edges")
-        elif tag == "graph" and self.depth == 2:
-            self.n_graphs += 1
+        elif tag == "graph":
+            self.n_graphs += self.depth == 2
             if self.n_graphs > 1:
                 raise self.text.error(self.line, "a second graph starts; keep one graph a file")
             default = attributes.get("edgedefault", attributes.get("defaultedgetype"))
-            self.directed = default == "directed"
+            self.directed.append(self.directed[-1] if default is None else default == "directed")
 
-    def _end(self, _tag: str) -> None:
+    def _end(self, tag: str) -> None:
+        if self.payload_depth is None and tag.rpartition(":")[2] == "graph":
+            self.directed.pop()
         if self.payload_depth == self.depth:
             self.payload_depth = None
         self.depth -= 1

@@ -1,44 +1,67 @@
-"""Cells read as whole numbers, as labels or as ids."""
+"""A table's cells, read as whole numbers, real numbers, labels or ids.
+
+Each cell is kept as one int64, its code. A cell of plain digits has its value as its code. Any
+other cell has the negative code ~i, where i is the index of its text in a list of distinct texts.
+"""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from nocsim.base.errors import InputError
 from nocsim.io.csv_writer import unprotect
-from nocsim.io.tables.numbers import AmbiguousNumberError, Setting, is_number, read_wholes
-from nocsim.io.tables.scan import BLANKS
+from nocsim.io.tables import numbers
+from nocsim.io.tables.ids import id_key, number_ids, order_ids
 from nocsim.io.text import Text
 
-UNKNOWN = -1
-"""What `look_up` gives for a cell that names no id."""
+UNKNOWN = -1  # What `look_up` gives for a cell that names no id.
+SHEET_ERRORS = r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)"
 
 _INT64 = np.iinfo(np.int64)
-_SHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
-_PLAIN_FLOAT = re.compile(r"(?:0|[1-9][0-9]{0,29})\.0")
+_PLAIN = re.compile(r"0|[1-9][0-9]{0,17}")
 _POWER = re.compile(r"[1-9][\d.]*([eE]\+?\d\d?)?")
-_ONLY_LOOKS_NUMERIC = re.compile(r"-?0\d.*|\+.*|-0|\d+[eE]\d+|[.,].*|\d+,\d+,\d{1,2}")
-"""Ids such as 007, +4930 and 12e3, whose spelling is part of them."""
+# Ids whose spelling is part of them: words, and such as 007, +4930 and 12e3.
+_SPELLED_ID = re.compile(r"-?0\d.*|\+.*|-0|\d+[eE]\d+|[.,].*|\d+,\d+,\d{1,2}|[^\W\d].*")
+
+
+class CellCodes(dict[str, int]):
+    """The code of every cell seen so far."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+
+    def __missing__(self, cell: str) -> int:
+        code = self[cell] = int(cell) if _PLAIN.fullmatch(cell) else ~len(self.texts)
+        if code < 0:
+            self.texts.append(cell)
+        return code
+
+    def encode(self, cells: Iterable[str]) -> np.ndarray:
+        return np.fromiter(map(self.__getitem__, cells), np.int64)
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
+    """One or several columns of a table. Errors about a cell name its line and column."""
+
     text: Text
-    codes: np.ndarray
-    """int64[row] or [row, column]: a plain number, or ~index into `texts`."""
+    separator: str
+    columns: Sequence[str]  # What messages call the columns.
     texts: Sequence[str]
-    lines: np.ndarray
-    columns: Sequence[str]
-    """What messages call the columns."""
-    separator: str = BLANKS
+    codes: np.ndarray  # int64[row] or int64[row, column].
+    lines: np.ndarray  # The line on which each row starts.
+    widths: np.ndarray  # Each row's count of cells in the file, up to the last that is filled.
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        kept = {name: getattr(self, name)[rows] for name in ("codes", "lines", "widths")}
+        return replace(self, **kept)
 
     def error(self, cell: int, fault: str) -> InputError:
-        """An error about one cell, counted row by row."""
-        row, column = divmod(int(cell), len(self.columns))
+        """Return an error about one cell, counted row by row."""
+        row, column = divmod(int(cell), self.codes[0].size)
         code = int(self.codes.flat[cell])
         value = str(code) if code >= 0 else self.texts[~code].strip()
         shown = f" {value!r:.80}" if code < 0 and value else f" {value}".rstrip()
@@ -50,222 +73,134 @@ class Cells:
             raise self.error(int(np.argmax(wrong)), fault)
 
     def is_one_of(self, words: Iterable[str]) -> np.ndarray:
-        """Mark the cells that hold one of these words, in any case."""
+        """Mark the cells that hold one of these words, given in lower case."""
         words = set(words)
-        return self._marked([i for i in self._used() if self.texts[i].strip().lower() in words])
+        found = [~index for index, cell in self._used().items() if cell.lower() in words]
+        return np.isin(self.codes, found)
 
     def wholes(self, empty: int | None = None) -> np.ndarray:
-        """Return the cells as int64. An empty cell is refused unless it has a value here."""
+        """Return the cells as int64. An empty cell is refused unless `empty` gives its value."""
         used = self._used()
-        values = self._read_wholes(used)
-        for place, (index, value) in enumerate(zip(used, values, strict=True)):
-            if not self.texts[index].strip():
-                values[place] = empty
-                if empty is None:
-                    raise self._error_at(index, "is missing; fill it in")
-            elif value is None:
-                raise self._error_at(index, "is not a whole number; correct it")
-            elif not _INT64.min < value <= _INT64.max:
+        values = self._wholes(used) | {index: empty for index, cell in used.items() if not cell}
+        for index, value in values.items():
+            if value is None:
+                fault = "is not a whole number" if used[index] else "is missing"
+                raise self._error_at(index, f"{fault}; correct it")
+            if abs(value) > _INT64.max:
                 raise self._error_at(index, f"is past the limit of {_INT64.max:,}; correct it")
-        return self._replace_texts(used, values)
+        return self._with_values(values)
 
     def reals(self, empty: float | None = None) -> np.ndarray:
-        """Return the cells as float64, with a decimal point or comma."""
-        values = np.zeros(len(self.texts) + 1)
-        for index in self._used():
-            cell = self.texts[index].strip()
-            try:
-                values[index] = float(cell.replace(",", ".")) if cell or empty is None else empty
-            except ValueError:
+        """Return the cells as float64. An empty cell is refused unless `empty` gives its value."""
+        used = self._used()
+        has_only_points = self.separator != ";" and "," not in "".join(used.values())
+        values = self._numbers(used, "" if has_only_points else None)
+        for index, value in values.items():
+            try:  # Python itself reads nan and inf.
+                values[index] = float((used[index] or empty) if value is None else value)  # type: ignore[arg-type]
+            except (ValueError, TypeError):
                 raise self._error_at(index, "is not a number; correct it") from None
-        return np.where(self.codes < 0, values[~np.minimum(self.codes, -1)], self.codes)
+        return self._with_values(values, np.float64)
 
     def labels(self) -> tuple[np.ndarray, list[str]]:
         """Return each cell's index into a list of labels, which is in order of appearance."""
-        distinct, first, inverse = np.unique(self.codes, return_index=True, return_inverse=True)
+        index, spellings = self._spellings()
         labels: dict[str, int] = {}
-        index = np.empty(len(distinct), np.int64)
-        for place in np.argsort(first):
-            code = int(distinct[place])
-            label = str(code) if code >= 0 else unprotect(self.texts[~code].strip())
-            index[place] = labels.setdefault(label, len(labels))
-        return index[inverse], list(labels)
+        merged = [labels.setdefault(unprotect(text.strip()), len(labels)) for text in spellings]
+        return np.array(merged, np.int64)[index], list(labels)
 
     def ids(self, as_text: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Return each cell's index (int32) into the distinct ids, and those ids.
-
-        Numbers come first, sorted, and then other text in order of appearance. The ids are int64
-        if they all fit, or else objects: all whole numbers, or all text.
-        """
+        """Return each cell's index among the distinct ids, and those, as `order_ids` does."""
         used = self._used()
-        values = self._id_values(used, as_text)
-        if _fit_int64(values):
-            return number_ids(self._replace_texts(used, values))
-        is_plain = self.codes >= 0
-        plain_index, plain = number_ids(self.codes[is_plain])
-        index, ids = order_ids([*plain.tolist(), *values])
-        of_text = np.zeros(len(self.texts), np.int32)
-        of_text[used] = index[len(plain) :]
-        numbers = of_text.take(~self.codes, mode="clip")
-        numbers[is_plain] = index[plain_index]
-        return numbers, ids
+        for index, cell in used.items():
+            if not cell or (cell[0] == "#" and re.fullmatch(SHEET_ERRORS, cell)):
+                fault = "is a spreadsheet error" if cell else "is missing"
+                raise self._error_at(index, f"{fault}; correct it, or remove the row")
+        values = used | ({} if as_text else self._whole_ids(used))
+        if all(isinstance(value, int) and abs(value) <= _INT64.max for value in values.values()):
+            return number_ids(self._with_values(values))
+        index_of_code, codes = number_ids(self.codes)
+        # Texts come in order of appearance, which is that of falling codes.
+        order, ids = order_ids([values.get(~code, code) for code in codes[::-1].tolist()])
+        return order[::-1][index_of_code], ids
 
     def look_up(self, ids: np.ndarray) -> np.ndarray:
-        """Return each cell's index in `ids`, or UNKNOWN. The same spelling wins over the same
-        value, so 7.0 finds 7, and 7 finds 007 unless there is also a 7."""
+        """Return each cell's index in `ids`, or UNKNOWN. 7.0 finds 7, if there is no id 7.0."""
         if ids.dtype.kind == "i" and len(ids):
-            used = self._used()
-            values = self._read_wholes(used)
-            numbers = self._replace_texts(
-                used, [_INT64.min if v is None or abs(v) > _INT64.max else v for v in values]
-            )
-            order = np.argsort(ids, kind="stable")
-            found = order[np.minimum(np.searchsorted(ids, numbers, sorter=order), len(ids) - 1)]
-            return np.where(ids[found] == numbers, found, UNKNOWN)
-        index, distinct = number_ids(self.codes)
-        cells = [str(code) if code >= 0 else self.texts[~code] for code in distinct.tolist()]
-        return np.array(_match(cells, list(map(str, ids.tolist()))), np.int64)[index]
+            wholes = self._wholes(self._used()).items()
+            values = {i: _INT64.min if v is None or abs(v) > _INT64.max else v for i, v in wholes}
+            cells, order = self._with_values(values), np.argsort(ids, kind="stable")
+            found = order[np.minimum(np.searchsorted(ids, cells, sorter=order), len(ids) - 1)]
+            return np.where(ids[found] == cells, found, UNKNOWN)
+        exact = {str(name): place for place, name in enumerate(ids.tolist())}
+        loose: dict[object, int] = {}
+        for name, place in exact.items():
+            key = _loose_key(name)
+            loose[key] = UNKNOWN if key in loose else place
+        index, texts = self._spellings()
+        places = [exact.get(unprotect(t), loose.get(_loose_key(t), UNKNOWN)) for t in texts]
+        return np.array(places, np.int64)[index]
 
-    def _id_values(self, used: list[int], as_text: bool) -> list[int | str]:
-        cells = [self.texts[index].strip() for index in used]
-        # Two short cuts for long lists: every id is a float such as 12.0, or is a word.
-        if not as_text and all(map(_PLAIN_FLOAT.fullmatch, cells)):
-            return [int(cell[:-2]) for cell in cells]
-        if _start_with_letters(cells):
-            return list(cells)
-        for index, cell in zip(used, cells, strict=True):
-            if not cell:
-                raise self._error_at(index, "is missing; fill it in, or remove the row")
-            if cell[0] == "#" and _SHEET_ERROR.fullmatch(cell):
-                raise self._error_at(index, "is a spreadsheet error; correct the cell")
-        values: list[int | str] = list(cells)
-        places = [] if as_text else [place for place, cell in enumerate(cells) if _may_count(cell)]
-        if len(places) < len(cells) and not as_text and all(map(_POWER.fullmatch, cells)):
-            places = list(range(len(cells)))  # With no other text about, 1e3 is a thousand.
-        wholes = self._read_wholes([used[place] for place in places])
-        # Beside 1.5, 1.0 is an id of its own.
-        if not any(w is None and is_number(cells[p]) for p, w in zip(places, wholes, strict=True)):
-            for place, whole in zip(places, wholes, strict=True):
-                values[place] = cells[place] if whole is None else whole
-        return values
+    def _whole_ids(self, used: dict[int, str]) -> dict[int, Any]:
+        """Return the values of those texts that stand for a whole number, such as 12.0."""
+        if not all(map(_POWER.fullmatch, used.values())):  # With no other text, 1e3 is a thousand.
+            used = {index: cell for index, cell in used.items() if not _SPELLED_ID.fullmatch(cell)}
+        wholes = {index: whole for index, whole in self._wholes(used).items() if whole is not None}
+        has_fractions = any(numbers.is_number(used[index]) for index in used.keys() - wholes)
+        return {} if has_fractions else wholes  # Beside 1.5, 1.0 is an id of its own.
 
-    def _used(self) -> list[int]:
-        """The texts that these cells hold."""
-        used = np.zeros(len(self.texts), bool)
-        if len(used):
-            used[~self.codes[self.codes < 0]] = True
-        return np.flatnonzero(used).tolist()
+    def _wholes(self, used: dict[int, str]) -> dict[int, Any]:
+        """Return each text's value, or None where it is not a whole number."""
+        # Semicolons separate the cells where the comma is the decimal mark.
+        usual, largest = "." if self.separator == ";" else ",", self.codes.max(initial=-1)
+        mark: str | None = usual if largest < 1000 else ""
+        unclear = list(filter(numbers.is_ambiguous, used.values()))
+        if unclear and all(cell.endswith("000") for cell in unclear):  # Whole either way.
+            is_usual = self.separator in ",;" and unclear[0][-4] == mark
+            mark = "" if largest < 0 else mark if is_usual else None
+        values = self._numbers(used, mark)
+        for index, value in values.items():
+            if value and numbers.was_rounded(used[index], value):
+                raise self._error_at(index, "has lost digits as a float; save the column as text")
+        return {i: None if v is None or v != int(v) else int(v) for i, v in values.items()}
 
-    def _marked(self, indices: list[int]) -> np.ndarray:
-        return np.isin(self.codes, ~np.array(indices, np.int64))
+    def _numbers(self, used: dict[int, str], thousands_mark: str | None) -> dict[int, Any]:
+        """Return each text's exact value, or None. The mark counts where no cell shows another."""
+        if unclear := [index for index, cell in used.items() if numbers.is_ambiguous(cell)]:
+            thousands_mark = numbers.shown_thousands_mark(list(used.values())) or thousands_mark
+            if thousands_mark is None:
+                small, large = (re.sub("[.,]", mark, used[unclear[0]]) for mark in (".", ""))
+                fix = "write the numbers without thousands separators, or with fewer decimals"
+                raise self._error_at(unclear[0], f"could mean {small} or {large}; {fix}")
+        return {i: numbers.read_number(cell, thousands_mark or "") for i, cell in used.items()}
 
-    def _read_wholes(self, indices: list[int]) -> list[int | None]:
-        if not indices:
-            return []
-        setting = Setting(self.separator, int(self.codes.max()))
-        try:
-            return read_wholes([self.texts[index] for index in indices], setting)
-        except AmbiguousNumberError as error:
-            raise self._error_at(indices[error.index], str(error)) from None
+    def _used(self) -> dict[int, str]:
+        """Return the texts that these cells hold, without outer spaces, by their index."""
+        is_used = np.zeros(len(self.texts), bool)
+        if len(is_used):
+            is_used[~self.codes[self.codes < 0]] = True
+        return {index: self.texts[index].strip() for index in np.flatnonzero(is_used).tolist()}
 
-    def _replace_texts(self, indices: list[int], values: Sequence[Any]) -> np.ndarray:
-        if not indices:
-            return np.ascontiguousarray(self.codes)
-        of_text = np.zeros(len(self.texts), np.int64)
-        of_text[indices] = values
-        numbers = of_text.take(~self.codes, mode="clip")
-        np.copyto(numbers, self.codes, where=self.codes >= 0)
-        return numbers
+    def _with_values(self, values: dict[int, Any], dtype: type = np.int64) -> np.ndarray:
+        """Return the codes, with each text's code replaced by its value."""
+        if not values:
+            return np.ascontiguousarray(self.codes, dtype)
+        of_text: np.ndarray = np.zeros(len(self.texts), dtype)
+        of_text[list(values)] = list(values.values())
+        return np.where(self.codes < 0, of_text.take(~self.codes, mode="clip"), self.codes)
+
+    def _spellings(self) -> tuple[np.ndarray, list[str]]:
+        """Return each cell's index among the distinct cells, and those in order of appearance."""
+        import pandas as pd
+
+        index, codes = pd.factorize(self.codes)
+        return index, [str(code) if code >= 0 else self.texts[~code] for code in codes.tolist()]
 
     def _error_at(self, text_index: int, fault: str) -> InputError:
         return self.error(int(np.argmax(self.codes == ~text_index)), fault)
 
 
-def number_ids(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each whole number's index (int32) among the sorted distinct ones, and those."""
-    if values.size and values.min() >= 0 and values.max() < max(2**16, 4 * values.size):
-        present = np.zeros(values.max() + 1, bool)
-        present[values] = True
-        return (np.cumsum(present, dtype=np.int32) - 1)[values], np.flatnonzero(present)
-    import pandas as pd
-
-    index, distinct = pd.factorize(values.ravel(), sort=True)
-    return index.astype(np.int32).reshape(values.shape), distinct
-
-
-def order_ids(values: Sequence[int | str]) -> tuple[np.ndarray, np.ndarray]:
-    """As `Cells.ids`, for ids that are Python objects. 7 and "7" are one id."""
-    if _are_distinct_words(values):
-        return np.arange(len(values), dtype=np.int32), np.array(values, object)
-    seen: dict[int | str, int] = {}
-    appearance = np.array([seen.setdefault(_key(value), len(seen)) for value in values], np.int64)
-    keys = list(seen)
-    numbers = {i: int(key) for i, key in enumerate(keys) if isinstance(key, int) or _is_digits(key)}
-    order = sorted(numbers, key=numbers.__getitem__)
-    order += [i for i in range(len(keys)) if i not in numbers]
-    index = np.argsort(order).astype(np.int32)[appearance]
-    if all(isinstance(key, int) for key in keys):
-        fits = max(map(abs, numbers.values()), default=0) <= _INT64.max
-        return index, np.array(keys, np.int64 if fits else object)[order]
-    first = np.unique(appearance, return_index=True)[1]
-    return index, np.array([str(values[place]) for place in first[order].tolist()], object)
-
-
-def _fit_int64(values: Sequence[Any]) -> bool:
-    return set(map(type, values)) <= {int} and max(map(abs, values), default=0) <= _INT64.max
-
-
-def _start_with_letters(texts: Sequence[str]) -> bool:
-    return all(texts) and "".join([text[0] for text in texts]).isalpha()
-
-
-def _are_distinct_words(values: Sequence[Any]) -> bool:
-    return (
-        set(map(type, values)) == {str}
-        and all(map(str.isascii, values))
-        and _start_with_letters(values)
-        and len(set(values)) == len(values)
-    )
-
-
-def _is_digits(text: str) -> bool:
-    return text.removeprefix("-").isdigit() and text.isascii() and len(text) < 1000
-
-
-def _key(value: int | str) -> int | str:
-    if isinstance(value, int):
-        return value
-    if not value.isascii():
-        # One system stores é as one character, and another as two; web pages have no-break spaces.
-        return unicodedata.normalize("NFC", value).replace("\xa0", " ")
-    return int(value) if _is_digits(value) and str(int(value)) == value else value
-
-
-def _may_count(cell: str) -> bool:
-    return not cell[0].isalpha() and not _ONLY_LOOKS_NUMERIC.fullmatch(cell)
-
-
-def _match(cells: list[str], ids: list[str]) -> list[int]:
-    exact = {text: index for index, text in enumerate(ids)}
-    found = [exact.get(unprotect(cell), exact.get(cell, UNKNOWN)) for cell in cells]
-    for loosen in (_loose_spellings, _loose_values):
-        missed = [place for place, index in enumerate(found) if index == UNKNOWN]
-        if missed:
-            loose: dict[object, int] = {}
-            for index, key in enumerate(loosen(ids)):
-                loose[key] = UNKNOWN if key in loose or key is None else index
-            keys = loosen([unprotect(cells[place].strip()) for place in missed])
-            for place, key in zip(missed, keys, strict=True):
-                found[place] = loose.get(key, UNKNOWN)
-    return found
-
-
-def _loose_spellings(texts: list[str]) -> Sequence[object]:
-    return [" ".join(unicodedata.normalize("NFC", text).split()) for text in texts]
-
-
-def _loose_values(texts: list[str]) -> Sequence[object]:
-    try:
-        return read_wholes(texts, Setting(BLANKS, largest_plain=-1))
-    except AmbiguousNumberError:
-        return [None] * len(texts)
+def _loose_key(cell: str) -> object:
+    """Return what is left of an id once a spreadsheet has reformatted it."""
+    value = numbers.read_number(cell, "")
+    return id_key(" ".join(unprotect(cell.strip()).split())) if value is None else value

@@ -1,30 +1,25 @@
 """Tables of edges, where the ids themselves show whether the table was read rightly."""
 
-import os
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.io.source import HEAD_BYTES, Source
-from nocsim.io.tables.header import TableOptions
+from nocsim.io.source import HEAD_BYTES
+from nocsim.io.tables.cells import Cells
+from nocsim.io.tables.header import LEAST_COUNTED_ROWS, TableOptions
 from nocsim.io.tables.names import SOURCE_NAMES, TARGET_NAMES, Columns
 from nocsim.io.tables.numbers import is_number
-from nocsim.io.tables.scan import BLANKS
+from nocsim.io.tables.rows import BLANKS
 from nocsim.io.tables.table import Table, read_table
-from nocsim.io.text import Text, read_text
+from nocsim.io.text import Text
 
-ENDS = ("source", "target")
-_COLUMNS = {
+_ENDS = {
     "source": (*SOURCE_NAMES, "source*", "src*", "*source"),
     "target": (*TARGET_NAMES, "target*", "dst*", "destination*", "*target"),
 }
-_PLAIN_NAMES = {"source", "src", "from", "target", "dst", "to", "destination"}
-_ROW_KINDS = set("acenptv")  # As in "v 7" for a vertex and "e 7 8" for an edge.
-_LEAST_COUNTED_ROWS = 8
-_SURELY_COUNTED_ROWS = 100
+_NAME = re.compile(r"\D+[012]?")
 _WHOLE = re.compile(r"[+-]?\d+([.,]0+)?")
 _PUNCTUATED = re.compile(r"[\[({]+['\w]+,?|['\w]+[\])};]+,?|\d+:")
 _FRACTION = re.compile(r"[+-]?(0|[1-9]\d*)?[.,]\d+([eE][+-]?\d+)?")
@@ -32,58 +27,47 @@ _FRACTION = re.compile(r"[+-]?(0|[1-9]\d*)?[.,]\d+([eE][+-]?\d+)?")
 
 @dataclass(frozen=True, eq=False)
 class EdgeTable:
-    table: Table
-    """For lines, notes and any further columns."""
-    ends: np.ndarray
-    """int32[edge, 2]: source and target, as indices into `ids`."""
+    table: Table  # For lines, notes and any further columns.
+    ends: np.ndarray  # int32[edge, 2]: source and target, as indices into `ids`.
     ids: np.ndarray
-    """As `Cells.ids` gives them."""
+
+    @property
+    def shared_ids(self) -> float:
+        """The fraction of the ids that are both a source and a target."""
+        is_end = np.zeros((2, len(self.ids)), bool)
+        is_end[0, self.ends[:, 0]] = is_end[1, self.ends[:, 1]] = True
+        return float(is_end.all(axis=0).mean())
 
 
 def read_edges(
-    path: "str | os.PathLike[str] | Source | Text",
-    extra: Columns | None = None,
-    options: TableOptions | None = None,
+    text: Text, extra: Columns | None = None, options: TableOptions | None = None
 ) -> EdgeTable:
     """Read an edge list. The `extra` columns are optional, and follow the ends if not named."""
-    options = options or TableOptions()
-    text = path if isinstance(path, Text) else read_text(path, options.encoding)
-    reader = _Reader(_without_python_values(text), extra or {})
-    edges = reader.read(options)
-    if options.header is None and _header_is_an_edge(edges):
-        options = replace(options, header=False)
-        edges = reader.read(options)
+    text, options = _without_python_values(text), replace(options or TableOptions(), only_ids=True)
+    edges = _read(text, extra or {}, options)
     if options.columns is None and not edges.table.layout.is_named:
-        edges = _settle_columns(reader, edges, options)
-        _refuse_prose(edges, options)
+        _check_third_column(edges, options)
     if options.header is None and edges.table.layout.header is None:
         _check_first_row(edges, options)
-        _check_column_numbers(edges, options)
     if edges.ids.dtype == object and not options.text_ids:
-        _refuse_punctuation(edges, options)
-        _check_strays(edges, options)
+        _check_text_ids(edges, options)
     return edges
 
 
-@dataclass(frozen=True)
-class _Reader:
-    text: Text
-    extra: Columns
+def _read(text: Text, extra: Columns, options: TableOptions) -> EdgeTable:
+    table = read_table(text, {**_ENDS, **extra}, optional=extra, options=options)
+    if not len(table):
+        fix = options.advice("header=false if its one row is an edge", "add some")
+        raise InputError(f"{text.name}: the file has no edges; {fix}")
+    return EdgeTable(table, *_end_cells(table).ids(options.text_ids))
 
-    def read(self, options: TableOptions) -> EdgeTable:
-        columns = {**_COLUMNS, **self.extra}
-        table = read_table(self.text, columns, optional=self.extra, options=options)
-        if not len(table):
-            mend = options.mend("header=false if its one row is an edge", "add some")
-            raise InputError(f"{self.text.name}: the file has no edges; {mend}")
-        if options.section and (alone := table.widths == 1).any():
-            mend = options.mend("format=adjlist if a line lists a vertex and its neighbours", "")
-            raise table.error(int(np.argmax(alone)), f"target is missing; fill it in, or {mend}")
-        return EdgeTable(table, *table[ENDS].ids(options.text_ids))
+
+def _end_cells(table: Table) -> Cells:
+    return replace(table.cells, codes=table.cells.codes[:, :2])
 
 
 def _without_python_values(text: Text) -> Text:
-    """NetworkX ends each line with a dictionary, and writes a grid's ids as tuples."""
+    """Drop the dictionary that NetworkX ends each line with, and quote ids that are tuples."""
     head = text.data[:HEAD_BYTES]
     if re.search(rb"(?m)^[^#%\"{\n]*[ \t,;|]\{('.*)?\}[ \t]*$", head):
         text = text.substitute(rb"(?m)\{(?:'.*|\}[ \t]*$)", b"")
@@ -92,150 +76,66 @@ def _without_python_values(text: Text) -> Text:
     return text.substitute(pair, rb'"\1"\2"\3"') if re.search(pair, head) else text
 
 
-def _header_is_an_edge(edges: EdgeTable) -> bool:
-    """Whether the names in the header turn up as ids. Plain names such as "source" may do both."""
-    layout = edges.table.layout
-    if layout.header is None or edges.ids.dtype != object or not layout.header.cells[0]:
-        return False
-    places = [layout.positions[end] for end in ENDS]
-    names = [cell for place, cell in enumerate(layout.header.cells) if place in places]
-    if _PLAIN_NAMES.issuperset(map(str.lower, names)):
-        return False
-    return not set(names).isdisjoint(edges.ids.tolist())
-
-
-def _settle_columns(reader: _Reader, edges: EdgeTable, options: TableOptions) -> EdgeTable:
-    """The first two columns are the ends, unless the third looks more like one."""
-    table = edges.table
-    first, second = (table.layout.positions[end] + 1 for end in ENDS)
-    if table.widths.max() <= second or len(table) < 2 or second != first + 1:
-        return edges
-
-    def read_with_third(column: int) -> EdgeTable | None:
-        try:
-            return reader.read(replace(options, columns=(column, second + 1)))
-        except InputError:
-            return None
-
-    def doubt(column: int, since: str) -> InputError:
-        mend = options.mend(
-            f"columns=[{first},{second}] or [{column},{second + 1}]", "add a header"
-        )
-        return table.error(
-            0, f"the edges may be columns {column} and {second + 1}, since {since}; {mend}"
-        )
-
-    counter = table["source"].codes
-    if counter[0] in (0, 1) and (np.diff(counter) == 1).all():
-        return _settle_counter(
-            edges, read_with_third(second), doubt(second, f"column {first} counts the rows")
-        )
-    if _overlap(edges) > 0.05:
-        return edges
-    if edges.ids.dtype == object and not _overlap(edges):
-        kinds = edges.ids[np.unique(edges.ends[:, 0])]
-        if _ROW_KINDS.issuperset(kinds) and 3 * len(kinds) < len(table):
-            raise doubt(second, f"column {first} tells the kind of row")
-        if (other := read_with_third(first)) and _overlap(other) and _are_words(other.ids):
-            raise doubt(first, "they share ids")
-    if (other := read_with_third(second)) and len(other.ids) > 10 and _overlap(other) > 0.5:
-        warn(str(doubt(second, f"they share ids, but {first} and {second} were read")))
-    return edges
-
-
-def _settle_counter(edges: EdgeTable, other: EdgeTable | None, doubt: InputError) -> EdgeTable:
-    """A first column of 0, 1, 2... is an index, or the sources of a weighted chain or tree."""
-    if other is None:
-        return edges
-    if _are_words(other.ids):
-        return other
-    n_rows = len(edges.ends)
-    is_chain = np.mean(np.abs(np.subtract(*edges.ends.T)) == 1) > 0.5
-    if n_rows < _LEAST_COUNTED_ROWS or is_chain or len(other.ids) < 4 or _overlap(other) < 0.15:
-        return edges
-    if n_rows >= _SURELY_COUNTED_ROWS and 3 * len(other.ids) < 2 * n_rows:
-        warn(f"{doubt} (the counter was skipped)")
-        return other
-    if edges.table.separator != BLANKS:
-        raise doubt
-    warn(f"{doubt} (the counter was read as the sources)")
-    return edges
-
-
-def _overlap(edges: EdgeTable) -> float:
-    """The share of the ids that are both a source and a target."""
-    is_end = np.zeros((2, len(edges.ids)), bool)
-    is_end[0, edges.ends[:, 0]] = is_end[1, edges.ends[:, 1]] = True
-    return float(is_end.all(axis=0).mean())
-
-
-def _refuse_prose(edges: EdgeTable, options: TableOptions) -> None:
-    """Rows of words make an edge list only if some word is both a source and a target."""
-    layout = edges.table.layout
-    if edges.table.separator != BLANKS or edges.ids.dtype != object or not layout.n_spare:
+def _check_third_column(edges: EdgeTable, options: TableOptions) -> None:
+    """Refuse a table whose third column is more like an end than one of the first two is."""
+    table, sources = edges.table, edges.table["source"].codes
+    first, second = (table.layout.positions[end] + 1 for end in _ENDS)
+    if table.cells.widths.max() <= second:
         return
-    words = layout.body[0].cells[max(layout.positions.values()) + 1 :]
-    if words and _are_words(words[:1]) and not _overlap(edges):
-        mend = options.mend("columns=[1,2] if it is an edge", "add a header")
-        raise edges.table.error(
-            0,
-            f"{len(layout.body[0].cells)} words, not two ids; separate ids with commas, or {mend}",
-        )
-
-
-def _are_words(ids: Collection[object]) -> bool:
-    return not any(is_number(str(value)) for value in ids)
+    counts_rows = len(sources) > 1 and sources[0] in (0, 1) and (np.diff(sources) == 1).all()
+    is_index = counts_rows and np.mean(np.abs(np.subtract(*edges.ends.T)) == 1) <= 0.5  # No chain.
+    for column in (second, first) if edges.shared_ids <= 0.05 else (second,) if is_index else ():
+        try:
+            other = _read(table.text, {}, replace(options, columns=(column, second + 1)))
+        except InputError:
+            continue
+        are_words = not any(is_number(str(name)) for name in other.ids[:100])
+        least = 0 if are_words else 0.15 if is_index and len(sources) >= LEAST_COUNTED_ROWS else 0.5
+        if other.shared_ids > least and (are_words or (len(other.ids) > 3 and len(sources) > 5)):
+            pair = f"[{column},{second + 1}]"
+            fix = options.advice(f"columns=[{first},{second}] or {pair}", "add a header")
+            raise table.error(0, f"the edges may be the columns {pair}; {fix}")
+    words = table.layout.body[0].cells
+    is_prose = table.cells.separator == BLANKS and words[2:] and not any(map(is_number, words))
+    if is_prose and not edges.shared_ids:
+        fix = options.advice("columns=[1,2] if it is an edge", "add a header")
+        raise table.error(0, f"{len(words)} words, not two ids; {fix}")
 
 
 def _check_first_row(edges: EdgeTable, options: TableOptions) -> None:
-    """Among text ids, a first row whose ids never recur may be a header in words unknown to us."""
-    if edges.ids.dtype != object or len(edges.ends) < 2:
-        return
-    names = [str(name) for name in edges.ids[edges.ends[0]]]
-    degrees = np.bincount(edges.ends.ravel())
-    if degrees[edges.ends[0]].max() > 1 or any(re.search(r"\d", name) for name in names):
-        return
-    if max(map(len, names)) == 1 and all(len(str(name)) == 1 for name in edges.ids[:100]):
-        return
-    mend = options.mend("header=true or false", "put the header source,target on top")
-    doubt = f"'{names[0]:.40}' and '{names[1]:.40}' appear nowhere else, so this may be a header"
-    if np.mean(degrees[edges.ends[1:]].max(axis=1) > 1) > 0.5:
-        raise edges.table.error(0, f"{doubt} or an edge; {mend}")
-    warn(str(edges.table.error(0, f"{doubt}, but was read as an edge; {mend}")))
-
-
-def _check_column_numbers(edges: EdgeTable, options: TableOptions) -> None:
-    """0,1 is a common first edge, so it draws a warning only where it fits the rest badly."""
+    """Refuse, or warn of, a first edge that may be a header: words, or pandas' 0,1."""
     top = edges.table.layout.body[0]
-    if not top.is_column_numbers or len(edges.ends) < _LEAST_COUNTED_ROWS:
-        return
-    has_weight_two = len(top.cells) > 2 and edges.table.separator != BLANKS
-    if has_weight_two or np.bincount(edges.ends.ravel())[edges.ends[0]].max() == 1:
-        mend = options.mend("header=true or false", "put the header source,target on top")
-        doubt = "this row may be the numbers that pandas gives to columns, but was read as an edge"
-        warn(str(edges.table.error(0, f"{doubt}; {mend}")))
+    names = [str(name) for name in edges.ids[edges.ends[:50]].ravel()]
+    # Above node3 and node4, node1 and node2 are ids; so are i and j above other letters.
+    stems = [re.sub(r"\d+$|^.$", "", name) for name in names]
+    are_words = names[2:] and stems[0] not in stems[2:] and all(map(_NAME.fullmatch, names[:2]))
+    are_words = are_words and not any(map(is_number, top.cells))
+    are_numbers = top.is_column_numbers and len(edges.ends) >= LEAST_COUNTED_ROWS
+    degrees = np.bincount(edges.ends.ravel())
+    is_alone = degrees[edges.ends[0]].max() == 1
+    if (are_words and is_alone) or (are_numbers and (is_alone or top.raw.count(",") > 1)):
+        fix = options.advice("header=true or false", "put the header source,target on top")
+        doubt = f"'{names[0]:.40}' and '{names[1]:.40}' may be a header or an edge"
+        if are_words and np.mean(degrees[edges.ends[1:]].max(axis=1) > 1) > 0.5:
+            raise edges.table.error(0, f"{doubt}; {fix}")
+        warn(str(edges.table.error(0, f"{doubt}, and were read as an edge; {fix}")))
 
 
-def _refuse_punctuation(edges: EdgeTable, options: TableOptions) -> None:
-    """In a printed list such as (1, 2), the ids would be '(1' and '2)', and no edges would meet."""
+def _check_text_ids(edges: EdgeTable, options: TableOptions) -> None:
+    """Refuse ids such as '(1', and fractions among whole numbers. Warn of a few words there."""
+    cells, ids = _end_cells(edges.table), edges.ids.tolist()
     names = [str(name) for name in edges.ids[edges.ends[:100]].ravel()]
     marked = [place for place, name in enumerate(names) if _PUNCTUATED.fullmatch(name)]
     if 5 * len(marked) >= 2 * len(names):
-        mend = options.mend("text_ids=true if that is part of the id", "rename it")
-        raise edges.table[ENDS].error(marked[0], f"has punctuation around it; remove it, or {mend}")
-
-
-def _check_strays(edges: EdgeTable, options: TableOptions) -> None:
-    """A few words or fractions among whole numbers are more often a slip than an id."""
-    ids = edges.ids.tolist()
+        fix = options.advice("text_ids=true if that is part of the id", "rename it")
+        raise cells.error(marked[0], f"has punctuation around it; remove it, or {fix}")
     if not isinstance(ids[0], str) or not (_WHOLE.fullmatch(ids[0]) or _FRACTION.fullmatch(ids[0])):
         return
     is_stray = np.array([not _WHOLE.fullmatch(text) for text in ids])
     is_fraction = is_stray & np.array([bool(_FRACTION.fullmatch(text)) for text in ids])
-    cells, n_strays = edges.table[ENDS], np.count_nonzero(is_stray)
-    mend = "correct it, or " + options.mend("text_ids=true if it is an id", "give it a letter")
-    if 2 * n_strays < len(ids):
-        cells.refuse(is_fraction[edges.ends], f"is not a whole number; {mend}")
-    if is_fraction.any() or 0 < n_strays <= max(2, len(ids) / 20):
-        fault = f"is not a whole number, so all ids were read as text; {mend}"
+    fix = "correct it, or " + options.advice("text_ids=true if it is an id", "give it a letter")
+    if 2 * is_stray.sum() < len(ids):
+        cells.refuse(is_fraction[edges.ends], f"is not a whole number; {fix}")
+    if is_fraction.any() or 0 < is_stray.sum() <= max(2, len(ids) / 20):
+        fault = f"is not a whole number, so all ids were read as text; {fix}"
         warn(str(cells.error(int(np.argmax(is_stray[edges.ends])), fault)))

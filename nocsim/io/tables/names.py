@@ -1,8 +1,6 @@
 """The names that headers give their columns."""
 
 import fnmatch
-import functools
-import itertools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -29,21 +27,11 @@ TARGET_NAMES = _names(
     "ziel nach destino hasta destinazione cible vers цель куда 目标 终点 終点 도착",
 )
 
-# These name an edge's ends without saying which is which, so the file's order decides.
-_PAIRS = [
-    set(pair.split("-"))
-    for pair in (
-        *("u-v", "i-j", "a-b", "x-y", "row-col", "head-tail", "parent-child", "citing-cited"),
-        *("follower-followee", "subject-object", "user-item", "left-right", "caller-callee"),
-    )
-]
-_PAIR_ENDINGS = "12", "01", "ab", "ij", "uv", "xy"
 _WEIGHTS = re.compile(r"weight|value|cost|distance|length|rating|time(stamp)?|date|year|type|label")
 _HARMLESS_UNIT = re.compile(r"[(\[]\s*(cycles?|bytes?|b|id|int|#|-)\s*[)\]]$")
 _ROW_COUNTER = re.compile(r"(unnamed\d+|index|idx|level0|row(id)?|n[or]?|edge(id)?|e?id|序号)?")
 
 
-@functools.lru_cache(4096)
 def simplify(name: str) -> str:
     """Drop what does not tell names apart: case, width, punctuation and a unit such as (bytes)."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip()
@@ -54,8 +42,6 @@ def find_columns(header: Sequence[str], columns: Columns) -> dict[str, int]:
     """Return the positions of those columns that the header names."""
     cells = [simplify(cell[:200]) for cell in header]
     found: dict[str, int] = {}
-    if all(map(str.isdigit, cells)):
-        return found
     for column, others in columns.items():
         name = next(filter(set(cells).__contains__, (simplify(column), *others)), None)
         matches = (fnmatch.filter(cells, pattern) for pattern in others if "*" in pattern)
@@ -63,16 +49,6 @@ def find_columns(header: Sequence[str], columns: Columns) -> dict[str, int]:
         if name and cells.index(name) not in found.values():
             found[column] = cells.index(name)
     return found
-
-
-def find_pair(header: Sequence[str]) -> tuple[int, int] | None:
-    """Return the positions of two names such as protein1 and protein2, or head and tail."""
-    names = [simplify(cell[:200]) for cell in header[:8]]
-    for (i, first), (j, second) in itertools.combinations(enumerate(names), 2):
-        is_numbered = len(first) > 2 and first[:-1] == second[:-1] and not first.isdigit()
-        if {first, second} in _PAIRS or (is_numbered and first[-1] + second[-1] in _PAIR_ENDINGS):
-            return i, j
-    return None
 
 
 def names_row_counter(name: str) -> bool:

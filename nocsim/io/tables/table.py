@@ -1,38 +1,33 @@
 """The one reader of users' text tables."""
 
 import os
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.io.source import Source
 from nocsim.io.tables.cells import Cells
-from nocsim.io.tables.dialect import Sample, choose_separator
 from nocsim.io.tables.header import Layout, TableOptions, find_layout
 from nocsim.io.tables.names import Columns, names_row_counter
 from nocsim.io.tables.numbers import is_number
-from nocsim.io.tables.scan import BLANKS, Encoder, Rows, scan, scan_with_progress, unquote
+from nocsim.io.tables.rows import BLANKS
+from nocsim.io.tables.sample import Sample, sample_table
 from nocsim.io.text import Text, read_text
-
-_SHEET_ERROR = rb"(#(?<![^\n]#)(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!))"
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """The columns that were read from a file. Index it by a column's name to get its `Cells`."""
+
     text: Text
     layout: Layout
-    separator: str
-    codes: np.ndarray
-    """int64[row, column], as `Encoder` gives them."""
-    texts: list[str]
-    lines: np.ndarray
-    """The line of the file on which each row starts."""
-    widths: np.ndarray
-    notes: tuple[str, ...]
-    """How the file was read, in words."""
+    cells: Cells
+    notes: tuple[str, ...]  # How the file was read, in words.
+
+    @property
+    def lines(self) -> np.ndarray:
+        return self.cells.lines
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -40,16 +35,15 @@ class Table:
     def __contains__(self, column: str) -> bool:
         return column in self.layout.positions
 
-    def __getitem__(self, columns: str | Sequence[str]) -> Cells:
-        """The cells of one column, or of several, as [row, column]."""
-        order = list(self.layout.positions)
-        names = [columns] if isinstance(columns, str) else list(columns)
-        codes = self.codes if names == order else self.codes[:, [order.index(n) for n in names]]
-        codes = codes[:, 0] if isinstance(columns, str) else codes
-        return Cells(self.text, codes, self.texts, self.lines, names, self.separator)
+    def __getitem__(self, column: str) -> Cells:
+        codes = self.cells.codes[:, list(self.layout.positions).index(column)]
+        return replace(self.cells, columns=[column], codes=codes)
 
     def error(self, row: int, message: str) -> InputError:
         return self.text.error(int(self.lines[row]), message)
+
+    def take(self, rows: np.ndarray | slice) -> "Table":
+        return replace(self, cells=self.cells.take(rows))
 
     def warn_of_ignored_columns(self, advice: str) -> None:
         """Warn of the header's other columns, which may be misspelt or expected to count."""
@@ -58,14 +52,9 @@ class Table:
             if place not in read and not names_row_counter(name):
                 warn(f"{self.text.name}: column '{name}' is ignored; {advice}")
 
-    def take(self, rows: np.ndarray | slice) -> "Table":
-        return replace(
-            self, codes=self.codes[rows], lines=self.lines[rows], widths=self.widths[rows]
-        )
-
 
 def read_table(
-    path: "str | os.PathLike[str] | Source | Text",
+    path: str | os.PathLike[str] | Text,
     columns: Columns,
     *,
     optional: Collection[str] = (),
@@ -77,138 +66,59 @@ def read_table(
     `table.layout.is_named` is false.
     """
     options = options or TableOptions()
-    text = path if isinstance(path, Text) else read_text(path, options.encoding)
+    text = path if isinstance(path, Text) else read_text(path)
     required = [name for name in columns if name not in optional]
-    sample = choose_separator(text, options.separator, columns, required)
+    sample = sample_table(text, options.separator, {name: columns[name] for name in required})
     layout = find_layout(sample, columns, required, options)
-    is_numeric = all(_holds_numbers(layout, name) for name in required)
-    # Where the ids are text, #python is an id, unless the format has no other way with comments.
-    tight_comments = is_numeric or sample.separator == BLANKS
-    if tight_comments:
-        _refuse_sheet_errors(text)
-    table = _read_body(sample, layout, tight_comments, is_numeric, options)
-    table = _drop_repeated_headers(table)
-    _refuse_cut_row(table)
+    reader = sample.reader(layout.body[0].line if layout.body else text.data.count(b"\n") + 1)
+    cells = reader.columns([*layout.positions.values()], [*layout.positions], options.text_ids)
+    table = _without_repeated_headers(Table(text, layout, cells, _describe(sample, layout)))
+    _refuse_odd_widths(table, sample, options)
     return table
 
 
-def _holds_numbers(layout: Layout, column: str) -> bool:
-    place = layout.positions[column]
-    cells = [row.cells[place] for row in layout.body if place < len(row.cells)]
-    return 2 * sum(map(is_number, cells)) > len(cells)
-
-
-def _refuse_sheet_errors(text: Text) -> None:
-    """At the start of a line, these would pass for comments."""
-    start = text.data.find(b"#")
-    if start >= 0 and (found := re.compile(_SHEET_ERROR).search(text.data, start)):
-        raise text.error(
-            text.line_at(found.end()),
-            f"{found[1].decode()} is a spreadsheet error; correct the cell",
-        )
-
-
-def _read_body(
-    sample: Sample, layout: Layout, tight_comments: bool, is_numeric: bool, options: TableOptions
-) -> Table:
-    text, positions = sample.text, list(layout.positions.values())
-    most_rows = text.data.count(b"\n")
-    codes = np.empty((most_rows, len(positions)), np.int64)
-    lines, widths = np.empty(most_rows, np.uint32), np.empty(most_rows, np.uint32)
-    encoder, n_rows = Encoder(text), 0
-    blocks = scan(
-        text, sample.separator, after_line=layout.after_line, tight_comments=tight_comments
-    )
-    for rows in scan_with_progress(text, blocks):
-        if layout.header or not is_numeric:
-            _refuse_wide_rows(rows, sample, layout, is_numeric, options)
-        block = slice(n_rows, n_rows + len(rows))
-        codes[block] = encoder.encode(rows.columns(positions)).reshape(len(rows), -1)
-        lines[block], widths[block] = rows.lines, rows.widths
-        n_rows += len(rows)
-    written = encoder.texts()
-    has_quotes = b'"' in text.data
-    texts = list(map(unquote, written)) if has_quotes else written
-    table = Table(
-        text, layout, sample.separator, codes, texts, lines, widths,
-        _describe(sample, layout),
-    ).take(slice(n_rows))  # fmt: skip
-    for index, cell in enumerate(written if has_quotes else ()):
-        if cell.startswith('"') and cell.count('"') % 2:
-            row = int(np.argmax((table.codes == ~index).any(axis=1)))
-            raise table.error(row, f"the quote in {cell:.60} is never closed; close or remove it")
-    return table
-
-
-def _refuse_wide_rows(
-    rows: Rows, sample: Sample, layout: Layout, is_numeric: bool, options: TableOptions
-) -> None:
-    """A separator inside a value would shift the cells after it."""
-    width = max(sample.width, len(layout.header.cells) if layout.header else 0)
-    has_words = sample.separator == BLANKS and not is_numeric and not options.columns
-    if has_words and layout.is_named and layout.header:
-        width = len(layout.header.cells)
-    uneven = rows.widths > width
-    last_read = max(layout.positions.values())
-    if has_words:
-        spare = [cell for row in layout.body for cell in row.cells[last_read + 1 :]]
-        uneven |= (rows.widths < width) & (not all(map(is_number, spare)))
-    for row in np.flatnonzero(uneven)[:1000]:
-        cells = rows.cells(row)
-        beyond = [cell for cell in cells[last_read + 1 :] if cell]
-        is_remark = is_numeric and not is_number(cells[rows.widths[row] - 1])
-        has_weights = (has_words or not layout.header) and beyond and all(map(is_number, beyond))
-        if not (is_remark or has_weights or len(cells) <= last_read):
-            mend = options.mend("separator", "use another separator")
-            raise rows.text.error(
-                int(rows.lines[row]),
-                f"{rows.widths[row]} cells where other rows have {width}; put quotes around "
-                f"values that hold {sample.separator_name}, or {mend}",
-            )
-
-
-def _drop_repeated_headers(table: Table) -> Table:
-    """Joining files leaves their headers in the middle, and some tables end with a rule."""
+def _without_repeated_headers(table: Table) -> Table:
+    """Drop the copies of the header that joining files leaves in the middle."""
     header = table.layout.header
-    if header is None or not table.texts:
-        return table
-    names = {cell.casefold() for cell in header.filled}
-    texts = list(map(str.strip, table.texts))
-    is_name = np.fromiter(map(names.__contains__, map(str.casefold, texts)), bool, len(texts))
-    is_blank = np.fromiter([not text.strip("-=+") for text in texts], bool, len(texts))
-    if not (is_name.any() or is_blank.any()):
-        return table
-    rows = np.flatnonzero((table.codes < 0).all(axis=1))
-    cells = ~table.codes[rows]
-    is_header = is_name[cells].all(axis=1) & (cells[:, 0] != cells[:, -1])
-    is_rule = is_blank[cells].all(axis=1) & (table.widths[rows] == 1)
-    is_rule &= np.array([bool(table.texts[index]) for index in cells[:, 0]], bool)
-    return table.take(np.delete(np.arange(len(table)), rows[is_header | is_rule]))
+    rows = np.flatnonzero((table.cells.codes < 0).all(axis=1) if table.cells.texts else [])
+    for column, place in table.layout.positions.items():
+        names = [name.lower() for name in header.cells[place : place + 1]] if header else []
+        rows = rows[table[column].take(rows).is_one_of(names)]
+    return table.take(np.delete(np.arange(len(table)), rows)) if len(rows) else table
 
 
-def _refuse_cut_row(table: Table) -> None:
-    widths = table.widths
+def _refuse_odd_widths(table: Table, sample: Sample, options: TableOptions) -> None:
+    """Refuse a last row that was cut short, and a row in which a value holds the separator."""
+    layout, widths, data = table.layout, table.cells.widths, table.text.data
     if table.text.ends_mid_line and len(table) > 3 and widths[-1] < widths[:-1].min():
-        last_line = table.text.data[table.text.data.rfind(b"\n", 0, -1) + 1 :].decode()
-        if table.lines[-1] == table.text.data.count(b"\n") and not last_line.endswith(
-            (",\n", ";\n", "\t\n", '""\n')
-        ):
-            raise table.error(
-                -1,
-                f"the file ends after {widths[-1]} of this row's {widths[0]} cells, so it looks "
-                "truncated; copy it again, or complete the row",
-            )
+        ends_with_empty_cell = data.endswith((b",\n", b";\n", b"\t\n", b'""\n'))
+        if table.lines[-1] == data.count(b"\n") and not ends_with_empty_cell:
+            fault = f"the file ends after {widths[-1]} of this row's {widths[0]} cells"
+            raise table.error(-1, f"{fault}, so it looks truncated; copy it again")
+    width = max(sample.width, len(layout.header.cells) if layout.header else 0)
+    is_odd = widths > width
+    last_read = max(layout.positions.values())
+    spare = [cell for row in layout.body for cell in row.cells[last_read + 1 :] if cell]
+    has_words = any(not is_number(cell) for row in layout.body for cell in row.filled[:2])
+    if sample.separator == BLANKS and has_words and not options.columns:
+        # An id with a space in it would pass for two. Further numbers are only weights.
+        width = len(layout.header.cells) if layout.header and layout.is_named else width
+        is_odd = (widths != width) & (not all(map(is_number, spare)))
+    elif layout.header is None and (not has_words or all(map(is_number, spare))):
+        return
+    elif beyond := [cell for row in layout.body for cell in row.cells[width:] if cell]:
+        is_odd &= has_words or any(map(is_number, beyond))  # Words after numbers are remarks.
+    if is_odd.any():
+        row, fix = int(np.argmax(is_odd)), options.advice("separator", "use another separator")
+        fault = f"{widths[row]} cells where other rows have {width}"
+        raise table.error(row, f"{fault}; quote values that hold {sample.separator_name}, or {fix}")
 
 
 def _describe(sample: Sample, layout: Layout) -> tuple[str, ...]:
     header = layout.header
-    notes = [*sample.text.notes, f"separated by {sample.separator_name}"]
-    if header:
-        notes.append(f"header on line {header.line}: {', '.join(header.filled):.100}")
-    else:
-        notes.append("no header")
-    if layout.after_line > (1 if header else 0):
-        notes.append(f"data starts after line {layout.after_line}")
+    named = header and f"header on line {header.line}: {', '.join(header.filled):.100}"
+    notes = [*sample.text.notes, f"separated by {sample.separator_name}", named or "no header"]
+    if layout.body and layout.body[0].line > (2 if header else 1):
+        notes.append(f"data starts after line {layout.body[0].line - 1}")
     taken = ", ".join(f"{name} is column {place + 1}" for name, place in layout.positions.items())
-    others = f"; {layout.n_spare} more ignored" if layout.n_spare else ""
-    return (*notes, taken + others)
+    return (*notes, taken + (f"; {layout.n_spare} more ignored" if layout.n_spare else ""))

@@ -1,34 +1,30 @@
-"""Reading a user's traffic matrix."""
+"""Reading a user's traffic matrix: a square of weights, or a table of flows."""
 
 import re
-import unicodedata
-from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, warn
 from nocsim.io import (
     SOURCE_NAMES,
     TARGET_NAMES,
     Cells,
-    Encoder,
+    Row,
+    Sample,
+    TableOptions,
     Text,
-    choose_separator,
     is_number,
     read_table,
     read_text,
-    scan,
-    unquote,
+    sample_table,
 )
 
-_COLUMNS = {
-    "src": SOURCE_NAMES,
-    "dst": TARGET_NAMES,
-    "weight": ("rate", "load", "traffic", "bytes", "flits", "value"),
-}
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_EITHER_WAY = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_ENDS = {"src": SOURCE_NAMES, "dst": TARGET_NAMES}
+_COLUMNS = {**_ENDS, "weight": ("rate", "load", "traffic", "bytes", "flits", "value", "pir")}
+_MOST_FLOW_COLUMNS = 7  # Noxim's tables have this many.
+_TOTAL_TOLERANCE = 0.02  # A spreadsheet saves its cells rounded.
 
 
 def read_matrix(path: str | Path, n_tiles: int) -> np.ndarray:
@@ -39,65 +35,76 @@ def read_matrix(path: str | Path, n_tiles: int) -> np.ndarray:
         except (OSError, ValueError) as error:
             raise InputError(f"{path}: not a NumPy array of numbers: {error}") from None
     text = read_text(path)
-    square = _read_square(text, n_tiles)
-    return _read_flows(text, n_tiles) if square is None else square
+    sample = sample_table(text, None)
+    if sample.width >= n_tiles:
+        rows = list(islice(sample.reader(sample.rows[0].line), n_tiles + len(sample.rows) + 1))
+        for totals in (False, False), (True, True), (True, False), (False, True):
+            if (square := _read_square(sample, rows, n_tiles, *totals)) is not None:
+                return square
+    return _read_flows(text, n_tiles)
 
 
 def _read_flows(text: Text, n_tiles: int) -> np.ndarray:
-    table = read_table(text, _COLUMNS)
-    if table.layout.n_spare and not table.layout.is_named:
+    """Read a row for each flow. Without a column of weights, all flows weigh the same."""
+    table = read_table(text, _COLUMNS, optional=["weight"])
+    layout, width = table.layout, int(table.cells.widths.max(initial=0))
+    is_square = abs(len(table) - width) <= 1 or n_tiles <= width <= n_tiles + 2
+    if (
+        layout.n_spare
+        and width > 3
+        and not layout.is_named
+        and (is_square or width > _MOST_FLOW_COLUMNS)
+    ):
         raise InputError(
-            f"{text.name}: give {n_tiles} rows of {n_tiles} numbers, with the tiles' ids as labels "
-            "or no labels, or a table with the columns src, dst and weight"
+            f"{text.name}: give {n_tiles} rows of {n_tiles} numbers, without totals and with the "
+            "tiles' ids as labels or no labels, or a table with the columns src, dst and weight"
         )
-    tiles = table[["src", "dst"]].wholes()
-    table[["src", "dst"]].refuse((tiles < 0) | (tiles >= n_tiles), f"is not 0 to {n_tiles - 1}")
+    if "weight" not in table and layout.n_spare:
+        if layout.is_named:
+            raise table.error(0, "no column 'weight' among the others; name one so, or remove them")
+        third = layout.positions["dst"] + 2
+        options = TableOptions(columns=(layout.positions["src"] + 1, third - 1, third))
+        table = read_table(text, _COLUMNS, options=options)
+    if table.layout.n_spare:
+        read = table.layout.positions.values()
+        names = layout.header.cells if layout.header else map(str, range(1, width + 1))
+        others = ", ".join(name for place, name in enumerate(names) if name and place not in read)
+        warn(f"{text.name}: only src, dst and weight count; these columns are ignored: {others}")
+    src, dst = (_tiles(table[end], n_tiles) for end in _ENDS)
     matrix = np.zeros((n_tiles, n_tiles))
-    np.add.at(matrix, tuple(tiles.T), _weights(table["weight"]))
+    np.add.at(matrix, (src, dst), _weights(table["weight"]) if "weight" in table else 1)
     return matrix
 
 
-def _read_square(text: Text, n_tiles: int) -> np.ndarray | None:
+def _read_square(
+    sample: Sample, rows: list[Row], n_tiles: int, has_total_row: bool, has_total_column: bool
+) -> np.ndarray | None:
     """Read a row for each source, below any titles and labels; None if that is not the shape."""
-    sample = choose_separator(text, None, {}, ["row", "column"])
-    if not sample.rows:
-        return None
-    blocks = list(scan(sample.text, sample.separator, after_line=sample.rows[0].line - 1))
-    n_rows = sum(map(len, blocks))
-    if not n_tiles <= n_rows < n_tiles + len(sample.rows):
-        return None
-    above = [row.filled for row in sample.rows[: n_rows - n_tiles]]
-    dst = _labelled_tiles(above[-1][-n_tiles:], n_tiles) if above else None
+    n_rows, n_columns = n_tiles + has_total_row, n_tiles + has_total_column
+    above, body = rows[:-n_rows], rows[-n_rows:]
+    labels = above[-1].filled[-n_columns:] if above else []
+    dst = _labelled_tiles(labels[:n_tiles], n_tiles) if len(labels) == n_columns else None
     titles = above if dst is None else above[:-1]
-    width = max(int(rows.counts.max()) for rows in blocks)
-    if width > n_tiles + 2 or not all(map(_is_title, titles)):
+    if dst is None and (has_total_row or has_total_column):
+        return None  # Without labels, this may as well be the matrix of a larger wafer.
+    if len(body) < n_rows or any(len(r.filled) > 2 or is_number(r.filled[0]) for r in titles):
         return None
-    body = [rows.take(rows.lines >= sample.rows[len(above)].line) for rows in blocks]
-    src = None
-    if dst is not None and max(rows.widths.max(initial=0) for rows in body) > n_tiles:
-        labels = [rows.cells(row, at_most=1)[0] for rows in body for row in range(len(rows))]
-        src = _labelled_tiles(labels, n_tiles)
+    has_side = dst is not None and any(any(row.cells[n_columns:]) for row in body)
+    src = _labelled_tiles([row.cells[0] for row in body[:n_tiles]], n_tiles) if has_side else None
     first = int(src is not None)
-    stop = first + n_tiles
-    if any(((rows.counts < stop) | (rows.widths > stop)).any() for rows in body):
+    stop = first + n_columns
+    if any(len(row.cells) < stop or any(row.cells[stop:]) for row in body[:n_tiles]):
         return None
-    encoder = Encoder(sample.text)
-    codes = np.concatenate([encoder.encode(r.columns(list(range(first, stop)))) for r in body])
-    cells = Cells(
-        text,
-        codes.reshape(n_tiles, n_tiles),
-        list(map(unquote, encoder.texts())),
-        np.concatenate([rows.lines for rows in body]),
-        ["weight"] * n_tiles,
-        sample.separator,
-    )
-    weights = _weights(cells, empty=0)
+    cells = sample.reader(body[0].line).columns(range(first, stop), ["weight"] * n_columns)
+    values = _weights(cells, empty=0)
+    weights = values[:n_tiles, :n_tiles]
+    for totals, axis in (values[n_tiles:, :n_tiles], 0), (values[:n_tiles, n_tiles:].T, 1):
+        if not np.allclose(totals, weights.sum(axis), rtol=_TOTAL_TOLERANCE):
+            return None
+    if has_total_row or has_total_column:
+        warn(f"{sample.text.name}: the totals beside the matrix were left out")
     weights = weights if src is None else weights[np.argsort(src)]
     return weights if dst is None else weights[:, np.argsort(dst)]
-
-
-def _is_title(cells: list[str]) -> bool:
-    return len(cells) <= 2 and not is_number(cells[0])
 
 
 def _labelled_tiles(labels: list[str], n_tiles: int) -> np.ndarray | None:
@@ -107,29 +114,13 @@ def _labelled_tiles(labels: list[str], n_tiles: int) -> np.ndarray | None:
     return np.array(tiles) if sorted(tiles) == list(range(n_tiles)) else None
 
 
+def _tiles(cells: Cells, n_tiles: int) -> np.ndarray:
+    tiles = cells.wholes()
+    cells.refuse((tiles < 0) | (tiles >= n_tiles), f"is not 0 to {n_tiles - 1}")
+    return tiles
+
+
 def _weights(cells: Cells, empty: float | None = None) -> np.ndarray:
-    """Read numbers with either decimal mark, and with or without thousands separators."""
-    used = np.unique(~cells.codes[cells.codes < 0]).tolist()
-    texts = {index: unicodedata.normalize("NFKC", cells.texts[index]).strip() for index in used}
-    clear = (_ungrouped(text) for text in texts.values() if not _EITHER_WAY.fullmatch(text))
-    decimal_marks = {mark for text in clear for mark in ".," if mark in text}
-    if not decimal_marks and cells.separator != ";":
-        decimal_marks = {"."} if all("," not in text for text in texts.values()) else set()
-    plain = list(cells.texts)
-    for index, text in texts.items():
-        unclear = _EITHER_WAY.fullmatch(text)
-        if unclear and not decimal_marks:
-            cells.refuse(
-                cells.codes == ~index,
-                f"could mean {text.replace(',', '.')} or {text.replace(unclear[1], '')}; "
-                "write it without a thousands separator, or with another decimal",
-            )
-        plain[index] = text if unclear and unclear[1] in decimal_marks else _ungrouped(text)
-    weights = replace(cells, texts=plain).reals(empty)
+    weights = cells.reals(empty)
     cells.refuse(~np.isfinite(weights) | (weights < 0), "should be 0 or more")
     return weights
-
-
-def _ungrouped(text: str) -> str:
-    grouped = _GROUPED.fullmatch(text)
-    return text.replace(grouped[1], "") if grouped else text

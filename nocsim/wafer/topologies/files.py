@@ -1,4 +1,4 @@
-"""Topologies in files: edge lists, GraphML and BookSim's anynet, told apart by their content."""
+"""Topologies in files: edge lists, METIS, GraphML and BookSim's anynet, known by content."""
 
 import ast
 import re
@@ -9,7 +9,9 @@ import networkx as nx
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.io import EdgeTable, Text, names_row_counter, read_edges, read_text
+from nocsim.graphs import Graph
+from nocsim.graphs.formats import try_metis, without_size_line
+from nocsim.io import EdgeTable, Text, read_edges, read_text
 from nocsim.wafer.limits import MAX_TOPOLOGY_FILE_BYTES, check_counts
 from nocsim.wafer.topologies.anynet import is_anynet, read_anynet
 from nocsim.wafer.topologies.graphs import checked_link, graph_topology
@@ -40,7 +42,16 @@ def read_topology_file(path: Path, directed: bool | None) -> Topology:
         if directed:
             raise InputError(f"{path}: anynet links run both ways; remove topology.directed")
         return read_anynet(text)
+    if lists := try_metis(text, path.suffix.lower(), "put the header src,dst on top"):
+        return graph_topology(_as_networkx(lists, text.name), text.name)
     return graph_topology(_read_edge_list(text, bool(directed)), text.name)
+
+
+def _as_networkx(lists: Graph, name: str) -> Any:
+    check_counts(lists.n_vertices, lists.n_vertices, name)
+    graph = nx.empty_graph(lists.vertex_ids.tolist())
+    graph.add_edges_from(lists.vertex_ids[np.transpose(lists.in_edges.nonzero())].tolist())
+    return graph
 
 
 def _read_graphml(text: Text, directed: bool | None) -> Any:
@@ -55,12 +66,12 @@ def _read_graphml(text: Text, directed: bool | None) -> Any:
 
 
 def _read_edge_list(text: Text, directed: bool) -> Any:
-    """Unless `directed`, a row also stands for the way back, if that has no row of its own."""
-    edges = read_edges(text, _EXTRA_COLUMNS)
+    """Read a row for each link. Unless `directed`, a row is also the way back, if that has none."""
+    edges = without_size_line(read_edges(text, _EXTRA_COLUMNS), notes=[])
     check_counts(len(edges.ids), len(edges.ids), text.name)
-    _warn_of_unread_columns(edges)
+    edges.table.warn_of_ignored_columns(f"a link's columns are {', '.join(_EXTRA_COLUMNS)}")
     labels = edges.ids.tolist()
-    graph = nx.DiGraph()
+    graph, repeats = nx.DiGraph(), []
     graph.add_nodes_from(labels)
     rows = zip(
         edges.ends.tolist(), edges.table.lines.tolist(), _attributes(edges, text), strict=True
@@ -71,7 +82,12 @@ def _read_edge_list(text: Text, directed: bool) -> Any:
             raise text.error(
                 line, f"the link from {labels[src]} to {labels[dst]} is above too; keep one row"
             )
+        if graph.has_edge(labels[src], labels[dst]):
+            repeats.append(line)
         graph.add_edge(labels[src], labels[dst], **link)
+    if repeats:
+        fault = f"repeated rows ({len(repeats):,} in all) were merged into one link each"
+        warn(str(text.error(repeats[0], f"{fault}; give parallel links as GraphML")))
     if not directed:
         ways_back = graph.reverse().edges(data=True)
         graph.add_edges_from([edge for edge in ways_back if not graph.has_edge(*edge[:2])])
@@ -102,16 +118,3 @@ def _in_braces(text: Text, line: int, content: bytes) -> dict[str, Any]:
         return dict(ast.literal_eval(plain))
     except (ValueError, SyntaxError, TypeError, RecursionError):
         raise text.error(line, "the braces hold more than plain values; correct them") from None
-
-
-def _warn_of_unread_columns(edges: EdgeTable) -> None:
-    """A misspelt column would otherwise leave every link at its default, unnoticed."""
-    layout = edges.table.layout
-    if layout.header is None:
-        return
-    for place, name in enumerate(layout.header.cells):
-        if place not in layout.positions.values() and not names_row_counter(name):
-            warn(
-                f"{edges.table.text.name}: column '{name}' is ignored; "
-                f"a link's columns are {', '.join(_EXTRA_COLUMNS)}"
-            )

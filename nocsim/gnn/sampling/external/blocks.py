@@ -34,12 +34,13 @@ def on_every_layer(block: Block, targets: np.ndarray, workload: Workload) -> Min
 
 
 def trained_among(graph: Graph, vertices: np.ndarray) -> np.ndarray:
+    """Return those of the vertices that are training vertices."""
     given = graph.train_vertices
     return vertices if given is None else vertices[np.isin(vertices, given)]
 
 
 def nested(graph: Graph, targets: np.ndarray, layers: list[Edges]) -> Minibatch:
-    """Work back from the targets, so that each block's destinations come first."""
+    """Build a batch from each layer's edges. A block lists its destinations first."""
     found = distinct(targets)
     position = np.full(graph.n_vertices, _ABSENT, np.int32)
     position[found] = np.arange(len(found))
@@ -61,6 +62,7 @@ def nested(graph: Graph, targets: np.ndarray, layers: list[Edges]) -> Minibatch:
 
 
 def checked(batch: Minibatch, graph: Graph) -> Minibatch:
+    """Return the batch if its blocks fit each other and the graph, and refuse it otherwise."""
     if not batch.blocks:
         raise InputError("minibatch: it has no blocks; give one per layer")
     for block in dict.fromkeys(batch.blocks):
@@ -78,8 +80,7 @@ def checked(batch: Minibatch, graph: Graph) -> Minibatch:
 
 def check_block(block: Block, graph: Graph) -> None:
     positions(block.sources, range(graph.n_vertices))
-    if len(distinct(block.sources)) < block.n_sources:
-        raise InputError("minibatch: it lists a vertex twice; sample with disjoint=False")
+    refuse_repeats(graph, block.sources, "vertex", "give each seed once, and set disjoint=False")
     edges = two_rows((block.edge_src, block.edge_dst))
     src, dst = look_up(edges, block.sources, block.destinations)
     if block.n_edges and not (known := graph.in_edges[dst, src]).all():
@@ -88,6 +89,12 @@ def check_block(block: Block, graph: Graph) -> None:
             f"minibatch: {graph.name} has no edge {u} -> {v}; sample from the same graph, "
             "or set graph.undirected = true if the edges were made two-way first"
         )
+
+
+def refuse_repeats(graph: Graph, vertices: np.ndarray, what: str, fix: str) -> None:
+    ordered = np.sort(vertices)
+    if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
+        raise InputError(f"minibatch: it lists {what} {_name(graph, repeated[0])} twice; {fix}")
 
 
 def to_array(values: Any) -> np.ndarray:

@@ -16,6 +16,7 @@ from nocsim.gnn.sampling.external.blocks import (
     nested,
     on_every_layer,
     positions,
+    refuse_repeats,
     subgraph_block,
     to_array,
     trained_among,
@@ -27,6 +28,7 @@ from nocsim.graphs import Graph
 
 
 def from_pyg(batch: Any, graph: Graph, workload: Workload) -> Minibatch:
+    """Read one item of a PyG loader, which is a subgraph with its vertices' ids in `n_id`."""
     if getattr(batch, "n_id", None) is None:
         raise InputError(
             "minibatch: the PyG batch has no n_id; set data.n_id = torch.arange(data.num_nodes) "
@@ -34,6 +36,8 @@ def from_pyg(batch: Any, graph: Graph, workload: Workload) -> Minibatch:
         )
     vertices = vertex_numbers(graph, batch.n_id)
     block, seeds = subgraph_block(vertices, _pyg_edges(batch)), _pyg_seeds(batch, vertices)
+    if seeds is not None:
+        refuse_repeats(graph, seeds, "seed", "give the loader each of its input nodes once")
     check_block(block, graph)
     targets = trained_among(graph, vertices) if seeds is None else seeds
     trimmed = _trimmed(graph, block, targets, workload.n_layers)
@@ -59,10 +63,12 @@ def _pyg_seeds(batch: Any, vertices: np.ndarray) -> np.ndarray | None:
     """Return the vertices that a neighbour loader started from, if one made the batch."""
     if hasattr(batch, "root_n_id"):
         return np.asarray(vertices[positions(to_array(batch.root_n_id), vertices)])
+    # Only a loader of nodes sets batch_size. Its data may have an edge_label_index all the same.
+    if (n_seeds := getattr(batch, "batch_size", None)) is not None:
+        return vertices[: int(n_seeds)]
     if hasattr(batch, "input_id") and hasattr(batch, "edge_label_index"):
         return distinct(vertices[positions(to_array(batch.edge_label_index), vertices)])
-    n_seeds = getattr(batch, "batch_size", None)
-    return None if n_seeds is None else vertices[: int(n_seeds)]
+    return None
 
 
 def _trimmed(graph: Graph, block: Block, targets: np.ndarray, n_layers: int) -> Minibatch:
