@@ -53,6 +53,7 @@ def command(out: str | None, formats: str | None, as_json: bool, **choices: Any)
 
 def _print(explanation: "Explanation") -> None:
     from nocsim.study.notes import notes_on
+    from nocsim.study.words import counted
 
     run = explanation.run
     _print_critical_path(run)
@@ -63,11 +64,12 @@ def _print(explanation: "Explanation") -> None:
         rows.append(
             [each.change, round(each.step_cycles), speedup, each.run.period_cycles, settings]
         )
+    batches = counted(len(run.batches), "batch", "batches")
     headers = ["what if", "step", "speed-up", "period", "--set"]
     if run.period_cycles is None:
         for row in [headers, *rows]:
             del row[3]
-    print_table(headers, rows, f"\nSimulated cycles, as means over {len(run.batches)} batches")
+    print_table(headers, rows, f"\nSimulated cycles, as means over {batches}")
     click.echo()
     print_paragraph(explanation.in_words())
     for change, reason in explanation.not_tried.items():

@@ -126,11 +126,9 @@ def _cells(comparison: "Comparison", scenario: "Scenario", entry: "Entry") -> li
     """Return a row of the table as pairs of heading and value."""
     row, name = entry.figures, entry.run.mapper
     name = name if len(name) <= _NAME_COLUMNS else f"...{name[3 - _NAME_COLUMNS :]}"
-    cells = [
-        ("mapper", name + "*" * entry.run.idealised),
-        *scenario.varied.items(),
-        ("step", round(row["step_cycles"])),
-    ]
+    cells: list[tuple[str, Any]] = [("mapper", name + "*" * entry.run.idealised)]
+    cells += [(key.replace(".", ".\n", 1), value) for key, value in scenario.varied.items()]
+    cells.append(("step", round(row["step_cycles"])))
     if comparison.clocks_differ:
         cells.append(("time", f"{1e6 * row['step_seconds']:,.2f} us"))
     cells.append(("speed-up", times_text(row["step_speedup"])))

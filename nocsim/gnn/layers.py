@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from nocsim.base.errors import InputError
 from nocsim.gnn.minibatch import Block
 from nocsim.gnn.workload import CustomLayer, ModelSpec, PassFlops, Workload
-from nocsim.graphs import Graph
-from nocsim.graphs.spec import DEFAULT_CLASSES, DEFAULT_FEATURES
+from nocsim.graphs import Graph, widths_under
 
 LOSS_FLOPS_PER_CLASS = 5  # Softmax with cross-entropy, and its gradient.
 
@@ -62,8 +61,8 @@ class LayerCost:
 def layer_costs(graph: Graph, workload: Workload) -> tuple[LayerCost, ...]:
     """Return the costs of each layer, input layer first."""
     model, n_layers = workload.model, workload.n_layers
-    width = workload.graph.features or graph.features or DEFAULT_FEATURES
-    classes = workload.graph.classes or graph.classes or DEFAULT_CLASSES
+    widths = widths_under(graph, workload.graph)
+    width, classes = widths["features"], widths["classes"]
     layers = []
     for index in range(n_layers):
         hidden = model.hidden[min(index, len(model.hidden) - 1)]

@@ -5,6 +5,7 @@ from nocsim.graphs.graph import Graph
 from nocsim.graphs.load import input_files as input_files
 from nocsim.graphs.load import load_graph
 from nocsim.graphs.load import split_widths as split_widths
+from nocsim.graphs.load import widths_under as widths_under
 from nocsim.graphs.spec import GraphSpec
 
 __all__ = ["Graph", "GraphSpec", "load_graph"]

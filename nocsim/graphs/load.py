@@ -48,7 +48,7 @@ def load_graph(
         graph = from_object(source)
     if spec.vertices is not None:
         graph = _with_isolated(graph, spec.vertices)
-    changes = _widths(graph, spec)
+    changes = widths_under(graph, spec)
     if spec.undirected and graph.is_directed:
         changes["in_edges"] = graph.undirected
         changes["notes"] = (*graph.notes, "reverse edges added, as graph.undirected is set")
@@ -81,7 +81,7 @@ def split_widths(text: str) -> tuple[str, dict[str, Any]]:
     return text, widths
 
 
-def _widths(graph: Graph, spec: GraphSpec) -> dict[str, Any]:
+def widths_under(graph: Graph, spec: GraphSpec) -> dict[str, Any]:
     """Return the graph's `features`, `classes` and `assumed_widths` under a spec."""
     widths: dict[str, Any] = {}
     assumed = {}

@@ -1,6 +1,7 @@
 """Speed-ups as a paper shows them: a group of bars for each graph, and their geometric mean."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +12,8 @@ from nocsim.report.style import GREY, INK, bar_style
 from nocsim.report.text import figure_text, shorten
 
 _GROUP_WIDTH = 0.82
-_MEAN = "geometric mean"
+_CHARACTER_INCHES = 0.055
+_MEAN = "geomean"
 
 
 def by_setup(scenarios: Sequence[Scenario]) -> list[list[Scenario]]:
@@ -60,9 +62,11 @@ def draw_grouped_bars(ax: Axes, setup: Sequence[Scenario], column: str) -> None:
     ax.axhline(1, color=INK, linewidth=0.6, linestyle=(0, (3, 2)), zorder=0.9)
     ax.axvline(len(setup) - 0.5, color=GREY, linewidth=0.5)
     names = [figure_text(shorten(scenario.graph_label, 20)) for scenario in setup]
-    ax.set_xticks(range(len(setup) + 1), [*names, _MEAN], rotation=25, ha="right")
-    for tick in ax.get_xticklabels():
-        tick.set_rotation_mode("anchor")
+    # The Axes has no final size before the figure is laid out, so go by its share of the figure.
+    group_inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / (len(setup) + 1)
+    is_crowded = _CHARACTER_INCHES * max(map(len, [*names, _MEAN])) > group_inches
+    slanted: dict[str, Any] = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(setup) + 1), [*names, _MEAN], **slanted if is_crowded else {})
     ax.set(xlim=(-0.55, len(setup) + 0.55), ylim=(0, 1.15 * ax.get_ylim()[1]))
     ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))

@@ -26,9 +26,9 @@ from nocsim.report.style import (
 from nocsim.report.text import figure_lines, si_text, si_unit
 from nocsim.study import Comparison
 from nocsim.study.designs import CLOSE_ENOUGH, COUNTS, design_columns, job_columns, on_pareto_front
-from nocsim.study.notes import listed
 from nocsim.study.tables import group_numbers
 from nocsim.study.traces import as_comparison
+from nocsim.study.words import listed
 
 _COUNT_NAMES = {
     "tiles": "tiles",
@@ -38,6 +38,7 @@ _COUNT_NAMES = {
     "crossbar_points": "crossbar points",
     "buffer_bits": "buffer bits",
 }
+_PER_TILE = ("peak_flops_per_cycle", "tile_memory_bytes")
 _MOST_NUMBERED = 16
 
 
@@ -52,10 +53,12 @@ class Sizing:
 
     @property
     def counts(self) -> list[str]:
-        """The counts of hardware in which the designs differ."""
-        return [
-            name for name in COUNTS if name in self.designs and self.designs[name].nunique() > 1
-        ]
+        """The counts of hardware in which the designs differ, other than by their tiles alone."""
+        counts = self.designs.filter(COUNTS).astype(float)
+        for name in counts.filter(_PER_TILE):
+            if np.allclose(counts[name] / counts["tiles"], (counts[name] / counts["tiles"]).mean()):
+                del counts[name]
+        return [name for name in counts if counts[name].nunique() > 1]
 
     def numbers(self) -> pd.DataFrame:
         return self.designs.drop(columns=["label", "run"])
@@ -187,7 +190,7 @@ def _number_points(ax: Axes, designs: pd.DataFrame, count: str, scale: float) ->
     labels: list[tuple[np.ndarray, tuple[float, float], list[str]]] = []
     for number, point in enumerate(zip(designs[count], designs["seconds"] / scale, strict=True), 1):
         at = (ax.transScale + ax.transLimits).transform(point)
-        near = next((each for each in labels if (abs(each[0] - at) < (0.1, 0.07)).all()), None)
+        near = next((each for each in labels if (abs(each[0] - at) < (0.06, 0.045)).all()), None)
         if near is None:
             labels.append((at, point, [str(number)]))
         else:

@@ -78,6 +78,8 @@ def number_text(value: float) -> str:
 
 def percent_text(share: float) -> str:
     """Format a share, with a decimal place if it is small."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
     return f"{share:.{1 if share < 0.1 else 0}%}" if math.isfinite(share) else "-"
 
 

@@ -80,8 +80,11 @@ def plot_sweep(
     scenarios = choose(scenarios, first.graph, first.wafer)
     with drawing_on(ax, COLUMN_INCHES, 2.5) as ax:
         _draw(ax, series_along(scenarios, setting), setting, measure, TimeUnit.of(scenarios))
-        lines = len(ax.get_legend_handles_labels()[1])
-        ax.legend(frameon=False, ncols=1 if lines > len(entries_by_mapper(scenarios)) else 2)
+        others = {repr(_others(scenario, setting)) for scenario in scenarios}
+        held = assignments(_others(first, setting)) if len(others) == 1 else []
+        title = ", ".join([f"{first.graph_label} on {first.wafer_label}", *held])
+        ax.set_title(figure_lines(title, 50), loc="left", pad=3, fontsize="small")
+        ax.legend(frameon=False, ncols=2 if len(others) == 1 else 1)
         return ax
 
 
@@ -104,13 +107,16 @@ def sweep_figure(series: Sequence[Series], setting: str) -> Figure:
     for block, measure in enumerate(measures):
         for index, each in enumerate(series):
             ax = figure.add_subplot(rows, columns, block * per_measure + index + 1)
-            _draw(ax, [each], setting, measure, unit, title_characters=110 // columns)
+            _draw(ax, [each], setting, measure, unit)
+            held = ", ".join([each[0].wafer_label, *assignments(_others(each[0], setting))])
+            ax.set_title(figure_lines(held, 104 // columns), loc="left", pad=3, fontsize="small")
             if index % columns:
                 ax.set_ylabel("")
         panels = figure.axes[-len(series) :]
         top = max(ax.get_ylim()[1] for ax in panels)
         for ax in panels:
             ax.set_ylim(0, top)
+    figure.supxlabel(figure_text(series[0][0].graph_label))
     legend_above(figure)
     return figure
 
@@ -131,7 +137,6 @@ def _draw(
     setting: str,
     measure: str,
     unit: TimeUnit,
-    title_characters: int = 50,
 ) -> None:
     """Draw a line for each mapper in each series. Several series differ in dashes and markers."""
     values = {repr(s.varied[setting]): s.varied[setting] for each in series for s in each}
@@ -154,11 +159,6 @@ def _draw(
         ax.yaxis.set_major_formatter(unit.formatter() if is_time else EngFormatter(sep=""))
     ax.grid(True, axis="y")
     ax.set(xlabel=figure_text(setting), ylabel=_MEASURES[measure].replace("cycles", unit.name))
-    first = series[0][0]
-    held = assignments(_others(first, setting)) if len(series) == 1 else []
-    titles = [f"{first.graph_label} on {first.wafer_label}", ", ".join(held)]
-    title = "\n".join(figure_lines(text, title_characters) for text in titles if text)
-    ax.set_title(title, loc="left", pad=3, fontsize="small")
 
 
 def _points(series: Series, entries: Sequence[Entry], measure: str, unit: TimeUnit) -> np.ndarray:

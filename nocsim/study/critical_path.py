@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nocsim.study.detail import Detail
+from nocsim.study.words import listed
 
 STEP_PARTS = ("forward", "loss", "backward", "all-reduce", "update", "other")
 ACTIVITIES = ("compute", "tile wait", "source queue", "network")
@@ -79,13 +80,13 @@ class CriticalPath:
         total = sum(self.by_cause.values())
         if not total:
             return f"{subject} takes no time."
-        *most, least = [
+        shares = [
             f"{cycles / total:.0%} {_CAUSE_WORDS[cause]}"
             for cause, cycles in Counter(self.by_cause).most_common()
-            if cycles
+            if cycles > total / 200  # Less would round to 0%.
         ]
-        shares = f"{', '.join(most)} and {least}" if most else least
-        words = f"{subject} is limited by {self.limited_by}: its critical path spends {shares}."
+        spent = f"its critical path spends {listed(shares)}"
+        words = f"{subject} is limited by {self.limited_by}: {spent}."
         ((part, cycles),) = Counter(self.by_part).most_common(1)
         if part == "other":
             return words

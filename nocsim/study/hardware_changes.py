@@ -43,10 +43,15 @@ def _doubled_rate(wafer: Wafer, rate: str) -> Change:
     tile = wafer.spec.tile
     sections = {"tile": tile} | {f"tile.classes.{name}": own for name, own in tile.classes.items()}
     return {
-        f"{section}.{rate}": 2 * value
+        f"{section}.{rate}": _without_point(2 * value)
         for section, spec in sections.items()
         if (value := getattr(spec, rate)) is not None
     }
+
+
+def _without_point(value: float) -> float:
+    """Return a whole number as an integer, so that it prints as a user would type it."""
+    return int(value) if value == int(value) else value
 
 
 def _shorter_hops(wafer: Wafer) -> Change:

@@ -1,9 +1,11 @@
 """The caveats that go with results wherever they are shown."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from nocsim.graphs import split_widths
 from nocsim.study.runs import Run
+from nocsim.study.words import listed
 
 IDEALISED_NOTE = (
     "Idealised results use the row-column dataflow on plain routers, and are credited with free "
@@ -17,7 +19,7 @@ def notes_on(runs: Sequence[Run], label: Callable[[str], str] = str) -> list[str
     for run in runs:
         if widths := run.assumed_widths:
             graphs_by_widths.setdefault(_widths_in_words(widths), {})[label(run.graph)] = None
-    notes = [_assumed(widths, list(graphs)) for widths, graphs in graphs_by_widths.items()]
+    notes = [_assumed(graphs_by_widths)] if graphs_by_widths else []
     if any(run.idealised for run in runs):
         notes.append(IDEALISED_NOTE)
     if overflowing := dict.fromkeys(run.mapper for run in runs if (run.memory_share or 0) > 1):
@@ -28,20 +30,16 @@ def notes_on(runs: Sequence[Run], label: Callable[[str], str] = str) -> list[str
 
 def assumed_widths_note(graph: str, widths: Mapping[str, int]) -> str:
     """Say which widths were assumed for a graph. The text is empty if none were."""
-    return _assumed(_widths_in_words(widths), [graph]) if widths else ""
-
-
-def listed(names: Sequence[str]) -> str:
-    """Join names as in "a, b and c"."""
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+    return _assumed({_widths_in_words(widths): [graph]}) if widths else ""
 
 
 def _widths_in_words(widths: Mapping[str, Any]) -> str:
     return listed([f"{width:,} {name}" for name, width in widths.items()])
 
 
-def _assumed(widths: str, graphs: Sequence[str]) -> str:
-    return (
-        f"{widths} are assumed for {listed(graphs)}. "
-        "To give a graph its own, write GRAPH,features=N,classes=N."
-    )
+def _assumed(graphs_by_widths: Mapping[str, Iterable[str]]) -> str:
+    sentences = [
+        f"{widths} are assumed for {listed([split_widths(graph)[0] for graph in graphs])}."
+        for widths, graphs in graphs_by_widths.items()
+    ]
+    return " ".join([*sentences, "To give a graph its own, write GRAPH,features=N,classes=N."])

@@ -1,4 +1,4 @@
-"""Files in version 1 of each format, which every later release must open. Never remake them."""
+"""Files in each version of each format, which every later release must open. Never remake them."""
 
 import json
 import shutil
@@ -60,8 +60,23 @@ def test_a_change_to_what_is_stored_raises_the_format_version(kept, cli):
     """Runs are stored field by field, so editing a dataclass is enough to change the format."""
     options = "--graph", "graph.txt", "--wafer", "mesh:2x1", "--mapper", "placement.csv"
     cli("run", *options, "--out", "today", "--formats", "")
-    (version, today), (_, then) = layout_of("today"), layout_of("result")
-    assert version > 1 or today == then
+    version, today = layout_of("today")
+    assert (version, today) == layout_of(FIXTURES.with_name(f"version-{version}") / "result")
+
+
+def test_version_2_gives_the_table_that_it_gave_then(cli, tmp_path):
+    shutil.copytree(FIXTURES.with_name("version-2"), tmp_path, dirs_exist_ok=True)
+    cli("report", "result", "--formats", "")
+    then = pd.read_csv("result.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("result/results.csv")[then.columns], then)
+
+
+def test_version_1_gains_what_can_be_worked_out_and_nothing_else(kept):
+    run = nocsim.load_results("sweep").runs[0]
+    # Each of the two routers has two inputs, with 4 buffers of 8 flits of 256 bits.
+    assert run.hardware["buffer_bits"] == 4 * 4 * 8 * 256
+    assert (run.memory_share, run.period_cycles) == (None, None)
+    assert run.limited_by in ("compute", "the network")
 
 
 def test_the_stored_placements_of_a_sweep_open(kept):

@@ -429,3 +429,23 @@ def test_a_workers_placement_past_a_tiles_memory_is_warned_of(tmp_path, client):
 
     assert swept.done == 2
     assert sum("does not fit" in str(each.message) for each in caught) == 1
+
+
+def test_a_stored_placement_gets_its_feature_cache_back(study):
+    cached = {"training": {"feature_cache_mib": "auto"}}
+    keys = {"graphs": GRAPH, "wafers": WAFER, "mappers": "chunk-v", **cached}
+    for vcs in 4, 2:
+        settings = SETTINGS | {"router.vcs": vcs}
+        (swept,) = nocsim.sweep(keys, study.store, scheduler=study.client, settings=settings).runs
+    assert len(list(study.store.glob("placements/*.npz"))) == 1
+    alone = nocsim.run(GRAPH, WAFER, "chunk-v", settings=settings | cached)
+    assert simulated(swept) == simulated(alone)
+    assert swept.memory_by_part == alone.memory_by_part and swept.memory_by_part["copies"] > 0
+
+
+def test_each_graph_of_a_sweep_has_its_own_widths(study):
+    write_ring(study.folder / "ring.txt", 20)
+    swept = study.sweep(graphs=["ring.txt,features=3", "ring.txt,features=9,classes=2"])
+    assert swept.table[["features", "classes"]].values.tolist() == [[3, 16], [9, 2]]
+    write_ring(study.folder / "ring.txt", 30)
+    assert counts(study.sweep()) == (2, 0, 0)
