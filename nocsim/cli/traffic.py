@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from nocsim.cli import options
 from nocsim.cli.output import keeping_stdout_clear, print_json, print_table
@@ -57,9 +58,14 @@ def _parse_loads(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> list
 @options.jobs_option
 @options.json_option
 def command(out: Path | None, as_json: bool, **arguments: Any) -> None:
-    """Measure latency against offered load, under synthetic traffic."""
+    """Measure latency against offered load, under synthetic traffic.
+
+    If the wafer is a BookSim configuration, it gives the pattern and the load unless you do.
+    """
     from nocsim.engine import sweep_load
 
+    if click.get_current_context().get_parameter_source("pattern") == ParameterSource.DEFAULT:
+        del arguments["pattern"]
     if out:
         _check_out(out)
     with keeping_stdout_clear():

@@ -94,9 +94,12 @@ def _warn_of_stale_name(short_form: str, built: TopologySpec) -> None:
 
 def _make_topology(spec: TopologySpec, source: Any, name: str) -> Topology:
     if spec.file:
-        from nocsim.wafer.topologies.files import read_topology_file  # It imports NetworkX.
+        # These import NetworkX.
+        from nocsim.wafer.topologies.anynet import with_booksims_ports
+        from nocsim.wafer.topologies.files import read_topology_file
 
-        return read_topology_file(Path(spec.file), spec.directed)
+        topology = read_topology_file(Path(spec.file), spec.directed)
+        return with_booksims_ports(topology) if spec.kind == "anynet" else topology
     if spec.function:
         return graph_topology(call_topology_function(spec.function, spec.arguments or {}), name)
     if spec.kind != "networkx":

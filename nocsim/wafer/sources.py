@@ -10,6 +10,7 @@ from nocsim.base.plugins import split_reference
 from nocsim.base.presets import preset_files
 from nocsim.base.settings import parse_setting
 from nocsim.io import read_toml
+from nocsim.wafer.booksim import read_configuration, wafer_sections
 from nocsim.wafer.spec import TOPOLOGY_KEYS
 
 SHORT_FORMS = tuple(kind for kind, keys in TOPOLOGY_KEYS.items() if "size" in keys)
@@ -24,6 +25,8 @@ def read_source(source: str | Path) -> dict[str, Any]:
     path = _source_file(source)
     if path is not None and path.suffix.lower() == ".toml":
         return _read_wafer_file(path)
+    if configuration := read_configuration(path):
+        return wafer_sections(configuration)
     if path is not None:
         return {"topology": {"file": text}}
     if split_reference(text):

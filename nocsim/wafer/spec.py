@@ -24,10 +24,13 @@ TOPOLOGY_KEYS = {
     "round": ("size",),
     "chiplets": ("size", "chiplet"),
     "file": ("file", "directed"),
+    "anynet": ("file",),
     "function": ("function", "arguments"),
     "networkx": (),
 }
-ROUTINGS = ("auto", "dimension-order", "xy", "yx", "o1turn", "adaptive", "balanced")
+ROUTINGS = (
+    "auto", "dimension-order", "xy", "yx", "o1turn", "adaptive", "balanced", "least-latency",
+)  # fmt: skip
 # What BookSim calls them.
 ROUTING_ALIASES = {"dor": "dimension-order", "dim-order": "dimension-order"}
 

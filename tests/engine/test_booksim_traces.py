@@ -1,7 +1,7 @@
 """Both engines against BookSim 2, packet by packet.
 
-A case in `booksim/` is three files: BookSim's configuration, the same network as a nocsim wafer,
-and the packets that `analysis/record_booksim.py` recorded from the configuration.
+A case in `booksim/` is a BookSim configuration, which is also the wafer, and the packets that
+`analysis/record_booksim.py` recorded from it.
 """
 
 from pathlib import Path
@@ -21,7 +21,7 @@ LARGER_CASES = [
     "torus5", "torus8_tornado", "torus5_slow_links", "mesh4_credit_delay", "mesh4_lookahead",
 ]  # fmt: skip
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*credit round trip")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(credit round trip|sampling or printing)")
 
 
 def check_against_booksim(path, wafer, engine):
@@ -38,7 +38,7 @@ def check_against_booksim(path, wafer, engine):
 
 @pytest.mark.parametrize("case", RECORDED_CASES)
 def test_every_recorded_packet_has_booksims_cycles(case, engine):
-    wafer = build_wafer(RECORDED / f"{case}.toml")
+    wafer = build_wafer(RECORDED / f"{case}.cfg")
     assert check_against_booksim(RECORDED / f"{case}.csv", wafer, engine) > 200
 
 
@@ -46,7 +46,7 @@ def test_every_recorded_packet_has_booksims_cycles(case, engine):
     "change", [{"router.vcs": 3}, {"router.buffer_flits": 7}, {"router.credit_cycles": 1}]
 )
 def test_a_slightly_different_router_does_not_match(change):
-    wafer = build_wafer(RECORDED / "mesh_overloaded.toml", change)
+    wafer = build_wafer(RECORDED / "mesh_overloaded.cfg", change)
     with pytest.raises(AssertionError, match="Mismatched elements"):
         check_against_booksim(RECORDED / "mesh_overloaded.csv", wafer, "compiled")
 

@@ -21,6 +21,7 @@ from nocsim.trace.synthetic import (
     Pattern,
     TrafficSettings,
     TrafficSpec,
+    booksim,
     matrix_pattern,
     named_pattern,
     names_a_file,
@@ -28,12 +29,20 @@ from nocsim.trace.synthetic import (
     read_matrix,
 )
 from nocsim.wafer import Wafer, WaferSpec, build_wafer
+from nocsim.wafer.booksim import read_configuration
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_CYCLES = 10_000
 MAX_CYCLES = 10**12
+
+
+class _Default(str):
+    """A text that can be told from an equal one that the caller gave."""
+
+
+DEFAULT_PATTERN = _Default("uniform")
 
 _SATURATION_TOLERANCE = 0.02
 _LEAST_LOAD = 1e-12
@@ -64,7 +73,7 @@ class LoadCurve:
 def sweep_load(
     wafer: Any = "mesh:8x8",
     loads: Iterable[float] | float | None = None,
-    pattern: Any = "uniform",
+    pattern: Any = DEFAULT_PATTERN,
     *,
     cycles: int = DEFAULT_CYCLES,
     find_saturation: bool = False,
@@ -76,21 +85,31 @@ def sweep_load(
     """Measure latency at each load, in flits per tile per cycle, for `cycles` after a warm-up.
 
     `pattern` is a name, a matrix of weights by [src, dst], or a file that holds one. Without
-    `loads`, the saturation load is searched for and the points lead up to it.
+    `loads`, the saturation load is searched for and the points lead up to it. If `wafer` is a
+    BookSim configuration file, the load and the pattern that are not given come from it.
     """
     if not isinstance(cycles, numbers.Integral) or not 1 <= cycles <= MAX_CYCLES:
         raise InputError(f"cycles must be a whole number from 1 to {MAX_CYCLES:,}, not {cycles!r}")
     for_wafer, for_traffic = split_settings(settings, WaferSpec, TrafficSettings)
-    spec = parse_spec(TrafficSettings, {}, "settings", for_traffic).traffic
     built = build_wafer(wafer, for_wafer, seed=seed)
+    config, traffic_keys = read_configuration(wafer), {}
+    if config:
+        traffic_keys = booksim.configured_bursts(config)
+        if "router.packet_flits" not in for_wafer:
+            booksim.check_one_packet_size(config)
+        if pattern is DEFAULT_PATTERN:
+            pattern, pattern_keys = booksim.configured_pattern(config)
+            traffic_keys |= pattern_keys
+    origin = built.name if config else "settings"
+    spec = parse_spec(TrafficSettings, {"traffic": traffic_keys}, origin, for_traffic).traffic
     flows = _make_pattern(pattern, built, spec, seed)
     router = built.router
-    for key in "multicast", "reduce":
-        if getattr(router, key):
-            warn(f"router.{key} has no effect here, since synthetic traffic has no groups")
+    _warn_of_unused_settings(built, spec, flows)
     highest_load = min(
         float(built.spec.tile.ports), router.packet_flits * spec.duty / flows.weights.max()
     )
+    if config and loads is None:
+        loads = booksim.configured_load(config, router.packet_flits, highest_load)
     wanted = [] if loads is None else _check_loads(loads, highest_load)
 
     def measure(load: float) -> LoadPoint:
@@ -125,12 +144,21 @@ def _make_pattern(pattern: Any, wafer: Wafer, spec: TrafficSpec, seed: int) -> P
         return matrix_pattern("matrix", pattern, alive)
     if isinstance(pattern, Path) or names_a_file(pattern):
         return matrix_pattern(str(pattern), read_matrix(pattern, wafer.n_tiles), alive)
-    name = pattern_name(pattern)
+    name = pattern_name(str(pattern))
     if name == "hotspot" and wafer.grid is None and not spec.hotspots:
         middle = wafer.live_tiles[wafer.hops.sum(axis=0)[wafer.live_tiles].argmin()]
         spec = spec.model_copy(update={"hotspots": (int(middle),)})
     shape = wafer.grid.shape if wafer.grid else (wafer.n_tiles,)
     return named_pattern(name, shape, alive, spec, rng_for(seed, "pattern"))
+
+
+def _warn_of_unused_settings(wafer: Wafer, spec: TrafficSpec, flows: Pattern) -> None:
+    for key in "multicast", "reduce":
+        if getattr(wafer.router, key):
+            warn(f"router.{key} has no effect here, since synthetic traffic has no groups")
+    for key in "hotspots", "hotspot_share":
+        if key in spec.model_fields_set and flows.name != "hotspot":
+            warn(f"traffic.{key} has no effect on the pattern {flows.name}; choose hotspot")
 
 
 def _warn_of_short_warm_up(points: Iterable[LoadPoint], cycles: int) -> None:

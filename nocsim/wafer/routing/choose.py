@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nocsim.base.errors import warn
 from nocsim.base.plugins import load_function, split_reference
 from nocsim.wafer.hardware import link_lengths
 from nocsim.wafer.network import Network
@@ -13,6 +14,7 @@ from nocsim.wafer.routing.adaptive import adaptive_table
 from nocsim.wafer.routing.balanced import balanced_table
 from nocsim.wafer.routing.dimension_order import dimension_order_table
 from nocsim.wafer.routing.function import RoutingFunction, function_table
+from nocsim.wafer.routing.least_latency import least_latency_table
 from nocsim.wafer.routing.links import is_two_way
 from nocsim.wafer.routing.proof import prove
 from nocsim.wafer.routing.rules import RoutingError
@@ -37,6 +39,16 @@ def proved_routes(
         table = compile_routing(name, network, lattice, router, function)
         return ProvedRoutes(name, table, prove(network, table, router.vcs))
 
+    if router.routing == "least-latency":
+        with suppress(RoutingError):
+            table = least_latency_table(network, router.vcs, in_classes=False)
+            return ProvedRoutes(router.routing, table, prove(network, table, router.vcs))
+        routes = proved(router.routing)
+        warn(
+            "least-latency routes could deadlock on this network if every packet used every VC, "
+            "as in BookSim; nocsim keeps the routes but splits the VCs, so it may saturate earlier"
+        )
+        return routes
     if router.routing != "auto":
         return proved(router.routing)
     if lattice is not None and _rows_are_alike(network, lattice):
@@ -68,6 +80,8 @@ def compile_routing(
         return function_table(network, router.vcs, function)
     if name == "balanced":
         return balanced_table(network, link_lengths(network, router), router.vcs)
+    if name == "least-latency":
+        return least_latency_table(network, router.vcs, in_classes=True)
     if name == "adaptive":
         return _adaptive(network, lattice, router)
     if lattice is None:

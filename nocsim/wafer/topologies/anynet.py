@@ -12,7 +12,7 @@ from nocsim.base.errors import InputError
 from nocsim.io import Text
 from nocsim.wafer.timing import TILE_LATENCY_CYCLES
 from nocsim.wafer.topologies.graphs import checked_link, graph_topology
-from nocsim.wafer.topology import Topology
+from nocsim.wafer.topology import Topology, rank_within
 
 _EXAMPLE = "router 0 node 0 router 1 5"
 
@@ -60,6 +60,17 @@ def read_anynet(text: Text) -> Topology:
         tile_router=tile_router,
         tile_port=topology.tile_port[place],
         tile_values={**topology.tile_values, "latency_cycles": np.array(latency, np.int64)},
+    )
+
+
+def with_booksims_ports(topology: Topology) -> Topology:
+    """Number each router's ports as BookSim does, tiles first. Arbiters start at port 0."""
+    n_tiles_at = np.bincount(topology.tile_router, minlength=topology.n_routers)
+    return replace(
+        topology,
+        tile_port=rank_within(topology.tile_router, topology.tile_router),
+        link_src_port=topology.link_src_port + n_tiles_at[topology.link_src],
+        link_dst_port=topology.link_dst_port + n_tiles_at[topology.link_dst],
     )
 
 
