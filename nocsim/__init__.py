@@ -18,7 +18,18 @@ from nocsim.base.errors import (
 from nocsim.base.version import __version__
 
 if TYPE_CHECKING:
-    from nocsim import engine, gnn, graphs, mapping, platforms, report, study, trace, wafer  # noqa: F401
+    from nocsim import (  # noqa: F401
+        collectives,
+        engine,
+        gnn,
+        graphs,
+        mapping,
+        platforms,
+        report,
+        study,
+        trace,
+        wafer,
+    )
     from nocsim.engine import bound, simulate, sweep_load
     from nocsim.graphs import load_graph
     from nocsim.platforms import Exploration, PlatformComparison, calibrate, explore
@@ -79,7 +90,8 @@ _HOME = {
     ),
 }
 _SUBPACKAGES = (
-    "engine", "gnn", "graphs", "mapping", "platforms", "report", "study", "trace", "wafer",
+    "collectives", "engine", "gnn", "graphs", "mapping", "platforms", "report", "study", "trace",
+    "wafer",
 )  # fmt: skip
 
 

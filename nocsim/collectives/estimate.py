@@ -14,26 +14,28 @@ _TASK_CYCLES = 1  # The shortest task that adds anything.
 
 class Estimate(NamedTuple):
     cycles: float
+    """The time if each step waited for its latency and then for its busiest link or port."""
+    hopeful_cycles: float
+    """The time if, within each round, the latencies and the loads hid each other."""
     flit_hops: float
     """The flits times the routers that they cross, which is what a simulation's time grows with."""
 
 
 def estimate_schedule(job: CollectiveJob, schedule: Schedule) -> Estimate:
-    """Add the busiest link or port of each step to the longest chain of latencies."""
-    wafer, cycles, flit_hops = job.wafer, 0.0, 0.0
+    """Estimate from the busiest link or port of each step, and the longest chain of latencies."""
+    wafer, cycles, hopeful_cycles, flit_hops = job.wafer, 0.0, 0.0, 0.0
     for transfers in schedule.rounds:
         messages = _merge_rows(transfers, wafer)
-        cycles += _latency_cycles(messages, wafer)
+        latency_cycles, load_cycles = _latency_cycles(messages, wafer), 0.0
         for rows in messages.by_step():
             links, sent, received = _flits_carried(messages.take(rows), wafer)
             busiest_link = (links * wafer.network.link_cycles_per_flit).max(initial=0)
-            cycles += max(busiest_link, _port_cycles(sent, received, wafer))
+            busiest_port = max(sent.max(), received.max()) / wafer.spec.tile.ports
+            load_cycles += max(busiest_link, busiest_port)
             flit_hops += links.sum() + received.sum()
-    return Estimate(float(cycles), float(flit_hops))
-
-
-def _port_cycles(sent: np.ndarray, received: np.ndarray, wafer: Wafer) -> float:
-    return float(max(sent.max(), received.max()) / wafer.spec.tile.ports)
+        cycles += latency_cycles + load_cycles
+        hopeful_cycles += max(latency_cycles, load_cycles)
+    return Estimate(cycles, hopeful_cycles, flit_hops)
 
 
 def _flits_carried(step: Transfers, wafer: Wafer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -68,6 +70,10 @@ def _latency_cycles(messages: Transfers, wafer: Wafer) -> float:
     hop_cycles = wafer.timing.hop_cycles(wafer.network.link_latency_cycles)
     latency = wafer.route_costs_between(messages.src, messages.dst, hop_cycles)
     latency += wafer.timing.end_cycles + _TASK_CYCLES
+    # A sum may meet others at every hop, and each time it leaves the router and enters it again.
+    sums = messages.adds & (messages.router_groups(wafer.router) >= 0)
+    merges = wafer.hops_between(messages.src[sums], messages.dst[sums])
+    latency[sums] += merges * wafer.timing.end_cycles
     ready = np.zeros((wafer.n_tiles, int(messages.stream.max(initial=0)) + 1))
     for rows in messages.by_step():
         src, dst, stream = messages.src[rows], messages.dst[rows], messages.stream[rows]

@@ -1,20 +1,24 @@
 """Timing one collective on its own."""
 
 import numbers
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError, suggest
 from nocsim.base.plugins import Plugin, plugin_name
+from nocsim.collectives.auto import applicable_algorithms
 from nocsim.collectives.job import KINDS, CollectiveJob
 from nocsim.collectives.registry import AUTO, check_algorithm, make_schedule, resolve_auto
 from nocsim.collectives.writer import trace_of
 from nocsim.engine import Result, simulate
 from nocsim.wafer import Wafer, build_wafer
 
-MAX_COLLECTIVE_BYTES = 2**32
+MAX_BUFFER_BYTES = 2**32
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +84,50 @@ def time_collective(
     `tiles` lists those that take part, by default all the live ones. A broadcast starts at the
     first of them.
     """
-    if kind not in KINDS:
-        raise InputError(f"no collective of kind '{kind}'; {suggest(str(kind), KINDS)}")
-    for name, size in {"size_bytes": size_bytes, "value_bytes": value_bytes}.items():
-        if not isinstance(size, numbers.Integral) or not 1 <= int(size) <= MAX_COLLECTIVE_BYTES:
-            raise InputError(
-                f"{name} is {size!r}; give a whole number from 1 to {MAX_COLLECTIVE_BYTES:,}"
-            )
     check_algorithm(algorithm)
-    wafer = build_wafer(wafer)
-    members = wafer.live_tiles if tiles is None else wafer.checked_live_tiles(tiles)
-    job = CollectiveJob(kind, wafer, members, int(size_bytes), int(value_bytes))
+    job = _checked_job(wafer, size_bytes, kind, tiles, value_bytes)
     algorithm = resolve_auto(algorithm, [job])
     trace = trace_of([job], [make_schedule(algorithm, job)])
-    return CollectiveResult(job, plugin_name(algorithm), simulate(trace, wafer, engine))
+    return CollectiveResult(job, plugin_name(algorithm), simulate(trace, job.wafer, engine))
+
+
+def sweep_collective(
+    wafer: Wafer | str,
+    sizes: Iterable[int],
+    kind: str = "all-reduce",
+    algorithms: Iterable[Plugin] | None = None,
+    *,
+    tiles: ArrayLike | None = None,
+    value_bytes: int = 2,
+    engine: str | None = None,
+) -> pd.DataFrame:
+    """Time each algorithm at each of `sizes`, in bytes, and return a row of `summary()` for each.
+
+    By default the algorithms are those that "auto" chooses among.
+    """
+    job = _checked_job(wafer, 1, kind, tiles, value_bytes)
+    if isinstance(algorithms, str) or callable(algorithms):
+        algorithms = [algorithms]
+    rows = []
+    for size, algorithm in product(sizes, algorithms or applicable_algorithms(job)):
+        timed = time_collective(
+            job.wafer, size, kind, algorithm, tiles=tiles, value_bytes=value_bytes, engine=engine
+        )
+        rows.append(timed.summary() | {"algorithm": plugin_name(algorithm)})
+    return pd.DataFrame(rows)
+
+
+def _checked_job(
+    wafer: Wafer | str, size_bytes: int, kind: str, tiles: ArrayLike | None, value_bytes: int
+) -> CollectiveJob:
+    if kind not in KINDS:
+        raise InputError(f"no collective of kind '{kind}'; {suggest(str(kind), KINDS)}")
+    for noun, size in {"buffer": size_bytes, "value": value_bytes}.items():
+        if not isinstance(size, numbers.Integral) or not 1 <= int(size) <= MAX_BUFFER_BYTES:
+            raise InputError(
+                f"a {noun} cannot have {size!r} bytes; give a whole number from 1 to "
+                f"{MAX_BUFFER_BYTES:,}"
+            )
+    wafer = build_wafer(wafer)
+    members = wafer.live_tiles if tiles is None else wafer.checked_live_tiles(tiles)
+    return CollectiveJob(kind, wafer, members, int(size_bytes), int(value_bytes))

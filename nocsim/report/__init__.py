@@ -4,6 +4,7 @@ Names imported as `X as X` are for nocsim's other packages. Only those in `__all
 """
 
 from nocsim.report.breakdown import plot_energy, plot_step_time
+from nocsim.report.collective import plot_collective
 from nocsim.report.folder import check_formats as check_formats
 from nocsim.report.folder import report_files as report_files
 from nocsim.report.folder import write_report as write_report
@@ -27,6 +28,7 @@ from nocsim.report.what_if import plot_what_if
 
 __all__ = [
     "format_table",
+    "plot_collective",
     "plot_design_space",
     "plot_energy",
     "plot_latency",

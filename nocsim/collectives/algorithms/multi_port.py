@@ -4,6 +4,7 @@ On a mesh, one half of the buffer goes along the rows first and the other along 
 On a torus, each of those halves also goes both ways round.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -52,26 +53,27 @@ def _sets_of_paths(job: CollectiveJob) -> list[list[Path]]:
 
 
 def _plan_streams(job: CollectiveJob, paths: list[Path]) -> SumAndSpread:
-    summing, spreading = [], []
-    parts = pairwise(job.cuts(len(paths)).tolist())
-    for stream, (part, (groups, direction)) in enumerate(zip(parts, paths, strict=False)):
-        levels = RingPlanner(job, *part).levels(groups, (direction, direction))
-        rounds = _as_one_stream(levels, stream)
-        summing += rounds[: len(levels)]
-        spreading += rounds[len(levels) :]
-    return SumAndSpread([Transfers.join(summing)], [Transfers.join(spreading)])
+    """Give each path a part of the buffer. Each level is one round, for all the streams.
 
-
-def _as_one_stream(levels: list[Level], stream: int) -> list[Transfers]:
-    """Return the levels' transfers, up and then down, in the successive steps of one stream.
-
-    A stream has one message in flight at each tile. With more, they would take several ports to
-    share one link, while another stream's link stood idle.
+    Otherwise a stream that got ahead would turn onto links that another is still using.
     """
-    rounds = [level.summing() for level in levels] + [level.spreading() for level in levels[::-1]]
-    first_step = 0
-    for index, rows in enumerate(rounds):
-        steps, step = np.unique(rows.step, return_inverse=True)
-        rounds[index] = replace(rows, step=first_step + step, stream=np.full(len(rows), stream))
-        first_step += len(steps)
-    return rounds
+    parts = pairwise(job.cuts(len(paths)).tolist())
+    levels_by_stream = [
+        RingPlanner(job, *part).levels(groups, (direction, direction))
+        for part, (groups, direction) in zip(parts, paths, strict=False)
+    ]
+    levels = list(zip(*levels_by_stream, strict=True))
+    return SumAndSpread(
+        summing=[_side_by_side(map(Level.summing, level)) for level in levels],
+        spreading=[_side_by_side(map(Level.spreading, level)) for level in reversed(levels)],
+        is_pipelined=False,
+    )
+
+
+def _side_by_side(parts: Iterable[Transfers]) -> Transfers:
+    """Join the parts, each as a single stream, so that it has one message in flight at a tile.
+
+    Two messages would take two ports to share one link, while another stream's link stood idle.
+    """
+    streams = [replace(rows, stream=np.full(len(rows), index)) for index, rows in enumerate(parts)]
+    return Transfers.join(streams)

@@ -14,9 +14,7 @@ _MOST_TILE_SLICES = 2**16
 def plan_tree(job: CollectiveJob) -> SumAndSpread:
     """Take few steps, and few hops from any tile to the root. A parent's port moves 3 buffers."""
     parent, depth = _binary_tree(job)
-    cuts = job.cuts(
-        min(job.n_flits // job.wafer.router.packet_flits, most_pipelined_slices(job.n_tiles))
-    )
+    cuts = job.cuts(most_pipelined_slices(job.n_tiles))
     child = np.flatnonzero(depth > 0)[:, None]
     lower, upper, slices = job.tiles[child], job.tiles[parent[child]], np.arange(len(cuts) - 1)
     # A slice passes the root one step after the slice before it.
