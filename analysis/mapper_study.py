@@ -27,25 +27,29 @@ from nocsim.engine import simulate
 from nocsim.gnn import build_step, layer_costs, load_workload, sample_batches, traffic_profile
 from nocsim.graphs import Graph, load_graph
 from nocsim.mapping import MappingProblem, estimate, partition, place
-from nocsim.mapping.mappers.aster import partition_and_assign
+from nocsim.mapping.expected.model import StepModel, model_step
+from nocsim.mapping.expected.sites import Sites
+from nocsim.mapping.mappers.first_placement import first_placement
 from nocsim.mapping.mappers.weighted_graph import weigh_graph
-from nocsim.mapping.refine.draft import Capacity
-from nocsim.mapping.refine.hypergraph import build_hypergraph
 from nocsim.wafer import build_wafer
 
 DOCS = Path(__file__).parent
 
 
+def tile_model(problem: MappingProblem) -> StepModel:
+    sites = Sites.of(problem.wafer, problem.wafer.live_tiles[:, None], problem.profile.weight_bytes)
+    return model_step(problem, sites, "cover")
+
+
 def weighted_parts(problem: MappingProblem) -> np.ndarray:
-    graph = weigh_graph(build_hypergraph(problem), Capacity.of(problem))
+    graph = weigh_graph(tile_model(problem))
     seed = int(problem.rng.integers(2**31))
     n_tiles = problem.wafer.n_tiles
     return partition(graph.edges, n_tiles, vertex_weights=graph.vertices, imbalance=0.05, seed=seed)
 
 
 def assigned_parts(problem: MappingProblem) -> np.ndarray:
-    hypergraph, capacity = build_hypergraph(problem), Capacity.of(problem)
-    return partition_and_assign(problem, hypergraph, capacity, weigh_graph(hypergraph, capacity))
+    return first_placement(problem, tile_model(problem))
 
 
 @functools.lru_cache(1)

@@ -1,4 +1,4 @@
-"""Operations on runs of integers that NumPy lacks, or does slowly."""
+"""Operations on arrays that NumPy lacks, or does slowly."""
 
 import numpy as np
 
@@ -25,3 +25,11 @@ def distinct(keys: np.ndarray) -> np.ndarray:
 def pair_keys(major: np.ndarray, minor: np.ndarray, n_minor: int) -> np.ndarray:
     """Return one sortable int64 per pair; `np.divmod(keys, n_minor)` gives the pairs back."""
     return major.astype(np.int64) * n_minor + minor
+
+
+def transposed(matrix: np.ndarray) -> np.ndarray:
+    """Return a copy of a matrix's transpose. Copying in strips is faster than all at once."""
+    result = np.empty(matrix.shape[::-1], matrix.dtype)
+    for first in range(0, len(matrix), 16):
+        result[:, first : first + 16] = matrix[first : first + 16].T
+    return result

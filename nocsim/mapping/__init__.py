@@ -5,6 +5,7 @@ from nocsim.mapping.estimates import Estimate, estimate
 from nocsim.mapping.problem import MappingProblem
 from nocsim.mapping.registry import DEFAULT_MAPPERS, MAPPERS
 from nocsim.mapping.run_mapper import place
+from nocsim.mapping.sharing import SharedWork
 from nocsim.qap import QapSolution, read_qaplib, solve_qap
 
 # isort: split
@@ -19,6 +20,7 @@ __all__ = [
     "Estimate",
     "MappingProblem",
     "QapSolution",
+    "SharedWork",
     "estimate",
     "partition",
     "place",

@@ -9,6 +9,7 @@ from nocsim.base.errors import InputError
 from nocsim.gnn import Step, build_step, layer_costs, load_workload
 from nocsim.mapping.problem import MappingProblem
 from nocsim.mapping.run_mapper import as_placement
+from nocsim.trace.tables import NO_GROUP, Messages
 from nocsim.wafer import Wafer
 
 
@@ -26,7 +27,7 @@ class Estimate:
     busiest_link: tuple[int, int] | None
     """The routers at its start and its end, or None if no link carries anything."""
     port_cycles: float
-    """The most flits that any tile sends, or receives."""
+    """How long the busiest tile's ports need to send its flits, or to receive them."""
     busiest_port: tuple[int, str] | None
     """The tile, and "injection" or "ejection"."""
     compute_cycles: float
@@ -54,9 +55,8 @@ def estimate(placement: Any, problem: MappingProblem) -> Estimate:
     one_step = load_workload(problem.workload, {"training.steps": 1})
     steps = (build_step(batch, placement, wafer, layers, one_step) for batch in batches)
     counts = zip(*(_count(step, wafer) for step in steps), strict=True)
-    byte_hops, size, flits, work = (np.mean(amounts, axis=0) for amounts in counts)
-    links = wafer.link_loads(flits) * network.link_cycles_per_flit
-    ports = np.array([flits.sum(axis=1), flits.sum(axis=0)])
+    byte_hops, size, links, ports, work = (np.mean(amounts, axis=0) for amounts in counts)
+    links, ports = links * network.link_cycles_per_flit, ports / wafer.spec.tile.ports
     side, port_tile = divmod(int(ports.argmax()), wafer.n_tiles)
     link = links.argmax() if links.any() else None
     memory = problem.memory(placement)
@@ -77,13 +77,28 @@ def estimate(placement: Any, problem: MappingProblem) -> Estimate:
 
 
 def _count(step: Step, wafer: Wafer) -> tuple[Any, ...]:
-    """Return a step's byte-hops, its bytes and flits between tiles, and each tile's cycles."""
+    """Return a step's byte-hops, bytes between tiles, flits on links and ports, and work."""
     n, messages = wafer.n_tiles, step.exchange_trace.messages
-    pairs = messages.src * n + messages.dst
-    flits = -(-messages.bytes // wafer.router.flit_bytes)
-    return (
-        step.byte_hops,
-        np.bincount(pairs, messages.bytes, n * n).reshape(n, n),
-        np.bincount(pairs, flits, n * n).reshape(n, n),
-        step.compute_cycles,
-    )
+    size = np.bincount(messages.src * n + messages.dst, messages.bytes, n * n).reshape(n, n)
+    return step.byte_hops, size, *_flits_on_links_and_ports(messages, wafer), step.compute_cycles
+
+
+def _flits_on_links_and_ports(messages: Messages, wafer: Wafer) -> tuple[np.ndarray, np.ndarray]:
+    """Return the flits by link, and by [injection or ejection, tile].
+
+    A multicast is injected once, a sum is ejected once, and each crosses a link of its tree once.
+    """
+    src, dst, flits = messages.src, messages.dst, -(-messages.bytes // wafer.router.flit_bytes)
+    is_plain = (messages.multicast == NO_GROUP) & (messages.sum == NO_GROUP)
+    links, ports = wafer.link_loads_between(src, dst, flits * is_plain), []
+    for group, links_of, root in (
+        (messages.multicast, wafer.multicast_links, src),
+        (messages.sum, wafer.sum_links, dst),
+    ):
+        rows, at_root = np.flatnonzero(group != NO_GROUP), flits * (group == NO_GROUP)
+        if len(rows):
+            _, first, tree = np.unique(group[rows], return_index=True, return_inverse=True)
+            at_root[rows[first]] = flits[rows[first]]
+            links += flits[rows[first]] @ links_of(tree, src[rows], dst[rows])
+        ports.append(np.bincount(root, at_root, wafer.n_tiles))
+    return links, np.array(ports)

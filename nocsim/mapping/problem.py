@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from copy import deepcopy
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +25,7 @@ from nocsim.gnn.sampling.external import as_minibatches
 from nocsim.gnn.strategy.cache import fill_cache
 from nocsim.gnn.strategy.groups import working_wafer
 from nocsim.graphs import Graph, load_graph
+from nocsim.mapping.sharing import SharedWork
 from nocsim.wafer import Wafer, build_wafer
 
 _PROFILING_BATCHES = 3
@@ -42,9 +43,10 @@ class MappingProblem:
     dataflow: Plugin
     """The dataflow that will be used, unless the mapper returns a `Placement` with its own."""
     rng: np.random.Generator
-    _seed: int = field(default=0, repr=False)
+    seed: int = field(default=0, repr=False)
     _profile: ProfileSource = field(default=None, repr=False)
     _profile_batches: Iterable[Any] | None = field(default=None, repr=False)
+    shared: SharedWork = field(default_factory=SharedWork, repr=False)
 
     @classmethod
     def of(
@@ -57,6 +59,7 @@ class MappingProblem:
         seed: int = 0,
         profile: ProfileSource = None,
         profile_batches: Iterable[Any] | None = None,
+        shared: SharedWork | None = None,
     ) -> "MappingProblem":
         """Build a problem from objects or names. `training.dataflow` overrides `dataflow`."""
         if not isinstance(workload, Workload):
@@ -66,13 +69,23 @@ class MappingProblem:
         wafer = working_wafer(build_wafer(wafer, seed=seed), workload)
         dataflow = Placement(np.zeros(0), workload.training.dataflow or dataflow).dataflow
         rng = rng_for(seed, "mapper")
-        return cls(graph, wafer, workload, dataflow, rng, seed, profile, profile_batches)
+        return cls(
+            graph,
+            wafer,
+            workload,
+            dataflow,
+            rng,
+            seed,
+            profile,
+            profile_batches,
+            shared or SharedWork(),
+        )
 
     @cached_property
     def profile(self) -> TrafficProfile:
         """Expected traffic and work, worked out on first use."""
         if self._profile is None:
-            rng = rng_for(self._seed, "profile")
+            rng = rng_for(self.seed, "profile")
             return traffic_profile(self.graph, self.workload, rng, batches=self._own_batches)
         given = self._profile() if callable(self._profile) else self._profile
         if not _is_profile_of(given, self.graph):
@@ -88,7 +101,7 @@ class MappingProblem:
         if self._own_batches is not None:
             return self._own_batches[:_PROFILING_BATCHES]
         workload = load_workload(self.workload, {"training.batches": _PROFILING_BATCHES})
-        seed = int(rng_for(self._seed, "profiling batches").integers(2**62, 2**63))
+        seed = int(rng_for(self.seed, "profiling batches").integers(2**62, 2**63))
         return sample_batches(self.graph, workload, seed)
 
     def memory(self, placement: Placement) -> TileMemory:
@@ -116,17 +129,10 @@ def private_copy(problem: MappingProblem) -> MappingProblem:
 
     The other mappers and the simulation share the original's graph, wafer and profile.
     """
-    wafer = problem.wafer
-    # The route table may take gigabytes, and the wafer's cached arrays are worked out afresh.
-    copied: dict[str, Any] = {
-        name: deepcopy(value)
-        for name in (each.name for each in fields(wafer))
-        if isinstance(value := getattr(wafer, name), np.ndarray) or name in ("network", "_topology")
-    }
     return replace(
         problem,
         graph=deepcopy(problem.graph),
-        wafer=replace(wafer, **copied),
+        wafer=problem.wafer.copy(),
         _profile=lambda: deepcopy(problem.profile),
         _profile_batches=deepcopy(problem._own_batches),
     )

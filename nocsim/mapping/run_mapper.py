@@ -12,6 +12,7 @@ from nocsim.gnn.dataflows import find_dataflow
 from nocsim.gnn.dataflows.row_column import grid_of
 from nocsim.mapping.problem import MappingProblem, ProfileSource
 from nocsim.mapping.registry import load_mapper, mapper_name
+from nocsim.mapping.sharing import SharedWork
 from nocsim.wafer import Wafer
 
 
@@ -24,17 +25,19 @@ def place(
     seed: int = 0,
     profile: ProfileSource = None,
     profile_batches: Iterable[Any] | None = None,
+    shared: SharedWork | None = None,
 ) -> Placement:
     """Return a mapper's placement, checked, with the dataflow that will be used.
 
     `mapper` is a name, `file.py:function`, a function, a placement file, a `Placement` or an
     array of tiles. `profile`, or a function that gives it, lets mappers share one.
-    `profile_batches` stand in for the workload's sampler.
+    `profile_batches` stand in for the workload's sampler. Calls that are given one `SharedWork`
+    as `shared` partition the graph only once, where they would do so alike.
     """
     loaded, source = load_mapper(mapper), f"mapper {mapper_name(mapper)}"
     problem = MappingProblem.of(
         graph, wafer, workload, dataflow=loaded.dataflow, seed=seed, profile=profile,
-        profile_batches=profile_batches,
+        profile_batches=profile_batches, shared=shared,
     )  # fmt: skip
     _check_dataflow(problem.dataflow, problem.wafer)
     placement = as_placement(loaded.function(problem), problem, source)

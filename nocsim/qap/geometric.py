@@ -149,6 +149,11 @@ def _spectral_coordinates(
     return cloud[:, np.argsort(repeats_first, kind="stable")]
 
 
+def halving_order(coordinates: np.ndarray) -> np.ndarray:
+    """Return an order of the points in which each half, quarter and so on is a compact region."""
+    return _plan_halving(np.asarray(coordinates, float))[1]
+
+
 _Plan = tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray]
 
 

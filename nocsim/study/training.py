@@ -24,7 +24,7 @@ from nocsim.gnn import (
 )
 from nocsim.gnn.memory import TileMemory
 from nocsim.graphs import Graph
-from nocsim.mapping import MappingProblem, place
+from nocsim.mapping import MappingProblem, SharedWork, place
 from nocsim.study.runs import Case
 from nocsim.wafer import Wafer
 
@@ -60,6 +60,8 @@ class Training:
         seed: int,
         batches: Sequence[Minibatch] | None = None,
         profile_batches: Sequence[Minibatch] | None = None,
+        *,
+        shared: SharedWork | None = None,
     ) -> None:
         self.graph = graph
         self.workload = workload
@@ -68,6 +70,7 @@ class Training:
         self._batches = batches
         self._profile_batches = profile_batches
         self._profile: tuple[TrafficProfile, float] | None = None
+        self._shared = shared or SharedWork()
         self._lock = threading.Lock()
 
     @property
@@ -77,7 +80,7 @@ class Training:
         return self._batches
 
     def place(self, mapper: Any, wafer: Wafer) -> TimedPlacement:
-        """Run a mapper and time it. One that uses the shared profile is charged for making it."""
+        """Run a mapper and time it. It is charged for any shared work that it uses."""
         uncounted_seconds = 0.0
 
         def shared_profile() -> TrafficProfile:
@@ -87,12 +90,12 @@ class Training:
             uncounted_seconds = seconds - watch.seconds()
             return profile
 
-        watch = _Stopwatch()
+        watch, saved_before = _Stopwatch(), self._shared.saved_seconds
         placement = place(
             mapper, self.graph, wafer, self.workload, seed=self.seed, profile=shared_profile,
-            profile_batches=self._profile_batches,
+            profile_batches=self._profile_batches, shared=self._shared,
         )  # fmt: skip
-        seconds = watch.seconds() + uncounted_seconds
+        seconds = watch.seconds() + uncounted_seconds + self._shared.saved_seconds - saved_before
         return TimedPlacement(placement, seconds, self.problem(wafer).memory(placement))
 
     def restore(self, stored: Placement, seconds: float, wafer: Wafer) -> TimedPlacement:

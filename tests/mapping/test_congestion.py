@@ -1,87 +1,116 @@
-"""What `congestion` knows of VC classes, and when it gives up `cover`."""
+"""What `congestion` and `estimate` know of links, VC classes, ports, multicasts and sums."""
 
 import numpy as np
 import pytest
 
 from nocsim.gnn import load_workload
 from nocsim.graphs import Graph
-from nocsim.mapping import place
-from nocsim.mapping.refine.link_costs import LinkLoads
+from nocsim.mapping import MappingProblem, estimate, place
+from nocsim.mapping.expected.sites import Flows
+from nocsim.mapping.mappers.congestion import TUNING
+from nocsim.mapping.refine.draft import Draft
+from nocsim.mapping.refine.links import LinkLoads
+from nocsim.mapping.refine.prices import StepPrices
+from nocsim.mapping.refine.trees import sample_trees, shares_left
 from nocsim.wafer import build_wafer
-from tests.mapping.cases import FULL_BATCH, communities, simulated_cycles
+from tests.mapping.cases import FULL_BATCH, communities, directed, tile_model, tile_sites
+
+TREES = {"router.multicast": True, "router.reduce": True}
+ONE_EXCHANGE = load_workload(
+    FULL_BATCH, {"model.layers": 1, "model.order": "aggregate-first", "training.inference": True}
+)
 
 
-def dense_graph():
-    src, dst = np.random.default_rng(0).integers(400, size=(2, 40_000))
-    return Graph.from_edges(src, dst, 400)
-
-
-def one_flow(n_tiles, src, dst, flits):
-    traffic = np.zeros((n_tiles, n_tiles))
-    traffic[src, dst] = flits
-    return traffic
+def loads_of(wafer, *flows):
+    links = LinkLoads(tile_sites(wafer))
+    return links.loads(links.channel_flits(Flows(*np.array(flows).T)))
 
 
 def test_a_mesh_has_only_its_links():
     wafer = build_wafer("mesh:3x1", {"link.cycles_per_flit": 2})
-    loads = LinkLoads(wafer).loads(one_flow(3, 0, 2, 10))
-    assert sorted(loads) == [0, 0, 20, 20]
+    assert sorted(loads_of(wafer, (0, 2, 10))[:4]) == [0, 0, 20, 20]
 
 
 def test_flows_in_one_class_weigh_more_than_flows_that_only_share_the_wire():
     wafer = build_wafer("torus:7x1")
-    lanes, n_links = LinkLoads(wafer), wafer.network.n_links
+    n_links = wafer.network.n_links
     # Both pairs of flows meet on the link from 1 to 2, but 6 to 2 wraps round, in the other class.
-    same = lanes.loads(one_flow(7, 1, 3, 10) + one_flow(7, 0, 2, 10))
-    apart = lanes.loads(one_flow(7, 1, 3, 10) + one_flow(7, 6, 2, 10))
+    same, apart = (loads_of(wafer, (1, 3, 10), (src, 2, 10)) for src in (0, 6))
     assert same[:n_links].max() == apart[:n_links].max() == 20
     assert same[n_links:].max() > 1.1 * apart[n_links:].max()
 
 
 @pytest.mark.parametrize("form", ["mesh:3x3", "torus:4x4", "torus:3x3x3"])
-def test_route_costs_are_the_gradient_of_the_weighted_loads(form):
+@pytest.mark.parametrize("n_flows", [5, 500])
+def test_route_prices_are_the_derivative_of_the_weighted_loads(form, n_flows):
     wafer, rng = build_wafer(form), np.random.default_rng(0)
-    lanes, traffic = LinkLoads(wafer), rng.random((wafer.n_tiles,) * 2)
-    loads = lanes.loads(traffic)
+    links = LinkLoads(tile_sites(wafer))
+    flows = Flows(*rng.integers(wafer.n_tiles, size=(2, n_flows)), rng.random(n_flows))
+    loads = links.loads(links.channel_flits(flows))
     weights = rng.random(len(loads))
-    expected = weights @ loads + 0.5 * (traffic * wafer.hops).sum()
-    assert (lanes.route_costs(weights, 0.5) * traffic).sum() == pytest.approx(expected, rel=1e-5)
+
+    prices = links.route_prices(links.channel_prices(weights, 0.5))
+
+    expected = weights @ loads + 0.5 * flows.flits @ wafer.hops[flows.src, flows.dst]
+    assert flows.flits @ prices[flows.dst, flows.src] == pytest.approx(expected, rel=1e-5)
 
 
-def test_a_dense_graph_falls_back_on_row_column_and_says_so(capsys):
-    graph, wafer = dense_graph(), build_wafer("mesh:4x4")
-    covering = load_workload(FULL_BATCH, {"training.dataflow": "cover"})
-    forbidden = place("congestion", graph, wafer, covering)
-    assert forbidden.dataflow == "cover"
-    assert "row-column" not in capsys.readouterr().err
-
-    ours, hashed = (place(name, graph, wafer, FULL_BATCH) for name in ("congestion", "scalagraph"))
-
-    assert ours.dataflow == "row-column"
-    assert "congestion uses the row-column dataflow" in capsys.readouterr().err
-    cycles = [simulated_cycles(p, graph, wafer, FULL_BATCH, "trace") for p in (ours, hashed)]
-    assert cycles[0] <= 1.02 * cycles[1]
-    assert cycles[1] < simulated_cycles(forbidden, graph, wafer, covering, "trace")
+def test_prices_that_follow_the_changes_end_as_those_of_a_fresh_start():
+    model = tile_model(MappingProblem.of(communities(400), "torus:4x4", dataflow="cover"))
+    before, after = (Draft(model, np.arange(400) // size % 16) for size in (1, 25))
+    followed, fresh = (StepPrices(model, TUNING, LinkLoads(model.sites)) for _ in range(2))
+    followed.update(before, 0.0)
+    for _ in range(100):  # Prices take a step towards their new values each time.
+        route = followed.update(after, 0.0)[0].route
+    assert route == pytest.approx(fresh.update(after, 0.0)[0].route, rel=1e-4)
 
 
-def test_a_sparse_graph_keeps_cover():
-    placement = place("congestion", communities(600), build_wafer("mesh:4x4"), FULL_BATCH)
-    assert placement.dataflow == "cover"
+def test_a_dense_graph_keeps_cover_on_plain_routers():
+    src, dst = np.random.default_rng(0).integers(400, size=(2, 40_000))
+    graph = Graph.from_edges(src, dst, 400)
+    assert place("congestion", graph, "mesh:4x4", FULL_BATCH).dataflow == "cover"
+
+
+def hub_on_a_line(dataflow, settings):
+    """A hub on tile 0 sends to, or sums from, tiles 1 to 3. A row is 128 values: 8 flits."""
+    edges = [(0, leaf) if dataflow == "pull" else (leaf, 0) for leaf in (1, 2, 3)]
+    wafer = build_wafer("mesh:4x1", settings)
+    return MappingProblem.of(directed(edges, 4), wafer, ONE_EXCHANGE, dataflow=dataflow)
 
 
 @pytest.mark.parametrize(
-    ("form", "chosen"), [("flatfly:4x4", {}), ("mesh:4x4", {"faults.routers": [5]})]
+    ("dataflow", "settings", "link_cycles", "port_cycles", "hops"),
+    [
+        ("pull", {}, 24, 24, 6),
+        ("pull", {"tile.ports": 2}, 24, 12, 6),
+        ("pull", {"router.reduce": True}, 24, 24, 6),
+        ("pull", {"router.multicast": True}, 8, 8, 3),
+        ("push", {"router.multicast": True}, 24, 24, 6),
+        ("push", {"router.reduce": True}, 8, 8, 3),
+    ],
 )
-def test_routes_that_skip_stops_or_detour_keep_cover(form, chosen):
-    wafer = build_wafer(form, chosen)
-    assert place("congestion", dense_graph(), wafer, FULL_BATCH).dataflow == "cover"
+def test_the_estimate_counts_a_tree_once(dataflow, settings, link_cycles, port_cycles, hops):
+    found = estimate([0, 1, 2, 3], hub_on_a_line(dataflow, settings))
+    assert (found.link_cycles, found.port_cycles) == (link_cycles, port_cycles)
+    assert found.byte_hops == 256 * hops
 
 
-def test_slow_tiles_are_not_given_an_equal_share_by_the_fallback():
-    slow = {"tiles": [0, 5, 6], "dense_flops_per_cycle": 128, "sparse_flops_per_cycle": 8}
-    graph, wafer = dense_graph(), build_wafer("mesh:4x4", {"tile.classes": {"slow": slow}})
-    ours, hashed = (
-        simulated_cycles(place(name, graph, wafer, FULL_BATCH), graph, wafer, FULL_BATCH, "trace")
-        for name in ("congestion", "scalagraph")
-    )
-    assert ours < hashed / 2
+@pytest.mark.parametrize(("dataflow", "hub_side"), [("pull", 0), ("push", 1)])
+def test_a_tree_leaves_a_third_of_the_hubs_load(dataflow, hub_side):
+    model = tile_model(hub_on_a_line(dataflow, TREES))
+    trees = sample_trees(Draft(model, np.arange(4)), model.sites, np.random.default_rng(0))
+
+    ports, links = shares_left(trees, model.sites, backward_share=0.0)
+
+    assert ports[hub_side] == pytest.approx([1 / 3, 1, 1, 1])
+    assert ports[1 - hub_side] == pytest.approx([1, 1, 1, 1])
+    assert sorted(links) == pytest.approx([1 / 3, 1 / 2, 1, 1, 1, 1])
+
+
+def test_more_ports_make_a_port_cheaper():
+    def hub_port_slope(ports):
+        model = tile_model(hub_on_a_line("pull", {"tile.ports": ports}))
+        prices = StepPrices(model, TUNING, LinkLoads(model.sites))
+        return prices.update(Draft(model, np.arange(4)), 0.0)[0].slope[0, 0]
+
+    assert hub_port_slope(4) < hub_port_slope(1) / 4

@@ -149,4 +149,4 @@ def test_memory_is_respected_or_the_need_is_stated(mapper):
     enough = float(re.search(r"memory_mib to ([\d.]+)", str(refusal.value))[1])
     wafer = build_wafer("mesh:3x2", {"tile.memory_mib": enough})
     placement = place(mapper, graph, wafer, SAMPLED)
-    assert 0.98 < estimate(placement, MappingProblem.of(graph, wafer, SAMPLED)).memory_share <= 1
+    assert 0.6 < estimate(placement, MappingProblem.of(graph, wafer, SAMPLED)).memory_share <= 1

@@ -11,10 +11,10 @@ from numpy._core._multiarray_umath import __cpu_dispatch__
 # A stray last bit seldom changes a small placement, so the expected traffic is compared as well.
 PLACE = """
 from nocsim.mapping import MappingProblem, place
-from nocsim.mapping.refine.hypergraph import build_hypergraph
+from tests.mapping.cases import tile_model
 
 graph = "community:vertices=3000,degree=4"
-print(build_hypergraph(MappingProblem.of(graph, "mesh:4x4")).pin_flits.tolist())
+print(tile_model(MappingProblem.of(graph, "mesh:4x4")).hypergraph.pin_flits.tolist())
 print(place("aster", graph, "hex:4x4").tile_of.tolist())
 print(place("congestion", graph, "mesh:4x4").tile_of.tolist())
 """

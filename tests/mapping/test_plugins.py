@@ -131,7 +131,7 @@ def test_the_workload_overrides_a_mappers_dataflow(wafer):
 
 
 def test_scalagraph_does_not_apply_without_rows():
-    with pytest.raises(NotApplicableError, match=r"scalagraph.*rows"):
+    with pytest.raises(NotApplicableError, match="rows and columns"):
         place("scalagraph", GRAPH, build_wafer(nx.star_graph(4)))
 
 

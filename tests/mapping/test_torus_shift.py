@@ -6,17 +6,15 @@ import pytest
 from nocsim.gnn import Placement
 from nocsim.mapping import MappingProblem, estimate
 from nocsim.mapping.mappers.torus_shift import shift_round_rings
-from nocsim.mapping.refine.draft import Capacity
-from nocsim.mapping.refine.hypergraph import build_hypergraph
 from nocsim.wafer import build_wafer
-from tests.mapping.cases import FULL_BATCH, communities, simulated_cycles
+from tests.mapping.cases import FULL_BATCH, communities, simulated_cycles, tile_model
 
 
 def crowded_and_shifted(wafer):
     """All of a graph on the first half of the tiles, where no route wraps round."""
     problem = MappingProblem.of(communities(600), wafer, FULL_BATCH)
     crowded = np.arange(600, dtype=np.int32) % (len(wafer.live_tiles) // 2)
-    shifted = shift_round_rings(wafer, build_hypergraph(problem), Capacity.of(problem), crowded, 16)
+    shifted = shift_round_rings(tile_model(problem), crowded)
     return problem, crowded, shifted
 
 

@@ -1,13 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from nocsim.gnn import Placement, build_step, layer_costs, load_workload, sample_batches
 from nocsim.mapping import MappingProblem, estimate
-from nocsim.mapping.refine.draft import Capacity, Draft, route_prices
-from nocsim.mapping.refine.hypergraph import build_hypergraph, contract
-from nocsim.mapping.refine.moves import MovePrices
+from nocsim.mapping.expected.hypergraph import contract
+from nocsim.mapping.refine.draft import Draft
+from nocsim.mapping.refine.moves import MovePrices, Visits
+from nocsim.mapping.refine.prices import route_table
 from nocsim.wafer import build_wafer
-from tests.mapping.cases import FULL_BATCH, SAMPLED, communities, directed
+from tests.mapping.cases import FULL_BATCH, SAMPLED, communities, directed, tile_model
 
 
 def test_the_estimate_by_hand():
@@ -28,7 +31,7 @@ def test_the_estimate_by_hand():
 def scattered(dataflow, workload=SAMPLED, shape="mesh:4x4"):
     problem = MappingProblem.of(communities(400), build_wafer(shape), workload, dataflow=dataflow)
     tile_of = np.arange(400, dtype=np.int32) % problem.wafer.n_tiles
-    return problem, build_hypergraph(problem), Capacity.of(problem), tile_of
+    return problem, tile_model(problem), tile_of
 
 
 @pytest.mark.parametrize(
@@ -37,14 +40,14 @@ def scattered(dataflow, workload=SAMPLED, shape="mesh:4x4"):
      ("pull", SAMPLED, 0.05), ("push", SAMPLED, 0.05), ("cover", SAMPLED, 0.2)],
 )  # fmt: skip
 def test_expected_flits_match_those_of_real_steps(dataflow, workload, tolerance):
-    problem, hypergraph, capacity, tile_of = scattered(dataflow, workload)
+    problem, model, tile_of = scattered(dataflow, workload)
     graph, many = problem.graph, load_workload(workload, {"training.batches": 8})
     placement, layers = Placement(tile_of, dataflow), layer_costs(graph, many)
     sent = [
         build_step(batch, placement, problem.wafer, layers, many).exchange_bytes / 32
         for batch in sample_batches(graph, many)
     ]
-    expected = Draft(hypergraph, capacity, tile_of).traffic.sum()
+    expected = Draft(model, tile_of).traffic.sum()
     assert expected == pytest.approx(np.mean(sent), rel=tolerance)
     if dataflow == "cover":
         # The model fixes each edge's side beforehand, so it is a cover but not the smallest.
@@ -52,40 +55,77 @@ def test_expected_flits_match_those_of_real_steps(dataflow, workload, tolerance)
 
 
 def test_clusters_have_the_traffic_of_their_vertices():
-    _, hypergraph, capacity, _ = scattered("cover")
+    _, model, _ = scattered("cover")
     rng = np.random.default_rng(0)
     cluster_of, tile_of = rng.permutation(400).astype(np.int32) // 5, rng.integers(16, size=80)
-    fine = Draft(hypergraph, capacity, tile_of[cluster_of])
-    coarse = Draft(contract(hypergraph, cluster_of), capacity, tile_of)
+    fine = Draft(model, tile_of[cluster_of])
+    clustered = replace(model, hypergraph=contract(model.hypergraph, cluster_of))
+    coarse = Draft(clustered, tile_of)
     assert coarse.traffic == pytest.approx(fine.traffic, rel=2e-3)
-    assert coarse.tiles.work == pytest.approx(fine.tiles.work)
+    assert coarse.totals.work_cycles == pytest.approx(fine.totals.work_cycles)
 
 
-def random_prices(n_tiles, rng):
-    free = np.zeros((3, n_tiles), np.float32)
-    return MovePrices(route_prices(rng.random((n_tiles, n_tiles))), free, free.copy())
+@pytest.mark.parametrize("dataflow", ["pull", "push"])
+@pytest.mark.parametrize(
+    "settings", [{}, {"graph.features": 500}, {"model.kind": "gin", "training.inference": True}]
+)
+def test_expected_work_matches_that_of_real_steps(dataflow, settings):
+    workload = load_workload(FULL_BATCH, settings)
+    problem, model, _ = scattered(dataflow, workload, "mesh:2x2")
+    tile_of = np.arange(400) // 100
+    expected = Draft(model, tile_of).totals.work_cycles.sum(axis=0)
+    # The model leaves out the loss, and the adding up of partial sums that arrive.
+    assert expected.max() == pytest.approx(estimate(tile_of, problem).compute_cycles, rel=0.1)
+
+
+def test_slow_memory_makes_work_by_its_bytes():
+    problem = MappingProblem.of(
+        directed([(0, 1)], 2),
+        build_wafer("mesh:2x1", {"tile.memory_bytes_per_cycle": 2}),
+        load_workload(FULL_BATCH, {"model.layers": 1, "training.inference": True}),
+    )
+    # Each vertex reads 128 values and writes 16, and the edge reads 16. A value takes one cycle.
+    cycles = tile_model(problem).hypergraph.work_cycles
+    assert cycles == pytest.approx(np.array([[128, 16], [128, 32]]), rel=0.02)
+
+
+def random_prices(n_sites, rng):
+    free = np.zeros((5, n_sites), np.float32)
+    return MovePrices(route_table(rng.random((n_sites, n_sites))), free, free.copy())
+
+
+def visits_to(nodes, window_start, temperature, rng):
+    n = len(nodes)
+    starts = np.broadcast_to(window_start, n).copy()
+    return Visits(np.array(nodes), starts, np.full(n, temperature), rng.random(n), np.zeros(n))
 
 
 def test_totals_kept_through_moves_equal_a_fresh_count():
-    _, hypergraph, capacity, tile_of = scattered("cover")
-    draft, rng = Draft(hypergraph, capacity, tile_of), np.random.default_rng(0)
-    visits = rng.integers(400, size=4000)
-    assert draft.visit(visits, random_prices(16, rng), np.full(4000, 5.0), rng) > 2000
-    fresh = Draft(hypergraph, capacity, draft.tiles.of_node)
+    _, model, tile_of = scattered("cover")
+    draft, rng = Draft(model, tile_of), np.random.default_rng(0)
+    visits = visits_to(rng.integers(400, size=4000), rng.integers(9, size=4000), 5.0, rng)
+    assert draft.visit(visits, random_prices(16, rng), window_sites=8) > 2000
+    fresh = Draft(model, draft.totals.site_of)
     assert draft.traffic == pytest.approx(fresh.traffic, abs=1e-3)
-    assert draft.tiles.work == pytest.approx(fresh.tiles.work)
-    assert draft.tiles.free_bytes == pytest.approx(fresh.tiles.free_bytes)
+    assert draft.totals.work_cycles == pytest.approx(fresh.totals.work_cycles)
+    assert draft.totals.free_bytes == pytest.approx(fresh.totals.free_bytes)
 
 
-def test_without_noise_a_vertex_takes_the_tile_that_trying_all_finds_cheapest():
-    _, hypergraph, capacity, tile_of = scattered("cover")
-    draft, rng = Draft(hypergraph, capacity, tile_of), np.random.default_rng(0)
+@pytest.mark.parametrize("window", [range(16), range(4, 8)])
+def test_without_noise_a_vertex_takes_the_site_that_trying_all_finds_cheapest(window):
+    _, model, tile_of = scattered("cover")
+    draft, rng = Draft(model, tile_of), np.random.default_rng(0)
     prices = random_prices(16, rng)
-    for vertex in rng.integers(400, size=25):
-        costs = []
-        for tile in range(16):
-            trial = draft.tiles.of_node.copy()
-            trial[vertex] = tile
-            costs.append((Draft(hypergraph, capacity, trial).traffic * prices.route[0]).sum())
-        draft.visit(np.array([vertex]), prices, np.zeros(1), rng)
-        assert costs[draft.tiles.of_node[vertex]] == pytest.approx(min(costs), abs=1e-3)
+    for vertex in rng.integers(400, size=25).repeat(2):
+        here, costs = int(draft.totals.site_of[vertex]), {}
+        for site in {*window, here}:
+            trial = draft.totals.site_of.copy()
+            trial[vertex] = site
+            costs[site] = (Draft(model, trial).traffic * prices.route[0]).sum()
+        visits = visits_to([vertex], window.start, 0.0, rng)
+
+        draft.visit(visits, prices, len(window))
+
+        assert costs[draft.totals.site_of[vertex]] == pytest.approx(min(costs.values()), abs=1e-3)
+        margin = min(cost for site, cost in costs.items() if site != here) - costs[here]
+        assert visits.margin[0] == pytest.approx(max(margin, 0), abs=1e-3)

@@ -19,11 +19,11 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from nocsim.base.errors import NocsimError, NotApplicableError
 from nocsim.graphs.partition import whole_weights
+from nocsim.mapping.expected.model import model_step
+from nocsim.mapping.expected.sites import Sites
 from nocsim.mapping.mappers.weighted_graph import WeightedGraph, weigh_graph
-from nocsim.mapping.memory import check_room, fit_memory
+from nocsim.mapping.memory import check_room, fit_vertices, fit_whole_account
 from nocsim.mapping.problem import MappingProblem, draw_seed
-from nocsim.mapping.refine.draft import Capacity
-from nocsim.mapping.refine.hypergraph import build_hypergraph
 from nocsim.wafer import Wafer
 
 
@@ -97,14 +97,17 @@ def _map_weighted(
     problem: MappingProblem, solve: Callable[[WeightedGraph], np.ndarray]
 ) -> np.ndarray:
     """Call `solve` on the weighted graph, and make its answer fit the tiles' memories."""
-    live, capacity = problem.wafer.live_tiles, Capacity.of(problem)
-    check_room(problem, capacity)
-    graph = weigh_graph(build_hypergraph(problem), capacity)
+    check_room(problem)
+    live = problem.wafer.live_tiles
+    sites = Sites.of(problem.wafer, live[:, None], problem.profile.weight_bytes)
+    graph = weigh_graph(model_step(problem, sites, problem.dataflow))
     if len(live) == 1 or len(graph.vertices) <= len(live) or graph.edges.nnz == 0:
         tile_of = np.arange(len(graph.vertices)) % len(live)
     else:
         tile_of = solve(graph)
-    return live[fit_memory(problem, capacity, tile_of, graph.edges.sum(axis=1))]
+    node_flits = graph.edges.sum(axis=1)
+    tile_of = live[fit_vertices(problem, sites, tile_of, node_flits)]
+    return fit_whole_account(problem, tile_of, node_flits)
 
 
 def _edge_rows(edges: sparse.csr_array) -> np.ndarray:

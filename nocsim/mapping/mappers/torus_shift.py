@@ -9,47 +9,48 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nocsim.mapping.refine.draft import Capacity, Draft
-from nocsim.mapping.refine.hypergraph import Hypergraph
-from nocsim.mapping.refine.link_costs import LinkLoads
-from nocsim.wafer import Wafer
+from nocsim.mapping.expected.model import StepModel
+from nocsim.mapping.expected.sites import Flows
+from nocsim.mapping.refine.draft import Draft
+from nocsim.mapping.refine.links import LinkLoads
+from nocsim.mapping.tuning import SHARED
 
 
-def shift_round_rings(
-    wafer: Wafer, hypergraph: Hypergraph, capacity: Capacity, tile_of: np.ndarray, most_shifts: int
-) -> np.ndarray:
-    """Try `most_shifts` along each axis, and return the one with the least sum of squared loads."""
-    axes = list(_shifts_by_axis(wafer, capacity, most_shifts))
+def shift_round_rings(model: StepModel, site_of: np.ndarray) -> np.ndarray:
+    """Return the placement after the shift that gives the least sum of squared loads."""
+    axes = list(_shifts_by_axis(model))
     if not axes:
-        return tile_of
-    links, traffic = LinkLoads(wafer), Draft(hypergraph, capacity, tile_of).traffic
-    traffic = traffic + hypergraph.backward_share * (traffic.T - traffic)
+        return site_of
+    links = LinkLoads(model.sites)
+    flows = Draft(model, site_of).flows.with_share_reversed(model.backward_share)
+
+    def shifted(new_site: np.ndarray) -> Flows:
+        return Flows(new_site[flows.src], new_site[flows.dst], flows.flits)
+
     for shifts in axes:
-        squares = np.array([np.square(links.loads(_moved(traffic, to))).sum() for to in shifts])
+        loads = (links.loads(links.channel_flits(shifted(shift))) for shift in shifts)
         # In single precision equal sums tie, and the placement then stays as it is.
-        best = shifts[squares.astype(np.float32).argmin()]
-        tile_of, traffic = best[tile_of], _moved(traffic, best)
-    return tile_of
+        best = shifts[np.array([np.square(each).sum() for each in loads], np.float32).argmin()]
+        site_of, flows = best[site_of], shifted(best)
+    return site_of
 
 
-def _shifts_by_axis(
-    wafer: Wafer, capacity: Capacity, most_shifts: int
-) -> Iterator[list[np.ndarray]]:
-    """Yield the shifts along each axis whose tiles are all alike, as each tile's new number."""
-    if wafer.grid is None or not any(wafer.grid.wraps) or capacity.n_tiles < wafer.n_tiles:
+def _shifts_by_axis(model: StepModel) -> Iterator[list[np.ndarray]]:
+    """Yield some shifts along each axis whose sites are all alike, as each site's new number."""
+    sites, wafer = model.sites, model.sites.wafer
+    if wafer.grid is None or not any(wafer.grid.wraps) or len(sites) < wafer.n_tiles:
         return
-    tiles = np.arange(wafer.n_tiles).reshape(wafer.grid.shape, order="F")
-    by_tile = np.vstack([capacity.cycles_per_flop, capacity.memory_bytes])
-    distances = wafer.geometry.distances()
+    tile_of_site = sites.tiles[:, 0]
+    site_grid = np.argsort(tile_of_site).reshape(wafer.grid.shape, order="F")
+    traits = np.vstack([model.slowness, sites.room_bytes])
+    distances = sites.between(wafer.geometry.distances())
     for axis in np.flatnonzero(wafer.grid.wraps).tolist():
-        offsets = np.unique(np.arange(most_shifts) * tiles.shape[axis] // most_shifts)
-        step, *shifts = (np.roll(tiles, -offset, axis).ravel("F") for offset in (1, *offsets))
-        are_tiles_alike = np.array_equal(by_tile[:, step], by_tile)
-        if are_tiles_alike and np.allclose(_moved(distances, step), distances):
+        offsets = np.unique(
+            np.arange(SHARED.most_shifts) * site_grid.shape[axis] // SHARED.most_shifts
+        )
+        by_one, *shifts = (
+            np.roll(site_grid, -offset, axis).ravel("F")[tile_of_site] for offset in (1, *offsets)
+        )
+        are_alike = np.array_equal(traits[:, by_one], traits)
+        if are_alike and np.allclose(distances[np.ix_(by_one, by_one)], distances):
             yield shifts
-
-
-def _moved(by_pair: np.ndarray, new_tile: np.ndarray) -> np.ndarray:
-    """Return a matrix over pairs of tiles after each tile has moved to `new_tile`."""
-    old_tile = np.argsort(new_tile)
-    return by_pair[np.ix_(old_tile, old_tile)]

@@ -1,11 +1,12 @@
-"""Improves a placement by moving vertices between tiles. `aster` and `congestion` both use it.
+"""Improves a placement by moving vertices between sites. `aster` and `congestion` both use it.
 
-Read the files in this order:
+`mapping.expected` defines sites, nodes, nets and pins. Read the files here in this order:
 
-    hypergraph   the traffic that any placement is expected to cause
     draft        one placement, with running totals of its traffic and work
-    moves        the kernel that moves vertices, given prices for traffic and work
-    coarsening   joins vertices into clusters, which can move as one
-    annealing    runs the moves from coarse to fine, with less and less randomness
-    link_costs   turns traffic into loads on links, and prices of links into prices of routes
+    prices       sets a price on every route, port and stage of work, from those totals
+    links        what traffic puts on the links, and what links' prices make a route cost
+    moves        the kernel that moves nodes to where they cost least
+    visits       which nodes are worth visiting, and which sites each one looks at
+    coarsening   joins vertices into clusters, which move as one
+    annealing    runs all this from coarse to fine, with less and less randomness
 """

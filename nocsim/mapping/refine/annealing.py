@@ -1,132 +1,113 @@
-"""Improving a placement: clusters, and then vertices, choose their tiles as noise dies away."""
+"""Improves a placement by simulated annealing: first of large clusters, and last of vertices.
 
-import math
+Each level of clusters gets some *sweeps* over its nodes, and each sweep has several *rounds*. A
+round sets new prices and then visits a share of the nodes. Nodes that move at the same prices all
+crowd onto the same cheap links, which is why the prices change so often.
+"""
+
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nocsim.base.progress import progress
+from nocsim.mapping.expected.hypergraph import Hypergraph
+from nocsim.mapping.expected.model import StepModel
 from nocsim.mapping.refine.coarsening import CoarseLevel, coarsen
-from nocsim.mapping.refine.draft import Capacity, Draft
-from nocsim.mapping.refine.hypergraph import Hypergraph
-from nocsim.mapping.refine.moves import SENDS, MovePrices
-from nocsim.mapping.refine.tuning import TUNING
-
-
-class Pricing(Protocol):
-    def __call__(self, draft: Draft, done: float) -> MovePrices:
-        """Return the prices for the next round, given the share of the level that is done."""
+from nocsim.mapping.refine.draft import Draft
+from nocsim.mapping.refine.prices import StepPrices
+from nocsim.mapping.refine.visits import VisitPlanner, Windows
+from nocsim.mapping.tuning import SHARED, Range, Tuning
 
 
 @dataclass(frozen=True)
-class Schedule:
-    """Effort counts work, never time, so that a run repeats. One pin on 64 tiles is 1."""
+class _Cooling:
+    """How one level is annealed."""
 
-    effort: float
-    """For 64 tiles. Larger wafers get more."""
-    least_sweeps: int
-    """Over the vertices, however large the graph."""
-    most_sweeps: int
-    coarsen_up_to: float
-    """The effort of one sweep beyond which only single vertices move."""
-    coarsest_temperatures: tuple[float, float]
-    """First and last temperature, relative to the mean price of a node's traffic."""
-    coarse_temperatures: tuple[float, float]
-    finest_temperatures: tuple[float, float]
+    n_sweeps: int
+    rounds_per_sweep: int
+    temperatures: Range
+    is_last: bool
+
+    def temperature(self, done: float) -> float:
+        """Return the temperature when a share `done` of the level's rounds is over."""
+        hottest, coldest = self.temperatures
+        quench = min(1, (1 - done) / SHARED.quench_share) if self.is_last else 1
+        return float(hottest * (coldest / hottest) ** done * quench)
 
 
 def anneal(
-    hypergraph: Hypergraph,
-    capacity: Capacity,
-    tile_of: np.ndarray,
-    pricing: Pricing,
-    schedule: Schedule,
+    model: StepModel,
+    site_of: np.ndarray,
+    prices: StepPrices,
+    windows: Windows,
+    tuning: Tuning,
     rng: np.random.Generator,
-    description: str,
 ) -> np.ndarray:
-    """Return a better tile for each vertex. No tile is emptied, or filled past its memory."""
-    n_tiles = capacity.n_tiles
-    if hypergraph.pins.nnz == 0 or not 1 < n_tiles < hypergraph.n_nodes:
-        return tile_of
-    with progress(description, 1.0) as advance:
-        most_levels = (
-            TUNING.most_levels
-            if _sweep_effort(hypergraph, n_tiles) <= schedule.coarsen_up_to
-            else 1
-        )
-        levels, tile_of = coarsen(hypergraph, capacity, tile_of, most_levels, rng)
-        sweeps = _plan_sweeps(levels, n_tiles, schedule)
-        for index, level in enumerate(levels):
-            temperatures = schedule.coarse_temperatures if index else schedule.coarsest_temperatures
-            temperatures = schedule.finest_temperatures if level is levels[-1] else temperatures
-            draft = Draft(level.hypergraph, capacity, tile_of)
-            rounds = _cool(draft, level, pricing, sweeps[index], temperatures, rng)
-            for share in rounds:
+    """Return a better site for each vertex. No site is emptied, or filled past its memory."""
+    hypergraph, n_sites = model.hypergraph, len(model.sites)
+    if hypergraph.pins.nnz == 0 or not 1 < n_sites < hypergraph.n_nodes:
+        return site_of
+    with progress("improving the placement", 1.0) as advance:
+        most_levels = SHARED.most_levels if hypergraph.pins.nnz <= tuning.coarsen_up_to_pins else 1
+        levels, site_of = coarsen(hypergraph, site_of, n_sites, most_levels, rng)
+        for level, cooling in zip(levels, _plan_cooling(levels, n_sites, tuning), strict=True):
+            draft = Draft(replace(model, hypergraph=level.hypergraph), site_of)
+            for share in _cool(draft, level.hypergraph, prices, windows, cooling, rng):
                 advance(share / len(levels))
-            tile_of = draft.tiles.of_node
-            if level.node_of_finer is not None:
-                tile_of = tile_of[level.node_of_finer]
-    return tile_of
-
-
-def _sweep_effort(hypergraph: Hypergraph, n_tiles: int) -> float:
-    width = n_tiles / 64
-    return float(hypergraph.pins.nnz * (0.75 + 0.25 * width) + hypergraph.n_nodes * (3 + 4 * width))
-
-
-def _pricing_effort(n_tiles: int) -> float:
-    return 5000 + n_tiles**2
-
-
-def _plan_sweeps(levels: list[CoarseLevel], n_tiles: int, schedule: Schedule) -> list[int]:
-    efforts = [
-        _sweep_effort(level.hypergraph, n_tiles) + 2 * _pricing_effort(n_tiles) for level in levels
-    ]
-    fine_share = 1 - TUNING.coarse_effort_share if len(levels) > 1 else 1
-    effort = max(
-        schedule.effort * max(n_tiles / 64, 1) ** 0.75,
-        schedule.least_sweeps * efforts[-1] / fine_share,
-    )
-    coarse = effort * TUNING.coarse_effort_share / max(len(levels) - 1, 1)
-    shares = [coarse] * (len(levels) - 1) + [effort * fine_share]
-    # A small graph soon has nothing left to gain.
-    most = min(schedule.most_sweeps, schedule.least_sweeps + levels[-1].hypergraph.n_nodes // 16)
-    return [
-        int(np.clip(share / each, TUNING.least_coarse_sweeps, most))
-        for share, each in zip(shares, efforts, strict=True)
-    ]
+            site_of = draft.totals.site_of
+            if level.cluster_of is not None:
+                site_of = site_of[level.cluster_of]
+    return site_of
 
 
 def _cool(
     draft: Draft,
-    level: CoarseLevel,
-    pricing: Pricing,
-    sweeps: int,
-    temperatures: tuple[float, float],
+    hypergraph: Hypergraph,
+    prices: StepPrices,
+    windows: Windows,
+    cooling: _Cooling,
     rng: np.random.Generator,
 ) -> Iterator[float]:
-    """Visit every node `sweeps` times, and yield each share of that as it is done."""
-    n_nodes, n_tiles = level.hypergraph.n_nodes, len(draft.tiles.work)
-    effort = _sweep_effort(level.hypergraph, n_tiles)
-    # Nodes that move at the same prices all crowd the same cheap links, so prices change often.
-    per_sweep = int(np.clip(effort / (4 * _pricing_effort(n_tiles)), *TUNING.rounds_per_sweep))
-    calls = math.ceil(effort / per_sweep / TUNING.effort_per_call)
-    hottest, coldest = temperatures
-    for sweep in range(sweeps):
-        for part, nodes in enumerate(np.array_split(rng.permutation(n_nodes), per_sweep)):
-            done = (sweep * per_sweep + part) / (sweeps * per_sweep - 1)
-            prices = pricing(draft, done)
-            temperature = hottest * (coldest / hottest) ** done * _flit_price(draft, prices)
-            if level.node_of_finer is None:
-                temperature *= min(1, (1 - done) / TUNING.quench_share)
-            for some in np.array_split(nodes, calls):
-                some.sort()  # Memory is read faster in order.
-                draft.visit(some, prices, level.noise_flits[some] * temperature, rng)
-                yield len(some) / (n_nodes * sweeps)
+    """Anneal one level, and after each round yield the share of the level that it was."""
+    planner = VisitPlanner(hypergraph, windows, cooling.n_sweeps, rng)
+    n_rounds = cooling.n_sweeps * cooling.rounds_per_sweep
+    for sweep in range(cooling.n_sweeps):
+        prices.sample_trees(draft, rng)
+        rounds = np.array_split(planner.awake(sweep), cooling.rounds_per_sweep)
+        for number, nodes in enumerate(rounds, start=sweep * cooling.rounds_per_sweep):
+            done = number / (n_rounds - 1)
+            move_prices, flit_price = prices.update(draft, done)
+            temperature = cooling.temperature(done) * flit_price
+            visits = planner.plan(nodes, draft.totals.site_of, temperature)
+            draft.visit(visits, move_prices, windows.n_sites)
+            planner.let_rest(visits, sweep)
+            yield 1 / n_rounds
 
 
-def _flit_price(draft: Draft, prices: MovePrices) -> float:
-    traffic = draft.traffic
-    return float((traffic * prices.route[SENDS]).sum() / max(traffic.sum(), 1e-300))
+def _plan_cooling(levels: list[CoarseLevel], n_sites: int, tuning: Tuning) -> Iterator[_Cooling]:
+    """Share the mapper's effort among the levels, and yield the plan of each."""
+    pricing = SHARED.pricing_effort + SHARED.pair_effort * n_sites**2
+    visiting = [
+        level.hypergraph.pins.nnz + SHARED.node_effort * level.hypergraph.n_nodes
+        for level in levels
+    ]
+    per_sweep = np.array(visiting) + SHARED.rounds_per_sweep[0] * pricing
+    n_coarse = len(levels) - 1
+    shares = np.full(len(levels), SHARED.coarse_effort_share / max(n_coarse, 1))
+    shares[-1] = 1 - shares[:-1].sum()
+    effort = tuning.effort * max(n_sites / 64, 1) ** SHARED.effort_growth
+    effort = max(effort, tuning.least_sweeps * per_sweep[-1] / shares[-1])
+    useful = tuning.least_sweeps + levels[-1].hypergraph.n_nodes // SHARED.nodes_per_sweep
+    sweeps = np.clip(
+        np.rint(effort * shares / per_sweep),
+        SHARED.least_coarse_sweeps,
+        min(tuning.most_sweeps, useful),
+    )
+    # Pricing gets at most a quarter of the effort of the visits.
+    rounds = np.clip(np.array(visiting) / (4 * pricing), *SHARED.rounds_per_sweep)
+    for index in range(len(levels)):
+        is_last = index == n_coarse
+        temperatures = tuning.coarse_temperatures if index else tuning.coarsest_temperatures
+        temperatures = tuning.finest_temperatures if is_last else temperatures
+        yield _Cooling(int(sweeps[index]), int(rounds[index]), temperatures, is_last)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from nocsim.base.arrays import transposed
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing import steps as kernels
 from nocsim.wafer.routing.rules import RoutingError
@@ -89,6 +90,10 @@ class Walk:
 
     def route_costs(self, link_cost: np.ndarray, best: bool = False) -> np.ndarray:
         """Return float32[src, dst]: the mean, or with `best` the least, cost of a route."""
+        return transposed(self.costs_by_destination(link_cost, best))
+
+    def costs_by_destination(self, link_cost: np.ndarray, best: bool = False) -> np.ndarray:
+        """Return `route_costs` as float32[dst, src], the order in which they are worked out."""
         first_states, shares = self.table.first_states, self._option_share
         cost_to = np.zeros((self.network.n_tiles,) * 2, np.float32)
         scratch = np.empty(self.n_nodes)
@@ -96,7 +101,7 @@ class Walk:
             kernels.sum_costs(
                 self.wiring, steps, shares, link_cost, first_states, best, scratch, cost_to
             )
-        return np.ascontiguousarray(cost_to.T)
+        return cost_to
 
     def costs_between(
         self, src: np.ndarray, dst: np.ndarray, link_cost: np.ndarray, best: bool

@@ -1,0 +1,91 @@
+"""Keeps the loads that one pass of a step puts on the ports and links, and prices them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nocsim.mapping.expected.sites import Flows, Sites
+from nocsim.mapping.refine.links import LinkLoads
+from nocsim.mapping.refine.smooth_max import smooth_max_slopes, smooth_max_weights
+from nocsim.mapping.tuning import SHARED
+
+
+class PassPrices(NamedTuple):
+    """What one pass adds to the price of a flit."""
+
+    links: np.ndarray | None  # float32[dst site, src site], in the direction that the flit goes
+    ports: np.ndarray  # [injection or ejection, site], counted in the direction of the edge
+    port_slopes: np.ndarray  # the same shape: how fast that price rises with each further flit
+
+
+class NetworkPrices:
+    """The traffic that crosses the network at one time: the forward pass, the backward, or both.
+
+    It is a `share` of all flits, and a `backward_share` of it goes against the edges. Without
+    `links`, only the ports are priced.
+    """
+
+    def __init__(
+        self,
+        sites: Sites,
+        links: LinkLoads | None,
+        share: float,
+        backward_share: float,
+        port_weight: float,
+        hop_price: float,
+    ) -> None:
+        self.backward_share = backward_share
+        self._links, self._share, self._hop_price = links, share, hop_price
+        self._port_cycles_per_flit = port_weight / sites.n_ports
+        self._port_flits = np.zeros((2, len(sites)))
+        self._channel_flits = np.zeros(links.n_channels if links else 0)
+        self._ports_left = np.ones_like(self._port_flits)
+        self._channels_left = np.ones_like(self._channel_flits)
+        self._weights: np.ndarray | None = None
+
+    def add(self, flows: Flows) -> None:
+        """Add flows, which are given in the direction of the edges and may be negative."""
+        flows = flows.with_share_reversed(self.backward_share)
+        for side, end in zip(self._port_flits, (flows.src, flows.dst), strict=True):
+            side += np.bincount(end, flows.flits, len(side))
+        if self._links:
+            self._channel_flits += self._links.channel_flits(flows)
+
+    def set_shares_left(self, ports: np.ndarray, links: np.ndarray) -> None:
+        """Say what share of each port's and link's flits is left by multicasts and sums."""
+        self._ports_left = ports
+        self._channels_left = links.repeat(self._links.n_classes if self._links else 0)
+
+    def prices(self, power: float) -> PassPrices:
+        """Move the prices a step towards those of the present loads, and return them."""
+        per_flit = self._port_cycles_per_flit * self._ports_left
+        loads = (self._port_flits * per_flit).ravel()
+        if self._links:
+            loads = np.append(loads, self._links.loads(self._channel_flits * self._channels_left))
+        weights = smooth_max_weights(loads, power)
+        if self._weights is not None:
+            weights = self._weights + SHARED.price_step * (weights - self._weights)
+        self._weights = weights
+        floor = SHARED.least_port_slope * np.square(weights).sum()
+        slopes = smooth_max_slopes(weights, loads, power, floor)
+        n_ports = per_flit.size
+        return PassPrices(
+            self._link_prices(weights[n_ports:]),
+            self._port_prices(weights[:n_ports].reshape(2, -1) * per_flit),
+            self._port_prices(slopes[:n_ports].reshape(2, -1) * per_flit**2),
+        )
+
+    def _link_prices(self, weights: np.ndarray) -> np.ndarray | None:
+        if not self._links:
+            return None
+        by_channel = self._links.channel_prices(weights, self._hop_price) * self._channels_left
+        return self._links.route_prices(self._share * by_channel)
+
+    def _port_prices(self, by_port: np.ndarray) -> np.ndarray:
+        """A flit that goes against its edge uses the sender's ejection port, and the reverse."""
+        return self._share * mix(by_port, by_port[::-1], self.backward_share)
+
+
+def mix(along: np.ndarray, against: np.ndarray, share_against: float) -> np.ndarray:
+    """Return the mean of two prices, when a share of the flits pays the second."""
+    return along + share_against * (against - along)
