@@ -123,8 +123,8 @@ def _move_in(scratch: Path, target: Path, names: Iterable[str], earlier: dict[st
 
 
 def _check_writable(path: Path) -> None:
-    nearest = next((parent for parent in path.absolute().parents if parent.exists()), None)
-    if nearest is not None and not nearest.is_dir():
+    nearest = next(filter(Path.exists, path.absolute().parents), path)
+    if not nearest.is_dir():
         raise InputError(f"{path}: {nearest} is a file, not a folder; choose another path")
     tempfile.TemporaryFile(dir=path if path.is_dir() else nearest).close()
 

@@ -142,7 +142,7 @@ def test_ways_to_write_a_triangle_of_names(read, text):
         ("-1 0\n0 -5\n", {(-1, 0), (0, -5)}),
         ("from,to\n#py,#go\n%a,#py\n", {("#py", "#go"), ("%a", "#py")}),
         ("source,target\nsource,sink\n", {("source", "sink")}),
-        ("1e3,2e3\n2e3,5\n", {(1000, 2000), (2000, 5)}),
+        ("1e+03,2e+03\n2e+03,5\n", {(1000, 2000), (2000, 5)}),
         ("src,dst\n1e+05,2\n", {(100000, 2)}),
         ("src,dst\n12e3,ab\nab,1f\n", {("12e3", "ab"), ("ab", "1f")}),
         ('src,dst\n"1,200",5\n5,"12,000"\n', {(1200, 5), (5, 12000)}),

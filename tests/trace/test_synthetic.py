@@ -143,6 +143,7 @@ def test_bad_matrix_files_are_refused(tmp_path, text, message):
             ",0,1,2,3,All\n0,0,1.5,0,4.5,6\n1,,,,,0\n2,,,,,0\n3,2,,,,2\nAll,2,1.5,0,4.5,8\n",
             "totals",
         ),
+        ("src,dst,weight,note\n0,1,1.5,a\n0,3,4.5,b\n3,0,2,c\n", "ignored: note"),
         (",0,1,2,3,Sum\n0,0,1.5,0,4.5,6\n1,,,,,0\n2,,,,,0\n3,2,,,,2\n", "totals"),
         (",0,1,2,3\n0,0,1.5,0,4.5\n1,,,,\n2,,,,\n3,2,,,\nSum,2,1.5,0,4.5\n", "totals"),
     ],

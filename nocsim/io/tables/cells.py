@@ -22,7 +22,6 @@ SHEET_ERRORS = r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)"
 
 _INT64 = np.iinfo(np.int64)
 _PLAIN = re.compile(r"0|[1-9][0-9]{0,17}")
-_POWER = re.compile(r"[1-9][\d.]*([eE]\+?\d\d?)?")
 # Ids whose spelling is part of them: words, and such as 007, +4930 and 12e3.
 _SPELLED_ID = re.compile(r"-?0\d.*|\+.*|-0|\d+[eE]\d+|[.,].*|\d+,\d+,\d{1,2}|[^\W\d].*")
 
@@ -143,8 +142,7 @@ class Cells:
 
     def _whole_ids(self, used: dict[int, str]) -> dict[int, Any]:
         """Return the values of those texts that stand for a whole number, such as 12.0."""
-        if not all(map(_POWER.fullmatch, used.values())):  # With no other text, 1e3 is a thousand.
-            used = {index: cell for index, cell in used.items() if not _SPELLED_ID.fullmatch(cell)}
+        used = {index: cell for index, cell in used.items() if not _SPELLED_ID.fullmatch(cell)}
         wholes = {index: whole for index, whole in self._wholes(used).items() if whole is not None}
         has_fractions = any(numbers.is_number(used[index]) for index in used.keys() - wholes)
         return {} if has_fractions else wholes  # Beside 1.5, 1.0 is an id of its own.

@@ -7,7 +7,6 @@ import numpy as np
 
 from nocsim.base.errors import InputError, warn
 from nocsim.io.source import HEAD_BYTES
-from nocsim.io.tables.cells import Cells
 from nocsim.io.tables.header import LEAST_COUNTED_ROWS, TableOptions
 from nocsim.io.tables.names import SOURCE_NAMES, TARGET_NAMES, Columns
 from nocsim.io.tables.numbers import is_number
@@ -59,11 +58,8 @@ def _read(text: Text, extra: Columns, options: TableOptions) -> EdgeTable:
     if not len(table):
         fix = options.advice("header=false if its one row is an edge", "add some")
         raise InputError(f"{text.name}: the file has no edges; {fix}")
-    return EdgeTable(table, *_end_cells(table).ids(options.text_ids))
-
-
-def _end_cells(table: Table) -> Cells:
-    return replace(table.cells, codes=table.cells.codes[:, :2])
+    ends = replace(table.cells, codes=table.cells.codes[:, :2])
+    return EdgeTable(table, *ends.ids(options.text_ids))
 
 
 def _without_python_values(text: Text) -> Text:
@@ -71,7 +67,6 @@ def _without_python_values(text: Text) -> Text:
     head = text.data[:HEAD_BYTES]
     if re.search(rb"(?m)^[^#%\"{\n]*[ \t,;|]\{('.*)?\}[ \t]*$", head):
         text = text.substitute(rb"(?m)\{(?:'.*|\}[ \t]*$)", b"")
-        text = replace(text, notes=(*text.notes, "edge attributes in braces ignored"))
     pair = rb"(?m)^(\([^()\"\n]*\))([ \t,;|]+)(\([^()\"\n]*\))"
     return text.substitute(pair, rb'"\1"\2"\3"') if re.search(pair, head) else text
 
@@ -123,7 +118,7 @@ def _check_first_row(edges: EdgeTable, options: TableOptions) -> None:
 
 def _check_text_ids(edges: EdgeTable, options: TableOptions) -> None:
     """Refuse ids such as '(1', and fractions among whole numbers. Warn of a few words there."""
-    cells, ids = _end_cells(edges.table), edges.ids.tolist()
+    cells, ids = replace(edges.table.cells, codes=edges.table.cells.codes[:, :2]), edges.ids
     names = [str(name) for name in edges.ids[edges.ends[:100]].ravel()]
     marked = [place for place, name in enumerate(names) if _PUNCTUATED.fullmatch(name)]
     if 5 * len(marked) >= 2 * len(names):

@@ -30,16 +30,13 @@ def order_ids(values: Sequence[int | str]) -> tuple[np.ndarray, np.ndarray]:
     """
     keys = list(map(id_key, values))
     spellings = dict(zip(reversed(keys), reversed(values), strict=True))  # The first of each.
-    ids: list[Any] = sorted(dict.fromkeys(keys), key=_rank)
+    numbers = {key: int(key) for key in spellings if _DIGITS.fullmatch(str(key))}
+    ids: list[Any] = sorted(dict.fromkeys(keys), key=lambda key: numbers.get(key, np.inf))
     places = {key: place for place, key in enumerate(ids)}
     index = np.fromiter(map(places.__getitem__, keys), np.int32)
     if all(isinstance(key, int) for key in ids):
         return index, np.array(ids, np.int64 if max(map(abs, ids), default=0) < 2**63 else object)
     return index, np.array([str(spellings[key]) for key in ids], object)
-
-
-def _rank(key: int | str) -> float:
-    return int(key) if isinstance(key, int) or _DIGITS.fullmatch(key) else np.inf
 
 
 def id_key(value: int | str) -> int | str:

@@ -1,11 +1,11 @@
 """A table's first rows, and the separator that they show."""
 
 import re
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, takewhile
+from statistics import mode
 
 from nocsim.base.errors import InputError
 from nocsim.io.source import HEAD_BYTES
@@ -29,17 +29,17 @@ class Sample:
 
     text: Text
     separator: str
-    hashtags: bool
+    hashtags: bool  # Whether #python at the start of a line is an id.
     rows: list[Row]
 
     @classmethod
     def of(cls, text: Text, separator: str, after_line: int = 0) -> "Sample":
-        """Take the first rows. Where their first cells are words, #python is one, not a comment."""
+        """Take the first rows. If they start with words, a comment needs a space after its #."""
         rows = _first_rows(RowReader(text, separator, after_line))
         n_words = sum(bool(row.cells[0]) and not is_number(row.cells[0]) for row in rows[1:])
-        if spaced := separator != BLANKS and 2 * n_words >= len(rows) - 1:
+        if hashtags := separator != BLANKS and 2 * n_words >= len(rows) - 1:
             rows = _first_rows(RowReader(text, separator, after_line, hashtags=True))
-        return cls(text, separator, spaced, rows)
+        return cls(text, separator, hashtags, rows)
 
     @property
     def separator_name(self) -> str:
@@ -48,8 +48,7 @@ class Sample:
     @cached_property
     def width(self) -> int:
         """The commonest count of cells in a row; in a tie the later rows', as titles come first."""
-        counts = Counter(len(row.cells) for row in reversed(self.rows))
-        return counts.most_common(1)[0][0] if counts else 0
+        return mode(len(row.cells) for row in reversed(self.rows))
 
     def reader(self, from_line: int) -> RowReader:
         return RowReader(self.text, self.separator, from_line - 1, self.hashtags)

@@ -36,7 +36,8 @@ def read_matrix(path: str | Path, n_tiles: int) -> np.ndarray:
             raise InputError(f"{path}: not a NumPy array of numbers: {error}") from None
     text = read_text(path)
     sample = sample_table(text, None)
-    if sample.width >= n_tiles:
+    header = sample.named_header(_ENDS, list(_ENDS))
+    if sample.width >= n_tiles and (header is None or re.search(r"\d", header.raw)):
         rows = list(islice(sample.reader(sample.rows[0].line), n_tiles + len(sample.rows) + 1))
         for totals in (False, False), (True, True), (True, False), (False, True):
             if (square := _read_square(sample, rows, n_tiles, *totals)) is not None:
