@@ -235,6 +235,7 @@ def _simulate(
             "idealised": result.idealised,
             "memory_share": result.memory_share,
             "step_cycles": result.step_cycles,
+            "period_cycles": result.period_cycles,
             "exchange_cycles": result.exchange_cycles,
             "joules_by_part": events,
         },

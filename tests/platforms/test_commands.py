@@ -181,3 +181,16 @@ def test_figures_say_how_they_were_found_and_keep_names_as_text():
         assert "modelled" in " ".join([*legend, ax.get_xlabel(), ax.get_title()])
     assert "simulated" in [text.get_text() for text in axes[0].get_legend().get_texts()]
     assert b"gpu:$x_$" in render(axes[0].figure, "svg").replace(b"\\", b"")
+
+
+def test_a_wafers_strategy_is_priced_by_the_batch_and_leaves_the_gpus_alone():
+    def platforms(**training):
+        settings = {"sampler.batch": 16, "training": {"batches": 1, **training}}
+        choices = {"wafer": "mesh:2x2", "mapper": "chunk-v", "gpu_mapper": "chunk-v"}
+        return compare_platforms(SMALL_GRAPH, **choices, only="gpu,wafer", settings=settings)
+
+    plain = platforms()
+    changed = platforms(accumulate=4, steps=2, feature_split=2, dataflow="data-parallel")
+    assert changed["gpu:a100+x4"] == plain["gpu:a100+x4"]
+    wafer = changed["wafer:mesh:2x2"]
+    assert wafer.step_seconds == pytest.approx(1e-9 * wafer.details["period_cycles"] / 4)

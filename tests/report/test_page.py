@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import nocsim
 from nocsim.report.scenarios import scenarios_of
 from nocsim.report.web import payload, render_page
 from nocsim.study import Comparison, Skipped
+from nocsim.study.traces import as_comparison
 from tests.report.browser import Browser
 from tests.report.networks import grid
 from tests.report.results import run, sweep, two_wafers, with_noise
@@ -182,3 +184,12 @@ def test_runs_past_the_size_budget_keep_their_row_and_say_so(show, monkeypatch):
     page.click("#results tbody tr:last-child")
     assert "left out to keep the report small" in page.texts("#limit")[0]
     assert not page.texts("#heat")
+
+
+def test_a_users_trace_is_shown_under_its_own_phases_with_no_exchange(show):
+    messages = nocsim.Messages.of(src=0, dst=3, bytes=640, after=0, phase=1)
+    trace = nocsim.Trace(messages, nocsim.Tasks.of(tile=0, cycles=50), ("<b>prepare", "send"))
+    page = show(as_comparison(nocsim.simulate(trace, "mesh:2x2")))
+    assert page.texts("#by-part .key span") == ["<b>prepare", "send"]
+    assert page.texts("#limit")[0].startswith("The trace is limited by compute")
+    assert "xchange" not in page.evaluate("document.body.innerText")

@@ -171,7 +171,11 @@ def _build(point: Point) -> Wafer | InputError:
 def _record(point: Point, outcome: Outcome, store: Store) -> Run | Skipped:
     """Store a point's run, or the reason that it has none."""
     if isinstance(outcome, Run):
-        run = dataclasses.replace(outcome, settings={**outcome.settings, **point.settings})
+        # The point names files without their folders. The run knows the graph's real widths.
+        widths = {key: outcome.settings[key] for key in ("graph.features", "graph.classes")}
+        run = dataclasses.replace(
+            outcome, settings={**outcome.settings, **point.settings, **widths}
+        )
         store.add_run(point.entry.key, run)
         return run
     kind = "" if isinstance(outcome, NocsimError) else f"{type(outcome).__name__}: "
