@@ -1,12 +1,10 @@
 """Times the all-reduce algorithms, for docs/validation.md. It takes about five CPU minutes.
 
-Usage: python analysis/benchmark_collectives.py [sizes|hardware|large]
+Usage: python analysis/benchmark_collectives.py [WAFER | hardware | large]...
 """
 
 import sys
 import time
-
-import pandas as pd
 
 import nocsim
 from nocsim.collectives import CollectiveJob, sweep_collective, time_collective
@@ -26,18 +24,17 @@ def choose(wafer: Wafer, size_bytes: int) -> tuple[str, float]:
     return name, round(time.process_time() - start, 2)
 
 
-def sizes() -> None:
-    """Hold `auto` against every algorithm."""
-    for name in ("mesh:8x8", "mesh:32x32", "round:36"):
-        wafer = nocsim.build_wafer(name)
-        cycles = sweep_collective(wafer, SIZES).pivot(index="bytes", columns="algorithm").cycles
-        table = pd.DataFrame([choose(wafer, size) for size in SIZES], SIZES, ["auto", "seconds"])
-        chosen = [cycles.at[size, algorithm] for size, algorithm in table.auto.items()]
-        table["auto / best"], table["ring / auto"] = (
-            chosen / cycles.min(axis=1),
-            cycles.ring / chosen,
+def compare_with_auto(name: str) -> None:
+    """Print every algorithm's cycles at each size, beside what `auto` picks."""
+    wafer = nocsim.build_wafer(name)
+    for size in SIZES:
+        cycles = sweep_collective(wafer, [size]).set_index("algorithm").cycles
+        chosen, seconds = choose(wafer, size)
+        print(
+            f"{name}, {size // KIB} KiB: {cycles.to_dict()}; auto takes {chosen} in {seconds} CPU "
+            f"seconds, which is {cycles[chosen] / cycles.min():.3f} times the best",
+            flush=True,
         )
-        print(f"{name}\n{cycles.join(table).round(3).to_string()}\n", flush=True)
 
 
 def hardware() -> None:
@@ -60,6 +57,9 @@ def large() -> None:
 
 
 if __name__ == "__main__":
-    for part in (sizes, hardware, large):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+    named_parts = {"hardware": hardware, "large": large}
+    for part in sys.argv[1:] or ["mesh:8x8", "mesh:32x32", "round:36", *named_parts]:
+        if part in named_parts:
+            named_parts[part]()
+        else:
+            compare_with_auto(part)

@@ -83,7 +83,7 @@ def _name(source: Any) -> str:
 
 
 def _warn_of_stale_name(short_form: str, built: TopologySpec) -> None:
-    """A short form is also the wafer's label in tables and figures, where it would mislead."""
+    """Warn if settings change the shape that a short form names, since it labels the results."""
     named = read_wafer_spec(short_form).topology
     if (named.kind, named.size) != (built.kind, built.size):
         warn(
@@ -93,6 +93,7 @@ def _warn_of_stale_name(short_form: str, built: TopologySpec) -> None:
 
 
 def _make_topology(spec: TopologySpec, source: Any, name: str) -> Topology:
+    """Return the topology from a file, a function, a built-in kind or a NetworkX graph."""
     if spec.file:
         # These import NetworkX.
         from nocsim.wafer.topologies.anynet import with_booksims_ports
@@ -115,6 +116,7 @@ def _make_topology(spec: TopologySpec, source: Any, name: str) -> Topology:
 def _assemble(
     name: str, spec: WaferSpec, topology: Topology, seed: int, function: RoutingFunction | None
 ) -> Wafer:
+    """Give a topology its speeds, its defects and its routes."""
     links = link_values(topology, spec, name)
     tiles = tile_values(topology, spec, name)
     roles = tile_roles(topology, spec)

@@ -14,7 +14,7 @@ _SUMMED_VALUE_BYTES = 2  # The default prices are those of 16-bit values.
 
 @dataclass(frozen=True, eq=False)
 class EventCounts:
-    """What a run did. Keep these, and it can be priced again with another table."""
+    """The counts of a run's events that cost energy. They can be priced again at other prices."""
 
     router_flits: float  # flits times the routers that they crossed
     link_flits: np.ndarray  # [link], in the order of the wafer's network

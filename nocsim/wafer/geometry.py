@@ -25,7 +25,10 @@ _FORMS = {
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """Distances are in hops of the wafer's best link; a slower or narrower one counts for more."""
+    """Coordinates for a wafer's tiles, and the distances between them.
+
+    The unit is one hop on the wafer's best link. A slower or narrower link counts for more.
+    """
 
     coordinates: np.ndarray  # float64[tile, dimension]
     form: str  # the metric, in words
@@ -45,7 +48,7 @@ def fit_geometry(
     link_lengths: np.ndarray,
     routed: np.ndarray,
 ) -> Geometry:
-    """Return the closed form if it is exact, or else the geometry with least distortion."""
+    """Return the first geometry that matches the `routed` distances, or else the closest one."""
     fits = []
     for geometry in _candidates(network, lattice, cube_coordinates, link_lengths, routed):
         distortion = _distortion(geometry._distances, routed, network.tile_alive)
@@ -62,6 +65,7 @@ def _candidates(
     link_lengths: np.ndarray,
     routed: np.ndarray,
 ) -> Iterator[Geometry]:
+    """Yield the geometries that may suit the wafer, simplest first."""
     if lattice is not None:
         yield _lattice_geometry(network, lattice, link_lengths)
     if cube_coordinates is not None:
@@ -72,10 +76,10 @@ def _candidates(
 
 
 def _landmark_geometry(routed: np.ndarray, alive: np.ndarray, two_way: bool) -> Geometry:
-    """Frechet's embedding: a tile's coordinates are its distances to a few landmark tiles.
+    """Take a tile's distances to a few landmark tiles as its coordinates (Frechet's embedding).
 
-    Two tiles are at least as far apart as any one of their coordinates, and exactly so if a
-    landmark lies in line with them. Each new landmark is the tile that is worst served so far.
+    The distance between two tiles is the largest difference in any coordinate, which is exact if a
+    landmark lies in line with them. Each new landmark is the tile with the largest errors so far.
     """
     live = np.ix_(alive, alive)
     target = (routed[live] + routed[live].T) / 2 if two_way else routed[live]
@@ -88,7 +92,7 @@ def _landmark_geometry(routed: np.ndarray, alive: np.ndarray, two_way: bool) -> 
         landmarks.append(int(errors.argmax()))
         gaps = target[:, landmarks[-1], None] - target[:, landmarks[-1]]
         np.maximum(fitted, np.abs(gaps) if two_way else gaps, out=fitted)
-        # Routes that are not shortest can be overestimated, which no later landmark mends.
+        # Routes that are not shortest can be overestimated, which no later landmark corrects.
         errors = np.square((target - fitted).clip(0)).sum(axis=0, dtype=np.float64)
     coordinates = np.zeros((len(alive), len(landmarks)))
     coordinates[alive] = target[:, landmarks]
@@ -107,7 +111,7 @@ def _distortion(distances: np.ndarray, routed: np.ndarray, alive: np.ndarray) ->
 
 
 def _lattice_geometry(network: Network, lattice: Lattice, link_lengths: np.ndarray) -> Geometry:
-    """Sum the distances along each axis, whose gaps are as long as the links that span them."""
+    """Add up the distances along each axis. Two rows are as far apart as their links are long."""
     places = lattice.coordinates[network.tile_router]
     coordinates = np.zeros(places.shape)
     distances = np.zeros((network.n_tiles,) * 2, np.float32)

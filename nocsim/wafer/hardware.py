@@ -26,7 +26,7 @@ DIE_FACTORS = {"latency_cycles": 4, "cycles_per_flit": 2, "pj_per_bit": 3}
 
 
 def link_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, np.ndarray]:
-    """Return float64[link] by key: a class's value, else the topology's own, else the default."""
+    """Return each link's settings, by key. A class overrides the topology, and that the default."""
     defaults = (spec.link.latency_cycles, spec.link.cycles_per_flit, spec.energy.link_pj_per_bit)
     values = {
         key: _own_or_default(topology.link_values.get(key), default, topology.n_links)
@@ -38,7 +38,11 @@ def link_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, n
             values[key] = values[key].clip(0, most)
     for name, link_class in spec.link.classes.items():
         where = f"{source}: link.classes.{name}"
-        named = [mask for own, mask in topology.link_classes.items() if _fold(own) == _fold(name)]
+        named = [
+            mask
+            for own, mask in topology.link_classes.items()
+            if _ignoring_case(own) == _ignoring_case(name)
+        ]
         if not named and not link_class.between:
             others = f", or {suggest(name, topology.link_classes)}" if topology.link_classes else ""
             raise InputError(
@@ -51,12 +55,12 @@ def link_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, n
     return values
 
 
-def _fold(name: str) -> str:
+def _ignoring_case(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 def tile_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, np.ndarray]:
-    """Return float64[tile] by key: a class's value, else the topology's own, else the default."""
+    """Return each tile's settings, by key. A class overrides the topology, and that the default."""
     count = topology.n_tiles
     values = {
         key: _own_or_default(
@@ -131,7 +135,10 @@ def check_network(network: Network, router: RouterSpec, source: str) -> None:
 def warn_of_credit_starvation(
     network: Network, router: RouterSpec, link_vcs: np.ndarray, source: str
 ) -> None:
-    """`link_vcs` is how many VCs the routes use on each link: on a torus, often only half."""
+    """Warn if a link's buffers are too small to keep it busy while its credits travel back.
+
+    `link_vcs` is how many VCs the routes use on each link: on a torus, often only half.
+    """
     round_trip_cycles = RouterTiming.of(router).round_trip_cycles(network.link_latency_cycles)
     flits_needed = round_trip_cycles / network.link_cycles_per_flit
     buffer_needed = np.where(link_vcs > 0, np.ceil(flits_needed / link_vcs.clip(1)), 0)
@@ -148,7 +155,7 @@ def warn_of_credit_starvation(
 
 
 def link_lengths(network: Network, router: RouterSpec) -> np.ndarray:
-    """Return each link's length in hops of the best link: its slowdown in delay or in rate."""
+    """Return how many times slower or narrower, whichever is more, each link is than the best."""
     if network.n_links == 0:
         return np.zeros(0)
     hop_cycles = RouterTiming.of(router).hop_cycles(network.link_latency_cycles)

@@ -9,7 +9,7 @@ from nocsim.wafer.routing.links import hop_graph
 from nocsim.wafer.routing.shortest import measure_shortest_hops
 from nocsim.wafer.wafer import Wafer
 
-_SOURCES_A_BLOCK = 256
+_SOURCES_PER_CALL = 256
 
 
 def describe_wafer(wafer: Wafer | str) -> dict[str, Any]:
@@ -48,17 +48,18 @@ def throughput_bound(wafer: Wafer) -> float:
     busy = all_to_all / len(wafer.live_tiles) * network.link_cycles_per_flit
     if busy.max(initial=0) <= 1 or not _offers_several_ports(wafer):
         return 1 / float(busy.max(initial=1))
-    # Packets may dodge a busy link, so count only what they cannot dodge: whatever the tolls,
-    # the traffic pays at least its cheapest routes, and the links can collect only so much.
+    # Adaptive packets may avoid a busy link, so look at sets of links instead: all of them, those
+    # across the middle, and the busiest. Every packet must cross a set as often as its best route
+    # does, and the set can carry only so many flits a cycle.
     src_xy, dst_xy = network.router_xy[network.link_src], network.router_xy[network.link_dst]
     middle = np.median(network.router_xy[network.router_alive], axis=0)
     crosses_middle = ((src_xy < middle) != (dst_xy < middle)).T
-    tolls = [np.ones(network.n_links), *crosses_middle, busy >= 0.999 * busy.max()]
+    link_sets = [np.ones(network.n_links), *crosses_middle, busy >= 0.999 * busy.max()]
     demands = [
-        wafer.route_costs(toll, best=True).sum(dtype=np.float64)
-        / (len(wafer.live_tiles) * (toll / network.link_cycles_per_flit).sum())
-        for toll in tolls
-        if toll.any()
+        wafer.route_costs(in_set, best=True).sum(dtype=np.float64)
+        / (len(wafer.live_tiles) * (in_set / network.link_cycles_per_flit).sum())
+        for in_set in link_sets
+        if in_set.any()
     ]
     return 1 / float(max(1, *demands))
 
@@ -74,8 +75,8 @@ def _shortest_hops(wafer: Wafer) -> tuple[int, int]:
     links = graph.indptr.astype(np.int32), graph.indices.astype(np.int32)
     tiles_at = np.bincount(homes, minlength=wafer.network.n_routers)
     largest = total = 0
-    for first in range(0, len(homes), _SOURCES_A_BLOCK):
-        sources = homes[first : first + _SOURCES_A_BLOCK]
+    for first in range(0, len(homes), _SOURCES_PER_CALL):
+        sources = homes[first : first + _SOURCES_PER_CALL]
         block_largest, block_total = measure_shortest_hops(*links, sources, tiles_at)
         largest, total = max(largest, block_largest), total + block_total
     return largest, total

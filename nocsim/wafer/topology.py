@@ -32,6 +32,8 @@ class Lattice:
 
 @dataclass(frozen=True, eq=False)
 class Topology:
+    """The routers, links and tiles of a design. Links are directed."""
+
     router_xy: np.ndarray  # float64[router, 2]
     tile_router: np.ndarray  # int[tile]
     tile_port: np.ndarray

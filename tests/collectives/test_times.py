@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nocsim import InputError, NotApplicableError
+from nocsim import InputError, NocsimWarning, NotApplicableError
 from nocsim.collectives import KINDS, auto, sweep_collective, time_collective, write_all_reduce
 from nocsim.engine import simulate
 from nocsim.trace import Messages, Trace
@@ -78,6 +78,12 @@ def test_auto_chooses_once_for_a_wafer(monkeypatch):
     first = time_collective(wafer, KIB).algorithm
     monkeypatch.setattr(auto, "_choose", None)
     assert time_collective(wafer, KIB).algorithm == first
+
+
+def test_multi_port_with_one_port_is_the_ring_and_says_so():
+    with pytest.warns(NocsimWarning, match="raise tile.ports"):
+        cycles = time_collective("mesh:3x3", KIB, algorithm="multi-port").cycles
+    assert cycles == time_collective("mesh:3x3", KIB, algorithm="ring").cycles
 
 
 def test_in_network_needs_the_routers_for_it():

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from nocsim.base.errors import warn
 from nocsim.collectives.algorithms.grid_groups import groups_along_rows, has_clean_rows
 from nocsim.collectives.algorithms.ring import plan_ring
 from nocsim.collectives.algorithms.ring_levels import Groups, Level, RingPlanner
@@ -27,6 +28,7 @@ _WORTHWHILE_SAVING = 0.03  # The share of the time that more streams must save.
 def plan_multi_port(job: CollectiveJob) -> SumAndSpread:
     """Use as many streams as the ports and links can carry side by side. One port gives a ring."""
     if job.wafer.spec.tile.ports == 1:
+        warn("with one port a tile, multi-port is the same as ring; raise tile.ports")
         return plan_ring(job)
     plans = [_plan_streams(job, paths) for paths in _sets_of_paths(job)]
     cycles = np.array(

@@ -25,35 +25,38 @@ _WORTHWHILE_SAVING = 0.005  # The share of route length that another layer must 
 _SAMPLED_GOALS = 64
 _ROUNDS = 12
 _WORK_BUDGET = 2**28  # Rounds times table entries: large wafers get fewer rounds.
-# The busiest link's toll is 1. Beside links this long it only breaks ties, so that where all links
-# are alike no route is longer than it need be. Among mixed links, it may send traffic round.
+# A link costs its length plus a toll for its load, which is 1 on the busiest link. Where all links
+# are alike they are made this long, so that tolls only break ties between shortest routes.
 _LENGTH_OF_EQUAL_LINKS = 1000.0
 _LAYER_TOLL = 0.05
-_GOALS_A_CALL = 32
+_GOALS_PER_CALL = 32
 
 
 def balanced_table(
     network: Network, link_lengths: np.ndarray, vcs: int, *, from_every_router: bool = False
 ) -> RouteTable:
-    """Routes start at the live tiles or, as an escape needs, `from_every_router`."""
+    """Return a table of balanced routes.
+
+    They start at the tiles' routers, or `from_every_router` if they are to serve as an escape.
+    """
     tiles_at = np.bincount(network.tile_router[network.endpoints], minlength=network.n_routers)
     senders = np.maximum(tiles_at, network.router_alive & from_every_router).astype(np.float64)
     # A fixed shuffle: the routes depend on the wafer alone, and not on the seed.
     goals = np.random.default_rng(0).permutation(np.flatnonzero(tiles_at))
     if (link_lengths == 1).all():
         link_lengths = link_lengths * _LENGTH_OF_EQUAL_LINKS
-    plant = functools.partial(_Forest, network, link_lengths, senders, goals)
-    forest = plant(_layers_needed(plant, vcs))
-    forest.balance()
-    return forest.table(vcs)
+    make_trees = functools.partial(_RouteTrees, network, link_lengths, senders, goals)
+    trees = make_trees(_layers_needed(make_trees, vcs))
+    trees.balance()
+    return trees.table(vcs)
 
 
-def _layers_needed(plant: Callable[[int], "_Forest"], vcs: int) -> int:
-    """Two where the VCs allow, for a choice of routes; more while they shorten the routes."""
+def _layers_needed(make_trees: Callable[[int], "_RouteTrees"], vcs: int) -> int:
+    """Return how many layers to use: two if the VCs allow, and more while routes get shorter."""
 
     def route_length(layers: int) -> float:
-        forest = plant(layers)
-        return forest.reroute(forest.goals[:_SAMPLED_GOALS])
+        trees = make_trees(layers)
+        return trees.reroute(trees.goals[:_SAMPLED_GOALS])
 
     layers = min(vcs, 2)
     while layers < min(vcs, _MAX_LAYERS):
@@ -63,8 +66,8 @@ def _layers_needed(plant: Callable[[int], "_Forest"], vcs: int) -> int:
     return layers
 
 
-class _Forest:
-    """A tree of routes to each router that has a live tile."""
+class _RouteTrees:
+    """A tree of routes to each goal: a router that has a tile."""
 
     def __init__(
         self,
@@ -92,11 +95,12 @@ class _Forest:
         return reroute(self._phases, self._prices, goals, self._tiles_at, self._trees, self._work)
 
     def balance(self) -> None:
+        """Grow every tree again several times, each time avoiding the links that are busiest."""
         rounds = int(np.clip(_WORK_BUDGET // self._trees.size, 3, _ROUNDS))
         with progress("balancing the routes", rounds * len(self.goals)) as advance:
             for _ in range(rounds):
-                for first in range(0, len(self.goals), _GOALS_A_CALL):
-                    goals = self.goals[first : first + _GOALS_A_CALL]
+                for first in range(0, len(self.goals), _GOALS_PER_CALL):
+                    goals = self.goals[first : first + _GOALS_PER_CALL]
                     if not np.isfinite(self.reroute(goals)):
                         raise RoutingError(
                             "one VC is not enough to route these one-way links without a "
@@ -111,7 +115,7 @@ class _Forest:
         self._prices.per_load[:] = flit_cycles / peak
 
     def table(self, vcs: int) -> RouteTable:
-        """A packet's state is the phase of its latest hop."""
+        """Return the trees as a table, in which a packet's state is the phase of its latest hop."""
         network, phases = self._network, self._phases
         n_phases, n_routers = self._work.shape
         builder = TableBuilder(network, vcs, n_phases)
@@ -134,7 +138,7 @@ class _Forest:
     def _rules(self, builder: TableBuilder, vcs: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the rule for each link of each phase, and by [state, link] for a last hop.
 
-        A last hop commits to nothing, so it may take the VCs of any phase that is not yet past.
+        No channel is needed after a last hop, so it may take the VCs of any later phase too.
         """
         network, phases = self._network, self._phases
         phase = np.repeat(np.arange(len(phases.router)) // network.n_routers, np.diff(phases.start))
@@ -152,10 +156,11 @@ class _Forest:
 
 
 def _phases(network: Network, layers: int) -> Phases:
-    """Rank by distance to the root in even layers and from it in odd ones.
+    """Return the order of the routers, and the links that may be taken, in each phase.
 
-    The two differ only where links are one-way. Then the first layer can always reach the root,
-    and the second can always leave it.
+    Routers are ranked by their distance to the root in even layers, and from it in odd ones. The
+    two differ only where links are one-way. Then the first layer can always reach the root, and
+    the second can always leave it.
     """
     graph = hop_graph(network)
     root = int(network.router_alive.argmax())
@@ -189,7 +194,7 @@ def _layer_vcs(layer_load: np.ndarray, vcs: int) -> np.ndarray:
     held = (layer_load > 0).astype(np.int64)
     every_link = np.arange(layer_load.shape[1])
     for _ in shares:
-        # A VC idles between packets, so on one alone not even a lone stream runs at full rate.
+        # A VC idles between packets, so a layer needs two before one stream can fill the link.
         has_one = (held > 0) & (held * (vcs // len(shares)) < 2)
         neediest = (layer_load / held.clip(1) + has_one * layer_load.max(initial=0)).argmax(axis=0)
         held[neediest, every_link] += held.sum(axis=0) < len(shares)

@@ -35,6 +35,8 @@ def proved_routes(
     router: RouterSpec,
     function: RoutingFunction | None = None,
 ) -> ProvedRoutes:
+    """Return the routes that `router.routing` names, or raise `RoutingError` if they are unsafe."""
+
     def proved(name: str) -> ProvedRoutes:
         table = compile_routing(name, network, lattice, router, function)
         return ProvedRoutes(name, table, prove(network, table, router.vcs))
@@ -95,7 +97,7 @@ def compile_routing(
 
 
 def _adaptive(network: Network, lattice: Lattice | None, router: RouterSpec) -> RouteTable:
-    """Escape by dimension order on a whole grid, and else by up*/down*."""
+    """Return adaptive routes, whose escape is dimension order on a whole grid, else up*/down*."""
     if lattice and len(network.dead_links) == 0 and math.prod(lattice.shape) == network.n_routers:
         escape_vcs = 2 if lattice.kind in ("ring", "one-way") else 1
         if router.vcs > escape_vcs:

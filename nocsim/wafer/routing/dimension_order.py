@@ -1,7 +1,8 @@
 """Dimension-order routing on a lattice: XY, YX and O1TURN, with BookSim's classes on a torus.
 
-A packet's state is made of, from the lowest bit: which order it follows (O1TURN only), a coin for
-each ring on which two ways can tie, and whether it has crossed the wrap link of the present ring.
+A packet's state is made of, from the lowest bit: which order it follows (O1TURN only), a random
+bit, or coin, for each ring on which the two ways round can be equally long, and whether it has
+crossed the wrap link of the present ring.
 """
 
 from collections.abc import Sequence
@@ -14,11 +15,13 @@ from nocsim.wafer.routing.rules import TableBuilder, vc_shares
 from nocsim.wafer.table import RouteTable
 from nocsim.wafer.topology import Lattice
 
-# Further rings share these. That changes no link's expected load, and keeps the table small.
+# Further rings share these coins. That changes no link's expected load, and keeps the table small.
 _MAX_COINS = 3
 
 
 class _States(NamedTuple):
+    """How the bits of a packet's state are used."""
+
     orders: int
     coin_of_axis: dict[int, int]  # a bit of the state
     first: int  # also the bit that says "wrapped"

@@ -42,7 +42,7 @@ def function_table(network: Network, vcs: int, function: RoutingFunction) -> Rou
     first_states = getattr(function, "first_states", 1)
     if not isinstance(first_states, int) or not 1 <= first_states <= MAX_STATES:
         raise RoutingError(f"first_states is {first_states!r}; use 1 to {MAX_STATES}")
-    asker = _Asker(network, vcs, function)
+    caller = _FunctionCaller(network, vcs, function)
     builder = TableBuilder(network, vcs, first_states)
     endpoints = network.endpoints
     homes = np.unique(network.tile_router[endpoints]).tolist()
@@ -53,7 +53,7 @@ def function_table(network: Network, vcs: int, function: RoutingFunction) -> Rou
             while waiting:
                 state, router = place = waiting.pop()
                 if place not in rule_at:
-                    moves = {} if router == goal else asker.ask(router, goal, state)
+                    moves = {} if router == goal else caller.ask(router, goal, state)
                     rule_at[place] = builder.rule(moves)
                     waiting += [(option[2], to) for option, to in moves.items()]
             states, routers = np.array(list(rule_at)).T
@@ -62,10 +62,10 @@ def function_table(network: Network, vcs: int, function: RoutingFunction) -> Rou
             for tile in endpoints[network.tile_router[endpoints] == goal].tolist():
                 builder.set_routes_to(tile, rules)
             advance(1)
-    return builder.finish(first_states, asker.adaptive_vcs)
+    return builder.finish(first_states, caller.adaptive_vcs)
 
 
-class _Asker:
+class _FunctionCaller:
     """Calls the function and checks its answers."""
 
     def __init__(self, network: Network, vcs: int, function: RoutingFunction) -> None:

@@ -24,7 +24,7 @@ class _Element(NamedTuple):
 
 
 def is_anynet(text: Text) -> bool:
-    """An edge list may name its routers "router 0" too, but it attaches no nodes to them."""
+    """Say whether this is an anynet file, and not an edge list with names like "router 0"."""
     joined = rb"(?im)^\W*(router\W+\d+\W.*\bnode|node\W+\d+\W.*\brouter)\W+\d"
     only_routers = rb"(?im)^[ \t]*router[ \t]+\d+[ \t]+router[ \t]+\d"
     return bool(re.search(joined, text.data) or re.search(only_routers, text.data))

@@ -21,7 +21,7 @@ from nocsim.wafer.spec import CyclesPerFlit, Latency, MemoryMib, Price, Speed
 from nocsim.wafer.topologies.positions import lay_out
 from nocsim.wafer.topology import Topology, ports_by_neighbour
 
-# What people call these attributes besides.
+# Other names that people give these attributes.
 _LINK_ALIASES = {"latency": "latency_cycles", "delay": "latency_cycles", "class": "link_class"}
 _SPEED_NAMES = ("weight", "bandwidth", "width", "capacity", "memory", "speed")
 
@@ -63,7 +63,10 @@ def call_topology_function(reference: str, arguments: Mapping[str, Any]) -> Any:
 
 
 def graph_topology(graph: Any, source: str) -> Topology:
-    """An undirected edge is a link each way. docs/wafers.md lists the attributes that count."""
+    """Return the topology of a NetworkX graph, in which an undirected edge is a link each way.
+
+    docs/wafers.md lists the attributes that are read.
+    """
     check_counts(len(graph), 0, source)
     if graph.number_of_edges() > MAX_LINKS:
         raise InputError(f"{source}: more than {MAX_LINKS:,} links, which is the limit; use fewer")
@@ -102,7 +105,7 @@ def _field_name(key: Any) -> str:
 
 
 def _warn_of_unread_attributes(graph: Any, source: str) -> None:
-    """A misspelt one, or a weight meant as a latency, would leave the defaults, unnoticed."""
+    """Warn of an ignored attribute that looks misspelt, or seems to be meant as a speed."""
     edges = (attributes for *_, attributes in graph.edges(data=True))
     for noun, spec, items in ("router", _Router, graph.nodes.values()), ("link", _Link, edges):
         fields = list(spec.model_fields)
@@ -117,7 +120,7 @@ def _warn_of_unread_attributes(graph: Any, source: str) -> None:
 
 
 def _in_id_order(labels: list[Any]) -> list[Any]:
-    """Routers named by whole numbers are numbered in that order, and others as they come."""
+    """Sort the routers' names if they are all whole numbers, and otherwise keep their order."""
     if all(re.fullmatch(r"-?[0-9]{1,18}", str(label)) for label in labels):
         return sorted(labels, key=lambda label: int(str(label)))
     return labels

@@ -99,7 +99,7 @@ def _tiles(
 
 
 def _flatten(shape: tuple[int, ...], coordinates: np.ndarray) -> np.ndarray:
-    """Lay the planes of a third or later dimension beside and above each other, in turn."""
+    """Return positions for drawing. The planes of a third or later dimension lie side by side."""
     xy = np.zeros((len(coordinates), 2))
     for axis in range(len(shape)):
         pitch = 1 if axis < 2 else xy[:, axis % 2].max() + 2

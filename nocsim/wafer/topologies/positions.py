@@ -24,6 +24,7 @@ def lay_out(n_routers: int, link_src: np.ndarray, link_dst: np.ndarray) -> np.nd
 
 
 def _classical_scaling(hops: np.ndarray) -> np.ndarray:
+    """Return first positions, by multidimensional scaling of the hop counts."""
     squares = hops**2 - (hops**2).mean(axis=0)
     directions, sizes, _ = np.linalg.svd(squares - squares.mean(axis=1)[:, None], False)
     xy = directions[:, :2] * np.sqrt(sizes[:2])
@@ -31,7 +32,7 @@ def _classical_scaling(hops: np.ndarray) -> np.ndarray:
 
 
 def _reduce_stress(xy: np.ndarray, hops: np.ndarray) -> np.ndarray:
-    """Move each router half way to where the others, the near ones above all, would have it."""
+    """Move the routers until their distances match the hop counts. Near pairs count most."""
     weight = np.divide(1, hops**2, out=np.zeros_like(hops), where=hops > 0)
     weight /= weight.sum(axis=1, keepdims=True)
     place = xy[:, 0] + 1j * xy[:, 1]
