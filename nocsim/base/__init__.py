@@ -1,1 +1,1 @@
-"""What every layer needs: errors, settings, safe files, seeds, progress and kernels."""
+"""What every layer needs: errors, settings, plug-ins, seeds, progress and kernels."""

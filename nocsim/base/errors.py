@@ -10,7 +10,7 @@ class NocsimError(Exception):
 
 
 class InputError(NocsimError, ValueError):
-    """Bad input. The message names the file, the line or key, and the mend."""
+    """Bad input. The message names the file, the line or key, and the fix."""
 
 
 class NotApplicableError(InputError):
@@ -30,7 +30,7 @@ def warn(message: str) -> None:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """Return the mend for an unknown name: the nearest choice, or else all of them."""
+    """Return advice for an unknown name: the nearest choice, or else all of them."""
     names = list(choices)
     nearest = difflib.get_close_matches(word.lower(), names, n=1)
     return f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(names)}"

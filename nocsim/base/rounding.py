@@ -16,5 +16,5 @@ def in_single(function: np.ufunc, values: np.ndarray) -> np.ndarray:
 
 
 def on_grid(values: np.ndarray) -> np.ndarray:
-    """Round values of about unit size, so that those which should tie, or be zero, do."""
+    """Round to multiples of 2^-20, so that values which differ only by noise become equal."""
     return np.asarray(np.rint(values / _GRID) * _GRID)

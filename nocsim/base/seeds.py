@@ -1,4 +1,4 @@
-"""One seed, split by purpose."""
+"""Independent random generators from a run's one seed."""
 
 import hashlib
 

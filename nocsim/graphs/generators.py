@@ -20,7 +20,7 @@ _LEAST_NEW_SHARE = 0.02
 
 Share = Annotated[Real, Field(ge=0, le=1)]
 Draw = Callable[[int], tuple[np.ndarray, np.ndarray]]
-"""Gives the two ends of so many random edges, repeats and self loops included."""
+"""A function that draws the ends of a given number of edges, repeats and self loops included."""
 
 
 class Generator(Spec):
@@ -28,10 +28,10 @@ class Generator(Spec):
 
     vertices: Annotated[Whole, Field(ge=1, le=MAX_VERTICES)] = 16_000
     degree: Annotated[Real, Field(ge=0, le=MAX_VERTICES)] | None = None
-    """The mean; 10 unless `edges` is given."""
+    """The mean degree. It is 10 unless `edges` is given."""
     edges: Annotated[Whole, Field(ge=0)] | None = None
     shuffle: bool = True
-    """Without it, the ids give the structure away to mappers that take ranges of them."""
+    """Shuffle the ids, so that their order does not reveal the structure to a mapper."""
     seed: Annotated[Whole, Field(ge=0)] | None = None
     """None: the seed of the run."""
 
@@ -82,7 +82,7 @@ class Community(Generator):
     mixing: Share = 0.15
     """The share of edges that are drawn without regard to the communities."""
     exponent: Annotated[Real, Field(ge=1.5)] = 2.5
-    """Of the power law. Smaller gives larger hubs."""
+    """The exponent of the degrees' power law. A smaller one gives larger hubs."""
 
     def prepare(self, rng: np.random.Generator) -> Draw:
         n, degree = self.vertices, max(2 * self.n_edges / self.vertices, 1)
@@ -132,7 +132,7 @@ class Blocks(Generator):
 
 
 class Rmat(Generator):
-    """R-MAT: an edge falls in quadrant a, b, c or the fourth, bit by bit. Graph500's defaults."""
+    """R-MAT, with Graph500's defaults. a, b and c are the chances of three matrix quadrants."""
 
     a: Share = 0.57
     b: Share = 0.19

@@ -1,4 +1,4 @@
-"""One way in for every kind of graph."""
+"""Loading a graph from any kind of source."""
 
 import dataclasses
 import difflib
@@ -121,10 +121,10 @@ def _from_text(text: str, spec: GraphSpec, seed: int) -> Graph:
         )
     names = [*GENERATORS, STAND_IN, *DATASETS]
     nearest = difflib.get_close_matches(kind.lower(), names, n=1)
-    mend = f"check the path, or did you mean '{nearest[0]}'?" if nearest else "check the path"
+    fix = f"check the path, or did you mean '{nearest[0]}'?" if nearest else "check the path"
     if not nearest and Path(text).name == text and not Path(text).suffix:
-        mend += f", or choose from {', '.join(names)}"
-    raise InputError(f"{text or repr(text)}: no such file, data set or generator; {mend}")
+        fix += f", or choose from {', '.join(names)}"
+    raise InputError(f"{text or repr(text)}: no such file, data set or generator; {fix}")
 
 
 def _exists(text: str) -> bool:

@@ -126,7 +126,7 @@ def select_vertices(where: str, chosen: Any, n_vertices: int, is_mask: bool = Fa
 
 
 def count_classes(labels: np.ndarray, n_vertices: int) -> int | None:
-    """Return the width of the output that these labels need, if they are one a vertex."""
+    """Return how many outputs a model needs for these labels, or None if that is unclear."""
     if labels.ndim not in (1, 2) or len(labels) != n_vertices or labels.dtype.kind not in "biuf":
         return None
     if labels.size != n_vertices:

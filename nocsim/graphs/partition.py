@@ -76,7 +76,7 @@ def partition(
 
 
 def _simple_undirected(adjacency: sparse.sparray) -> sparse.csr_array:
-    """METIS crashes on any other kind of graph."""
+    """Return the graph without directions, repeats or self loops, on which METIS crashes."""
     try:
         given = sparse.csr_array(adjacency)
     except (TypeError, ValueError):
@@ -199,7 +199,7 @@ def _with_metis(
 
 @contextlib.contextmanager
 def _silencing_native_output() -> Iterator[None]:
-    """METIS complains of empty parts on standard output, which would spoil a JSON document."""
+    """Silence METIS, whose messages on standard output would spoil a JSON document."""
     if os.name != "posix" or sys.__stdout__ is None or sys.__stdout__.closed:
         yield
         return

@@ -103,7 +103,7 @@ def _count_columns(sample: Sample, widths: np.ndarray) -> int:
 
 
 def _is_mostly_zero(sample: Sample) -> bool:
-    """In an edge list the second or third column has ids, however many zeros follow."""
+    """Whether most cells are zero, also in the columns where an edge list has its ids."""
     rows = [row.cells[:200] for row in sample.rows if len(row.cells) == sample.width]
     is_zero = np.array([[bool(_ZERO.fullmatch(cell)) for cell in cells] for cells in rows])
     return bool(is_zero.mean() > 0.5 and is_zero[:, 1:3].mean(axis=0).min() > 0.5)

@@ -44,7 +44,7 @@ def from_dgl_subgraph(subgraph: Any, targets: Any, graph: Graph, workload: Workl
 
 
 def _edges(holder: Any) -> Edges:
-    """A graph that is restricted to compressed formats cannot list its edges as it is."""
+    """List the edges, converting a graph that is restricted to compressed formats first."""
     return two_rows((holder.formats("coo") if hasattr(holder, "formats") else holder).edges())
 
 
