@@ -106,3 +106,8 @@ def test_backward_edge_work_that_no_gradient_would_reach_is_refused():
     layer = {"out_width": 4, "message_width": 4, "backward": {"sparse_per_edge": 1}}
     with pytest.raises(InputError, match="transform_first = true"):
         costs(model__kind="custom", model__custom=[layer])
+
+
+def test_the_gin_recipe_sends_whole_rows_of_features():
+    graph = cases.directed([(0, 1)], 2, features=1433)
+    assert layer_costs(graph, load_workload("gin"))[0].message_width == 1433
