@@ -1,5 +1,6 @@
 """Graphs: read from files, fetched by name, generated, or taken from other libraries."""
 
+from nocsim.graphs.datasets import numbering_warning as numbering_warning
 from nocsim.graphs.generators import DEFAULT_GRAPH as DEFAULT_GRAPH
 from nocsim.graphs.graph import Graph
 from nocsim.graphs.load import input_files as input_files

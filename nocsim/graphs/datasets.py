@@ -38,20 +38,31 @@ class DataSet:
     """Only where it was computed from the file in the publisher's repository, at that commit."""
     undirected: bool = True
     """Whether GNN libraries hand out the graph with every edge in both directions."""
+    other_numbering: str | None = None
+    """Which libraries give its vertices other numbers than the publisher's file does."""
 
+
+_PLANETOID = "PyG's Planetoid and DGL read other files, with other vertex numbers"
+_REORDERED = "DGL reorders its vertices"
 
 DATASETS = {
     "cora": DataSet(
         2_708, 5_278, 1_433, 7, f"{_BENCHMARK}/cora.npz",
         "068e22d90c3849b4057dfb05851741428992af058efcd4e7ebb4186f3d581de2",
+        other_numbering=_PLANETOID,
     ),
     "citeseer": DataSet(
         3_312, 4_536, 3_703, 6, f"{_BENCHMARK}/citeseer.npz",
         "280278b21b434c047922e8389518861416fb3ad39389c27865ff0e6bbb0aaab7",
+        other_numbering=_PLANETOID,
     ),
-    "pubmed": DataSet(19_717, 44_324, 500, 3, f"{_BENCHMARK}/pubmed.npz"),
+    "pubmed": DataSet(
+        19_717, 44_324, 500, 3, f"{_BENCHMARK}/pubmed.npz", other_numbering=_PLANETOID,
+    ),
     "flickr": DataSet(89_250, 449_878, 500, 7, f"{_DGL}/flickr.zip"),
-    "reddit": DataSet(232_965, 57_307_946, 602, 41, f"{_DGL}/reddit.zip"),
+    "reddit": DataSet(
+        232_965, 57_307_946, 602, 41, f"{_DGL}/reddit.zip", other_numbering=_REORDERED,
+    ),
     "reddit-sparse": DataSet(232_965, 11_606_919, 602, 41),
     "yelp": DataSet(716_847, 6_977_410, 300, 100, f"{_DGL}/yelp.zip"),
     "ogbn-arxiv": DataSet(169_343, 1_166_243, 128, 40, f"{_OGB}/arxiv.zip", undirected=False),
@@ -62,6 +73,17 @@ DATASETS = {
 def dataset_name(text: str) -> str | None:
     name = text.strip().lower().replace("_", "-")
     return name if name in DATASETS else None
+
+
+def numbering_warning(name: str) -> str | None:
+    """Say so if a library numbers the vertices of the data set with this name differently."""
+    dataset = DATASETS.get(dataset_name(name.partition(",")[0]) or "")
+    if dataset is None or dataset.other_numbering is None:
+        return None
+    return (
+        f"the numbering may differ ({dataset.other_numbering}), so for a library's batches or "
+        "placements give that library's own graph in place of the name"
+    )
 
 
 def stand_in(text: str, parameters: str, seed: int) -> Graph:
@@ -97,6 +119,8 @@ def load_dataset(name: str) -> Graph:
             note(f"the cached copy is not usable ({error})")
     graph = graph or _fetch(name, url, path)
     notes = (f"data set {name}, kept in {path}", *(n for n in graph.notes if n[:5] != "read "))
+    if warning := numbering_warning(name):
+        notes += (warning,)
     if dataset.undirected and graph.is_directed:
         notes += ("reverse edges added, as GNN libraries do for this set",)
     return dataclasses.replace(

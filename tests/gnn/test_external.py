@@ -138,6 +138,21 @@ def test_a_batch_of_nodes_may_carry_the_whole_graph_s_links_to_predict():
     assert as_minibatch(nodes, GRAPH).targets.tolist() == [5]
 
 
+def test_the_ends_of_pyg_s_triplets_are_the_targets():
+    ends = {"src_index": [0], "dst_pos_index": [1], "dst_neg_index": [[0, 0]]}
+    triplets = pyg_batch(batch_size=None, input_id=[0], **ends)
+    assert as_minibatch(triplets, GRAPH).targets.tolist() == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("cora", "Planetoid"), ("Reddit,features=8", "DGL reorders")]
+)
+@pytest.mark.parametrize("vertices", [[5, 3, 4], [5, 4, 6]])
+def test_a_library_s_own_numbering_of_a_data_set_is_named(name, cause, vertices):
+    with pytest.raises(InputError, match=f"numbering may differ.*{cause}"):
+        as_minibatch(pyg_batch(n_id=Tensor(vertices)), cases.directed(PAIRS, 6, name=name))
+
+
 def test_a_batch_deeper_than_the_model_is_refused_unless_the_depth_is_stated():
     with pytest.raises(InputError, match="more hops than the model's 1 layers"):
         as_minibatch(pyg_batch(), GRAPH, cases.workload(sampler__fanouts=[1]))

@@ -12,9 +12,10 @@ from nocsim.base.arrays import distinct
 from nocsim.base.errors import InputError
 from nocsim.gnn.minibatch import Block, Minibatch
 from nocsim.gnn.workload import Workload
-from nocsim.graphs import Graph
+from nocsim.graphs import Graph, numbering_warning
 
 _ABSENT = -1
+_SAME_GRAPH = "sample from the same graph, with the same vertex numbers"
 
 Edges = tuple[np.ndarray, np.ndarray]
 
@@ -85,10 +86,10 @@ def check_block(block: Block, graph: Graph) -> None:
     src, dst = look_up(edges, block.sources, block.destinations)
     if block.n_edges and not (known := graph.in_edges[dst, src]).all():
         u, v = _name(graph, src[known.argmin()]), _name(graph, dst[known.argmin()])
-        raise InputError(
-            f"minibatch: {graph.name} has no edge {u} -> {v}; sample from the same graph, "
-            "or set graph.undirected = true if the edges were made two-way first"
+        fix = numbering_warning(graph.name) or (
+            f"{_SAME_GRAPH}, or set graph.undirected = true if the edges were made two-way first"
         )
+        raise InputError(f"minibatch: {graph.name} has no edge {u} -> {v}; {fix}")
 
 
 def refuse_repeats(graph: Graph, vertices: np.ndarray, what: str, fix: str) -> None:
@@ -111,14 +112,13 @@ def two_rows(edges: Any) -> Edges:
     return rows[0], rows[1]
 
 
-def positions(values: np.ndarray, among: np.ndarray | range) -> np.ndarray:
+def positions(values: np.ndarray, among: np.ndarray | range, fix: str = _SAME_GRAPH) -> np.ndarray:
     """Return whole numbers that are places in `among`, as int32."""
     if values.size and values.dtype.kind not in "iu":
         raise InputError(f"minibatch: vertices must be whole numbers, not {values.flat[0]!r:.40}")
     if (outside := values[(values < 0) | (values >= len(among))]).size:
         raise InputError(
-            f"minibatch: vertex {outside[0]} is not among the {len(among)} there are; "
-            "sample from the same graph"
+            f"minibatch: vertex {outside[0]} is not among the {len(among)} there are; {fix}"
         )
     return values.astype(np.int32)
 
@@ -129,7 +129,7 @@ def vertex_numbers(graph: Graph, ids: Any) -> np.ndarray:
     if ids.ndim != 1:
         raise InputError("minibatch: give vertices as a flat list")
     if graph.ids is None:
-        return positions(ids, range(graph.n_vertices))
+        return positions(ids, range(graph.n_vertices), numbering_warning(graph.name) or _SAME_GRAPH)
     import pandas as pd
 
     numbers = pd.Index(graph.ids).get_indexer(ids)

@@ -26,6 +26,9 @@ from nocsim.gnn.sampling.external.blocks import (
 from nocsim.gnn.workload import Workload
 from nocsim.graphs import Graph
 
+# Where a loader of links lists their ends: as pairs, or as triplets with negative samples.
+_LINK_ENDS = ("edge_label_index", "src_index", "dst_pos_index", "dst_neg_index")
+
 
 def from_pyg(batch: Any, graph: Graph, workload: Workload) -> Minibatch:
     """Read one item of a PyG loader, which is a subgraph with its vertices' ids in `n_id`."""
@@ -66,8 +69,9 @@ def _pyg_seeds(batch: Any, vertices: np.ndarray) -> np.ndarray | None:
     # Only a loader of nodes sets batch_size. Its data may have an edge_label_index all the same.
     if (n_seeds := getattr(batch, "batch_size", None)) is not None:
         return vertices[: int(n_seeds)]
-    if hasattr(batch, "input_id") and hasattr(batch, "edge_label_index"):
-        return distinct(vertices[positions(to_array(batch.edge_label_index), vertices)])
+    ends = [to_array(getattr(batch, key)).ravel() for key in _LINK_ENDS if hasattr(batch, key)]
+    if ends and hasattr(batch, "input_id"):
+        return distinct(vertices[positions(np.concatenate(ends), vertices)])
     return None
 
 
