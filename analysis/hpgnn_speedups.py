@@ -4,6 +4,7 @@
 
 Prints the tables of hpgnn_speedups.md, and writes hpgnn_speedups.csv and the manual's figure of
 the design space. The graphs are synthetic stand-ins. No model reads the published figures.
+The framework's figures are those that benchmark_framework.py measured.
 """
 
 from dataclasses import replace
@@ -21,6 +22,7 @@ from nocsim.io import write_csv
 from nocsim.platforms import Platform, explore, load_cpu, load_fpga, load_gpu
 from nocsim.platforms.cpu import model_cpu
 from nocsim.platforms.devices import CpuFile, FpgaFile
+from nocsim.platforms.framework import model_framework
 from nocsim.platforms.gpu import model_gpu
 from nocsim.platforms.host import Host
 from nocsim.platforms.hpgnn.platform import model_fpga
@@ -38,7 +40,8 @@ MODELS = ("gcn", "sage")
 COMMON = {"model.hidden": 256, "model.value_bytes": 4}
 HOST = "threadripper-3990x"
 KINDS = ("cpu", "gpu", "fpga")
-
+MEASURED_CORE = load_cpu(Path(__file__).with_name("measured_core.toml"))
+CPU_BASELINES = {"cpu": "Ideal CPU", "pyg": "PyG, all cores", "pyg_core": "PyG, one core"}
 
 _PEAK_GB_PER_SECOND = load_cpu(HOST).memory_gb_per_second
 AS_MODELLED = "none"
@@ -72,6 +75,17 @@ def model_three(job: TrainingJob, changes: dict[str, Any]) -> list[Platform]:
     ]
 
 
+def model_frameworks(job: TrainingJob) -> dict[str, float]:
+    """Return PyG's throughput on the paper's CPU, and on the one core where it was measured."""
+    host, framework = load_cpu(HOST), MEASURED_CORE.framework
+    core = load_cpu(MEASURED_CORE, {"cpu.memory_gb": host.memory_gb})
+    platforms = [
+        model_framework(name, Host(cpu, job, SystemSpec()), framework)
+        for name, cpu in (("pyg", host), ("pyg_core", core))
+    ]
+    return {each.name: each.vertices_per_second / 1e6 for each in platforms}
+
+
 def describe(job: TrainingJob) -> dict[str, float]:
     """Return a mean batch's size, and the FLOPs of its step on a CPU or GPU."""
     flops = [
@@ -100,6 +114,8 @@ def model_all() -> pd.DataFrame:
                 for each in platforms:
                     figures[each.kind] = (each.vertices_per_second or 0) / 1e6
                     figures[f"{each.kind}_limit"] = each.bottleneck
+                if change == AS_MODELLED:
+                    figures |= model_frameworks(job)
                 rows.append(row | figures | {size: platforms[-1].details[size] for size in "mn"})
     return pd.DataFrame(rows)
 
@@ -126,12 +142,23 @@ def print_means(table: pd.DataFrame) -> None:
     print("\nAll but the published row are modelled. Throughput is in M vertices a second.")
 
 
+def print_baselines(table: pd.DataFrame) -> None:
+    """Print the FPGA's speed-up over each CPU baseline, with the baseline's throughput."""
+    print(f"\n| Sampler, model | {' | '.join(CPU_BASELINES.values())} |\n|---|---|---|---|")
+    groups = [(", ".join(names), rows) for names, rows in table.groupby(["sampler", "model"])]
+    for label, rows in [*groups, ("all", table)]:
+        mean = rows.mean(numeric_only=True)
+        cells = [f"{mean['fpga'] / mean[key]:.3g} ({mean[key]:.3g})" for key in CPU_BASELINES]
+        print(f"| {label} | {' | '.join(cells)} |")
+
+
 def main() -> None:
     changed = model_all()
     table = changed[changed["change"] == AS_MODELLED]
     print(table.to_string(float_format="{:.3g}".format), end="\n\n")
     print_means(table)
     print_changes(changed)
+    print_baselines(table)
     write_csv(changed.round(3), Path(__file__).with_suffix(".csv"))
     space = explore("synthetic:flickr", settings={"model.hidden": 256, **SAMPLERS["neighbour"]})
     print(space.best, dict(space.accesses), sep="\n")

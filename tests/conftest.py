@@ -13,8 +13,8 @@ from nocsim.cli.app import app
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# A test that needs the reference data, Chromium or a Dask cluster is slow without saying so.
-SLOW_FIXTURES = {"data_dir", "browser", "client"}
+# A test that needs the reference data, Chromium, Dask or PyG is slow without saying so.
+SLOW_FIXTURES = {"data_dir", "browser", "client", "pyg"}
 
 
 def pytest_addoption(parser):
@@ -51,6 +51,12 @@ def data_dir():
     if not (folder / "booksim").is_dir():
         pytest.skip("no reference data; set NOCSIM_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def pyg():
+    """PyTorch Geometric, which the extra `pyg` installs."""
+    return pytest.importorskip("torch_geometric")
 
 
 class CommandLine:

@@ -1,5 +1,6 @@
 """`nocsim calibrate`: time this machine's CPU, and describe it in a file for `platforms`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,6 +10,7 @@ from nocsim.cli.output import print_fields, print_json, print_table
 
 if TYPE_CHECKING:
     from nocsim.platforms import Calibration
+    from nocsim.platforms.measured.calibration import FittedTime
 
 
 @click.command("calibrate")
@@ -20,6 +22,13 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--check", multiple=True, help="Hold the result against real steps on this graph. Repeatable."
+)
+@click.option(
+    "--framework",
+    metavar="NAME",
+    is_flag=False,
+    flag_value="pyg",
+    help="Also time real training steps of pyg, which is PyTorch Geometric.",
 )
 @options.workload_option
 @click.option(
@@ -37,7 +46,8 @@ if TYPE_CHECKING:
 def command(graphs: tuple[str, ...], out: str | None, as_json: bool, **choices: Any) -> None:
     """Time this machine's kernels and make its CPU preset.
 
-    Gather, sparse aggregation and dense update run in NumPy and SciPy on one core.
+    Gather, sparse aggregation and dense update run in NumPy and SciPy on one core. All times are
+    CPU times on one thread.
     """
     from nocsim.graphs import DEFAULT_GRAPH
     from nocsim.platforms.measured.calibration import calibrate, check_calibration_target
@@ -70,12 +80,31 @@ def _print(calibration: "Calibration") -> None:
             "their median error": f"{median_error(calibration.kernels):.0%}",
         }
     )
-    if calibration.steps:
+    _print_steps(calibration.steps, "Whole training steps")
+    if framework := cpu.framework:
+        click.echo(f"\nThe framework: {framework.name}, in CPU time on one thread")
+        print_fields(
+            {
+                "cost of a batch, ms": 1e-3 * framework.batch_us,
+                "efficiency of matrix products": framework.dense_efficiency,
+                "efficiency of other kernels": framework.efficiency,
+                "new memory, GB/s": framework.new_memory_gb_per_second,
+                "sampler": framework.sampler,
+                "sampled edges per second": framework.sampled_edges_per_second,
+                "steps timed": len(calibration.framework_fit),
+                "their median error": f"{median_error(calibration.framework_fit):.0%}",
+            }
+        )
+        _print_steps(calibration.framework_steps, "The framework's steps, with sampling")
+
+
+def _print_steps(steps: Sequence["FittedTime"], title: str) -> None:
+    if steps:
         print_table(
             ["graph", "measured ms", "modelled ms", "error"],
             (
                 [s.graph, 1e3 * s.measured_seconds, 1e3 * s.modelled_seconds, f"{s.error:+.0%}"]
-                for s in calibration.steps
+                for s in steps
             ),
-            title="\nWhole training steps",
+            title=f"\n{title}",
         )

@@ -111,9 +111,12 @@ def _print(comparison: "PlatformComparison") -> None:
         f"is at {comparison.grams_per_kwh:g} g/kWh.\n"
         '"device ms" is the training stage alone, and "limit" the busiest stage.'
     )
+    click.echo("Unless marked as a framework, each runs an ideal program with no overheads.")
     for platform in comparison.platforms:
         if platform.note:
             click.echo(f"{platform.name}: {platform.note}")
+        elif framework := platform.details.get("framework"):
+            click.echo(f"{platform.name}: a model of {framework}, fitted on one thread.")
         elif "cpu_share" in platform.details:
             share = platform.details["cpu_share"]
             click.echo(f"{platform.name}: the CPU takes {share:.0%} of the targets.")

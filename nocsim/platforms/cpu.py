@@ -1,6 +1,8 @@
 """A CPU as a platform: it samples the batches, gathers their features and trains, all by itself."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 from nocsim.platforms.host import TRAIN, Host
 from nocsim.platforms.results import Platform
@@ -10,14 +12,19 @@ _WORKER_SHARES_TRIED = (1, 3 / 4, 1 / 2, 3 / 8, 1 / 4, 1 / 8, 1 / 16, 1 / 32)
 
 
 def model_cpu(name: str, host: Host) -> Platform:
-    """Model the CPU with the fastest division of its cores between sampling and training.
+    """Model the CPU running an ideal program, which has no framework's overheads."""
+    return best_division(host, partial(_platform, name))
+
+
+def best_division(host: Host, model: Callable[[Host], Platform]) -> Platform:
+    """Return the result for the fastest division of the cores between sampling and training.
 
     If the user has set the number of sampling workers, only that number is tried.
     """
     if host.system.host.sampling_workers or host.job.is_full_batch:
-        return _platform(name, host)
+        return model(host)
     counts = dict.fromkeys(math.ceil(share * host.workers) for share in _WORKER_SHARES_TRIED)
-    candidates = [_platform(name, host.with_workers(count)) for count in counts]
+    candidates = [model(host.with_workers(count)) for count in counts]
     return min(candidates, key=lambda platform: platform.step_seconds or 0.0)
 
 

@@ -72,8 +72,28 @@ class Attached(Spec):
         return 1e-6 * self.link_latency_us + n_bytes / bytes_per_second if n_bytes else 0.0
 
 
+class Framework(Spec):
+    """The `[cpu.framework]` section: how fast PyTorch Geometric is beside an ideal program."""
+
+    name: str = Field(min_length=1, max_length=200)
+    """The versions that were timed."""
+    sampler: str = Field(max_length=200)
+    """Whose sampler was timed."""
+    batch_us: NonNegative
+    """The time that every batch costs, however small."""
+    efficiency: Positive
+    """The speed of its kernels over the ideal program's, apart from matrix products."""
+    dense_efficiency: Positive
+    """The same for matrix products. A better library than NumPy's can put it above 1."""
+    sampled_edges_per_second: Positive
+    new_memory_gb_per_second: Positive
+    """The rate at which one core gets memory for large arrays from the operating system."""
+
+
 class Cpu(Processor):
     """The `[cpu]` section."""
+
+    framework: Framework | None = None
 
 
 class Gpu(Attached, Processor):

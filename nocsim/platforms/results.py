@@ -1,7 +1,7 @@
 """The results of comparing platforms: one `Platform` for each, in a `PlatformComparison`."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from nocsim.base.errors import InputError, suggest
@@ -10,9 +10,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Kind = Literal["cpu", "gpu", "fpga", "wafer"]
-Method = Literal["modelled", "simulated", "simulated, host modelled"]
+Method = Literal[
+    "modelled", "simulated", "simulated, host modelled", "modelled, ideal", "modelled, framework"
+]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
+FRAMEWORK: Method = "modelled, framework"
+IDEAL: Method = "modelled, ideal"
+"""What "modelled" becomes in a comparison that also has a framework."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,13 @@ class Platform:
 def why_no_figures(platform: Platform) -> str:
     """Say why a platform has no result: its memory is too small, or the mapper does not apply."""
     return "does not fit" if platform.note.startswith("does not fit") else "does not apply"
+
+
+def marked_ideal(platforms: tuple[Platform, ...]) -> tuple[Platform, ...]:
+    """If one platform runs a framework, mark the other modelled ones as ideal programs."""
+    if all(each.method != FRAMEWORK for each in platforms):
+        return platforms
+    return tuple(replace(p, method=IDEAL) if p.method == "modelled" else p for p in platforms)
 
 
 COLUMNS = [column.name for column in fields(Platform) if column.repr]

@@ -76,6 +76,13 @@ class LayerWork:
     def backward_reads(self) -> Reads:
         return Reads.of(self.edge_dst, self.edge_src)
 
+    @cached_property
+    def with_all_destinations(self) -> "LayerWork":
+        """The same edges in a layer that makes an output row for every source."""
+        if self.n_destinations == self.n_sources:
+            return self
+        return LayerWork(self.n_sources, self.n_sources, self.edge_src, self.edge_dst)
+
 
 @dataclass(frozen=True, eq=False)
 class BatchWork:
@@ -128,6 +135,8 @@ class TrainingJob:
     workload: Workload
     batches: Sequence[Minibatch]
     seed: int = 0
+    has_own_batches: bool = False
+    """Whether the user brought the batches."""
 
     @classmethod
     def load(
@@ -144,7 +153,7 @@ class TrainingJob:
                 f"{graph.name}: every batch is empty, so there is nothing to compare; raise "
                 "sampler.batch, or choose another sampler.kind"
             )
-        return cls(graph, workload, timed, seed)
+        return cls(graph, workload, timed, seed, has_own_batches=batches is not None)
 
     @cached_property
     def layers(self) -> tuple[LayerCost, ...]:

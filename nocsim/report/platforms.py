@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter, NullFormatter
 from nocsim.base.errors import InputError, suggest
 from nocsim.platforms import PlatformComparison
 from nocsim.platforms.hpgnn.search import DesignSpace
-from nocsim.platforms.results import why_no_figures
+from nocsim.platforms.results import FRAMEWORK, IDEAL, why_no_figures
 from nocsim.report.style import COLOURS, FAINT, INK, drawing_on
 from nocsim.report.text import figure_text, shorten
 
@@ -25,9 +25,12 @@ MEASURES = {
 _STAGES = ("sample", "gather", "transfer", "train on host", "train")
 _METHOD_STYLES: dict[str, dict[str, Any]] = {
     "modelled": {"marker": "o", "color": COLOURS[0]},
+    IDEAL: {"marker": "o", "color": COLOURS[0]},
+    FRAMEWORK: {"marker": "^", "color": COLOURS[2]},
     "simulated": {"marker": "s", "color": COLOURS[5]},
     "simulated, host modelled": {"marker": "D", "color": COLOURS[1]},
 }
+_SOFTWARE = {IDEAL: " (ideal)", FRAMEWORK: " (framework)"}
 _ALONE_STYLE: dict[str, Any] = {"marker": "|", "color": INK, "markersize": 6}
 _ROW_INCHES = 0.19
 _NAME_CHARACTERS = 30
@@ -137,7 +140,10 @@ def _log_axis(ax: Axes, unit: str) -> None:
 
 
 def _name_rows(ax: Axes, comparison: PlatformComparison) -> None:
-    names = [figure_text(shorten(each.label, _NAME_CHARACTERS)) for each in comparison.platforms]
+    names = [
+        figure_text(shorten(each.label, _NAME_CHARACTERS)) + _SOFTWARE.get(each.method, "")
+        for each in comparison.platforms
+    ]
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(len(names) - 0.5, -0.5)
 

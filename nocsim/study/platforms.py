@@ -24,12 +24,13 @@ from nocsim.platforms.devices import (
     Gpu,
     GpuFile,
 )
+from nocsim.platforms.framework import model_framework
 from nocsim.platforms.gpu import model_gpu, model_split
 from nocsim.platforms.host import DoesNotFitError, Host, check_workers
 from nocsim.platforms.hpgnn.platform import model_fpga
 from nocsim.platforms.hpgnn.search import check_room
 from nocsim.platforms.multi_gpu import gpus_as_wafer, model_gpus
-from nocsim.platforms.results import KINDS, Kind, Method
+from nocsim.platforms.results import FRAMEWORK, KINDS, Kind, Method, marked_ideal
 from nocsim.platforms.settings import SystemSpec
 from nocsim.platforms.wafer import HOSTED, WaferSteps, model_wafer
 from nocsim.platforms.work import TrainingJob
@@ -81,7 +82,7 @@ def compare_platforms(
 
     `cpu` is also the host of all the others. `gpu`, `fpga` and `wafer` may each be a list.
     `mapper` places the graph on the wafer, and `gpu_mapper` on several GPUs. `batches` are
-    used in place of sampled ones.
+    used in place of sampled ones. A `cpu` that was calibrated with a framework gets a second row.
     """
     kinds = _chosen_kinds(only)
     for_workload, for_wafer, for_system, for_cpu, for_gpu, for_fpga = split_settings(
@@ -103,6 +104,9 @@ def compare_platforms(
     job = TrainingJob.load(graph, _without_strategy(workload), seed, batches)
     host = Host(cpu, job, system)
     rows = [_Row(f"cpu:{cpu.name}", "cpu", partial(model_cpu, host=host))]
+    if cpu.framework is not None:
+        with_pyg = partial(model_framework, host=host, framework=cpu.framework)
+        rows.append(_Row(f"cpu:{cpu.name}+pyg", "cpu", with_pyg, FRAMEWORK))
     for name, each in _named("gpu", gpus, [each.name for each in gpus]):
         rows += _gpu_rows(name, host, each, gpu_mapper)
     for name, each in _named("fpga", boards, [each.fpga.name for each in boards]):
@@ -113,7 +117,7 @@ def compare_platforms(
 
     return PlatformComparison(
         graph=job.graph.name,
-        platforms=_evaluate([row for row in rows if row.kind in kinds]),
+        platforms=marked_ideal(_evaluate([row for row in rows if row.kind in kinds])),
         vertices_per_step=job.vertices_per_step,
         steps_per_epoch=job.steps_per_epoch,
         grams_per_kwh=system.carbon.grams_per_kwh,

@@ -40,8 +40,8 @@ def test_the_fit_recovers_a_known_machine():
     kernels = [trial.kernel for trial in kernel_trials(small_job())]
     timed = [(kernel, Roofline(machine, 4).cost(kernel).seconds) for kernel in kernels]
     fitted = fit_roofline(toy_cpu(cores=1, launch_us=3), timed)
-    expected = pytest.approx(machine.model_dump(exclude={"name"}), rel=0.01)
-    assert fitted.model_dump(exclude={"name"}) == expected
+    expected = pytest.approx(machine.model_dump(exclude={"name", "framework"}), rel=0.01)
+    assert fitted.model_dump(exclude={"name", "framework"}) == expected
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
@@ -13,7 +13,15 @@ from nocsim.base.errors import InputError
 from nocsim.base.settings import Settings, split_settings
 from nocsim.gnn import Workload, load_workload
 from nocsim.platforms.devices import Cpu, CpuFile, check_device_target, load_cpu, write_device
-from nocsim.platforms.measured.executed import check_executable
+from nocsim.platforms.measured.executed import check_executable, is_executable
+from nocsim.platforms.measured.framework_fit import (
+    FrameworkTimes,
+    TimedStep,
+    fit_framework,
+    modelled_seconds,
+    require_framework,
+    time_framework,
+)
 from nocsim.platforms.measured.machine import describe_core
 from nocsim.platforms.measured.trials import (
     VALUE_BYTES,
@@ -31,6 +39,7 @@ from nocsim.platforms.work import TrainingJob
 _COMMENT = """One core of a machine, as timed by nocsim calibrate.
 Measured: tflops, memory_gb_per_second, the efficiencies, launch_us, sampled_edges_per_second.
 From the system, if it tells: cache_mb, memory_gb. Assumed: idle_watts and the energies."""
+_FRAMEWORK_COMMENT = "[cpu.framework] is fitted to real training steps, on one thread."
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ class FittedTime:
 
     graph: str
     what: str
-    """A kernel's kind, or "step"."""
+    """A kernel's kind, "step" or "framework step"."""
     width: int
     measured_seconds: float
     modelled_seconds: float
@@ -58,17 +67,23 @@ class Calibration:
     """The times that `cpu` was fitted to."""
     steps: tuple[FittedTime, ...]
     """Whole training steps, which the fit did not see."""
+    framework_fit: tuple[FittedTime, ...] = ()
+    """The framework's steps that `cpu.framework` was fitted to."""
+    framework_steps: tuple[FittedTime, ...] = ()
+    """The framework's steps on the graphs to check, which the fit did not see."""
 
     def save(self, path: str | Path) -> None:
         """Write a file that `--cpu` takes."""
-        write_device(path, CpuFile(cpu=self.cpu), _COMMENT)
+        comment = f"{_COMMENT}\n{_FRAMEWORK_COMMENT}" if self.cpu.framework else _COMMENT
+        write_device(path, CpuFile(cpu=self.cpu), comment)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `nocsim calibrate --json` prints."""
         document: dict[str, Any] = {"cpu": self.cpu.model_dump()}
-        for name, timings in (("kernel", self.kernels), ("step", self.steps)):
-            document[f"median_{name}_error"] = median_error(timings)
-            document[f"{name}s"] = [{**asdict(each), "error": each.error} for each in timings]
+        for name in ("kernels", "steps", "framework_fit", "framework_steps"):
+            timings = getattr(self, name)
+            document[f"median_{name.removesuffix('s')}_error"] = median_error(timings)
+            document[name] = [{**asdict(each), "error": each.error} for each in timings]
         return document
 
 
@@ -88,11 +103,13 @@ def calibrate(
     settings: Settings | None = None,
     repeats: int = 7,
     seed: int = 0,
+    framework: str | None = None,
 ) -> Calibration:
     """Fit a CPU to kernels timed on batches of `graphs`, and try it on whole steps of `check`.
 
     Everything runs on one thread and is timed in CPU time, so the result describes one core.
-    Settings of `[cpu]` replace what is measured or assumed.
+    Settings of `[cpu]` replace what is measured or assumed. With `framework="pyg"`, real steps of
+    PyTorch Geometric are timed too, and `cpu.framework` is fitted to them.
     """
     workload_settings, cpu_settings = split_settings(settings, Workload, CpuFile)
     workload, core = load_workload(workload, workload_settings), describe_core()
@@ -101,14 +118,19 @@ def calibrate(
         raise InputError("graphs and check are lists, and graphs needs one graph or more")
     if isinstance(repeats, bool) or not isinstance(repeats, int) or repeats < 1:
         raise InputError(f"repeats must be a whole number, 1 or more, not {repeats!r}")
-    if check:
-        check_executable(workload.model.kind, trains=not workload.training.inference)
+    kind, trains = workload.model.kind, not workload.training.inference
+    if framework is not None:
+        require_framework(framework)
+    elif check:
+        check_executable(kind, trains=trains)
     jobs, checked = (
         [TrainingJob.load(graph, workload, seed) for graph in each] for each in (graphs, check)
     )
     kernels = [trial for job in jobs for trial in kernel_trials(job)]
     launches, samplers = launch_trials(), [sampler_trial(job) for job in jobs]
-    steps = [step_trials(job) for job in checked]
+    executed = checked if is_executable(kind, trains=trains) else []
+    steps = [step_trials(job) for job in executed]
+    framework_times = None if framework is None else time_framework(jobs, checked, repeats)
     time_trials([*kernels, *launches, *samplers, *itertools.chain(*steps)], repeats)
 
     figures = {"launch_us": 1e6 * fmean(trial.seconds for trial in launches)}
@@ -118,11 +140,12 @@ def calibrate(
     timed = [(trial.kernel, trial.seconds) for trial in kernels]
     cpu = load_cpu(fit_roofline(core.model_copy(update=figures), timed), cpu_settings)
     roofline = Roofline(cpu, VALUE_BYTES)
-    return Calibration(
+    calibration = Calibration(
         cpu,
         tuple(_kernel_timing(roofline, trial) for trial in kernels),
-        tuple(_step_timing(roofline, *each) for each in zip(checked, steps, strict=True)),
+        tuple(_step_timing(roofline, *each) for each in zip(executed, steps, strict=True)),
     )
+    return calibration if framework_times is None else _with_framework(calibration, framework_times)
 
 
 def fit_roofline(start: Cpu, timed: Sequence[tuple[Kernel, float]]) -> Cpu:
@@ -166,6 +189,22 @@ def fit_roofline(start: Cpu, timed: Sequence[tuple[Kernel, float]]) -> Cpu:
     fit = least_squares(misfit, guess, bounds=bounds, loss="soft_l1", f_scale=0.2)
     figures = device(fit.x).model_dump()
     return Cpu(**{k: float(f"{v:.4g}") if isinstance(v, float) else v for k, v in figures.items()})
+
+
+def _with_framework(calibration: Calibration, times: FrameworkTimes) -> Calibration:
+    framework = fit_framework(calibration.cpu, times)
+    cpu = calibration.cpu.model_copy(update={"framework": framework})
+
+    def timing(step: TimedStep) -> FittedTime:
+        job, modelled = step.job, modelled_seconds(cpu, framework, step.job)
+        return FittedTime(job.graph.name, "framework step", job.features, step.seconds, modelled)
+
+    return replace(
+        calibration,
+        cpu=cpu,
+        framework_fit=tuple(map(timing, times.fitted)),
+        framework_steps=tuple(map(timing, times.checked)),
+    )
 
 
 def _kernel_timing(roofline: Roofline, trial: KernelTrial) -> FittedTime:

@@ -105,8 +105,12 @@ class ExecutedStep:
         return float(loss), gradient
 
 
+def is_executable(model_kind: str, *, trains: bool) -> bool:
+    return model_kind in ("sage", "gcn") and trains
+
+
 def check_executable(model_kind: str, *, trains: bool) -> None:
-    if model_kind not in ("sage", "gcn") or not trains:
+    if not is_executable(model_kind, trains=trains):
         raise InputError(
             'the step that is really executed trains a "sage" or "gcn" model; '
             "set model.kind to one of them, without training.inference"

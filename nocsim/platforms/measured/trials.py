@@ -25,9 +25,9 @@ from nocsim.platforms.roofline import (
 from nocsim.platforms.work import LayerWork, Reads, TrainingJob
 
 VALUE_BYTES = 4
+WIDTHS = (32, 128, 512)
 
 _VALUE = np.float32
-_WIDTHS = (32, 128, 512)
 _HIDDEN = 128
 _MAX_KERNEL_BYTES = 2**28
 _LEAST_TIMED_SECONDS = 0.1 if sys.platform == "win32" else 0.005  # Windows ticks every 16 ms.
@@ -67,11 +67,11 @@ def time_trials(trials: Sequence[Trial], rounds: int) -> None:
 def kernel_trials(job: TrainingJob) -> list[KernelTrial]:
     """Return trials of each kind of kernel on the first batch, with rows of several widths."""
     n_inputs = len(job.batches[0].inputs)
-    widths = [w for w in _WIDTHS if job.graph.n_vertices * w * VALUE_BYTES <= _MAX_KERNEL_BYTES]
+    widths = [w for w in WIDTHS if job.graph.n_vertices * w * VALUE_BYTES <= _MAX_KERNEL_BYTES]
     if not widths:
         raise InputError(
             f"{job.graph.name}: kernels are timed on graphs of up to "
-            f"{_MAX_KERNEL_BYTES // (_WIDTHS[0] * VALUE_BYTES):,} vertices; give a smaller one"
+            f"{_MAX_KERNEL_BYTES // (WIDTHS[0] * VALUE_BYTES):,} vertices; give a smaller one"
         )
     trials = []
     for width in widths:
@@ -104,13 +104,17 @@ def step_trials(job: TrainingJob) -> list[Trial]:
     """Return a trial of one whole training step for each batch."""
     needed = job.feature_bytes(VALUE_BYTES)
     needed += sum(job.working_bytes(work, VALUE_BYTES) for work in job.works)
-    if needed > 0.5 * describe_core().memory_gb * 1e9:
-        raise InputError(
-            f"{job.graph.name}: executing its steps needs {needed / 1e9:,.3g} GB, over half of "
-            "this machine's memory; lower graph.features, sampler.batch or training.batches"
-        )
+    require_half_of_memory(job, needed)
     features = _random_rows(job.graph.n_vertices, job.features)
     return [Trial(ExecutedStep(job, batch, features)) for batch in job.batches]
+
+
+def require_half_of_memory(job: TrainingJob, needed_bytes: int) -> None:
+    if needed_bytes > 0.5 * describe_core().memory_gb * 1e9:
+        raise InputError(
+            f"{job.graph.name}: executing its steps needs {needed_bytes / 1e9:,.3g} GB, over half "
+            "of this machine's memory; lower graph.features, sampler.batch or training.batches"
+        )
 
 
 def _layer_kernels(
