@@ -3,7 +3,7 @@
     python analysis/benchmark_loading.py [--lines N] [--forms snap,names]
 
 Each file is loaded by a new process, whose whole CPU time and peak memory are counted, imports
-included. The target for plain lists is 10 s and 2 GiB. Needs Linux or macOS.
+included. The target for whole-number ids is 10 s and 2 GiB. Needs Linux or macOS.
 """
 
 import argparse
