@@ -14,8 +14,17 @@ def zero_load_cycles(
 ) -> np.ndarray:
     """Return the least latency of each message, on the best of its routes."""
     hop_cycles = wafer.timing.head_cycles + channels.flit_cycles[channels.links]
-    on_links = wafer.route_costs_between(src, dst, hop_cycles, best=True).astype(np.int64)
-    return np.where(flits > 0, on_links + _end_cycles(wafer, src, dst) + flits - 1, 1)
+
+    def head_cycles(src: np.ndarray, dst: np.ndarray) -> np.ndarray:
+        on_links = wafer.route_costs_between(src, dst, hop_cycles, best=True).astype(np.int64)
+        return np.asarray(on_links + _end_cycles(wafer, src, dst))
+
+    n_tiles = wafer.n_tiles
+    if n_tiles**2 < len(src):  # There are more messages than pairs of tiles, so ask once for each.
+        cycles = head_cycles(*np.divmod(np.arange(n_tiles**2), n_tiles))[src * n_tiles + dst]
+    else:
+        cycles = head_cycles(src, dst)
+    return np.where(flits > 0, cycles + flits - 1, 1)
 
 
 def sum_cycles(
