@@ -5,7 +5,7 @@ link's latency takes a number or an array of them, and returns the same.
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -33,13 +33,17 @@ class RouterTiming:
     """From a tile's sending a flit until it enters the link to the router."""
     add_cycles: int = 1
     """From a flit's leaving the switch until an accumulator has added it to a sum."""
-
-    vc_allocation_cycles: ClassVar[int] = 1
-    """This one cannot change: both engines let a decision take effect in the next cycle."""
+    speculative: bool = False
+    """Whether a head asks for the switch in the same cycle as for an output VC."""
 
     @classmethod
     def of(cls, router: RouterSpec) -> Self:
-        return cls(routing_cycles=router.routing_cycles, credit_cycles=router.credit_cycles)
+        return cls(router.routing_cycles, router.credit_cycles, speculative=router.speculative)
+
+    @property
+    def vc_allocation_cycles(self) -> int:
+        """From a head flit's winning an output VC until it may win the switch."""
+        return 0 if self.speculative else 1
 
     @property
     def head_cycles(self) -> int:

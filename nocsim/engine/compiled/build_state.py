@@ -40,15 +40,16 @@ def new_routes(table: RouteTable) -> Routes:
     return Routes(rule_bytes, rules, options, is_wide=table.rule_of.itemsize > 1)
 
 
-def new_link_wheel(longest_cycles: int, channels: Channels) -> Wheel:
+def new_link_wheel(longest_cycles: int, channels: Channels, input_speedup: int = 1) -> Wheel:
     """Return a wheel for the flits, or the credits, that are crossing channels."""
-    return _new_wheel(longest_cycles, channels, 1, "link.latency_cycles or link.cycles_per_flit")
+    keys = "link.latency_cycles or link.cycles_per_flit"
+    return _new_wheel(longest_cycles, channels, input_speedup, keys)
 
 
-def new_routing_wheel(longest_cycles: int, channels: Channels) -> Wheel:
+def new_routing_wheel(longest_cycles: int, channels: Channels, input_speedup: int = 1) -> Wheel:
     """Return a wheel for the heads that are being routed."""
-    # In one cycle an input can have one head arrive, and another come to the front of its VC.
-    return _new_wheel(longest_cycles, channels, 2, "router.routing_cycles")
+    # In one cycle a channel can bring one head, and each of its switch inputs uncover another.
+    return _new_wheel(longest_cycles, channels, 1 + input_speedup, "router.routing_cycles")
 
 
 def _new_wheel(longest_cycles: int, channels: Channels, per_flit: int, keys: str) -> Wheel:

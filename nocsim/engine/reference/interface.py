@@ -106,10 +106,11 @@ class NetworkInterface:
         self._injection.flits.send(flit)
 
     def choose_vc(self) -> int | None:
-        """Return the first VC that has a credit, starting after the one that was used last."""
+        """Return the first VC that can take a packet, starting after the one that was used last."""
         vcs = self._spec.vcs
+        least_credits = self._spec.buffer_flits if self._spec.wait_for_tail_credit else 1
         in_turn = ((self._last_vc + step) % vcs for step in range(1, vcs + 1))
-        return next((vc for vc in in_turn if self._credits[vc]), None)
+        return next((vc for vc in in_turn if self._credits[vc] >= least_credits), None)
 
     def _await_credit(self) -> ProcessGenerator:
         self._wants_credit = True

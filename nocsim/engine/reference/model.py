@@ -18,12 +18,7 @@ from nocsim.engine.reference.router import Router
 from nocsim.engine.reference.tile import ComputeTile, Task
 from nocsim.engine.reference.trees import plant_trees
 from nocsim.engine.shared.channels import NO_QUEUE, NO_ROUTER, Channels, count_flits
-from nocsim.engine.shared.features import (
-    BASIC_FEATURES,
-    UNEVEN_TILE_LINKS,
-    check_features,
-    features_needed,
-)
+from nocsim.engine.shared.features import ALL_FEATURES, check_features, features_needed
 from nocsim.engine.shared.groups import GroupPlan, plan_groups
 from nocsim.engine.shared.protocol import Deliveries, HeldPacket, TaskTimes
 from nocsim.trace import NO_TASK, Messages, Trace, check_trace
@@ -36,12 +31,7 @@ class Model:
     To change the hardware, subclass a part and name it in a subclass of this class.
     """
 
-    FEATURES: ClassVar[frozenset[str]] = BASIC_FEATURES | {
-        "router.multicast",
-        "router.reduce",
-        "tile.ports",
-        UNEVEN_TILE_LINKS,
-    }
+    FEATURES: ClassVar[frozenset[str]] = ALL_FEATURES
 
     router_class = Router
     link_class = Link

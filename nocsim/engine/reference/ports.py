@@ -28,6 +28,8 @@ class RoundRobin:
 
 @dataclass(slots=True, eq=False)
 class InputPort:
+    """An input of the switch. With input speed-up, a channel's VCs are dealt out among several."""
+
     number: int
     channel: Channel
     vc_arbiter: RoundRobin
@@ -83,4 +85,7 @@ class InputVC:
 
 
 Grant = tuple[InputVC, OutputVC]
-"""A request for the switch, or the grant of one: from an input VC to the output VC it holds."""
+"""A request for the switch, or the grant of one: from an input VC to the output VC it holds.
+
+A head that speculates holds none yet, and names one that is free.
+"""

@@ -21,6 +21,18 @@ BASIC_FEATURES = frozenset(
     }
 )
 """The settings of the default router, which every engine models."""
+ALL_FEATURES = BASIC_FEATURES | {
+    "router.allocator",
+    "router.allocator_iterations",
+    "router.input_speedup",
+    "router.multicast",
+    "router.reduce",
+    "router.speculative",
+    "router.wait_for_tail_credit",
+    "tile.ports",
+    UNEVEN_TILE_LINKS,
+}
+"""What both the SimPy engine and the scalar form of the compiled engine model."""
 
 
 def features_needed(wafer: Wafer, groups: GroupPlan) -> set[str]:

@@ -21,6 +21,7 @@ from nocsim.engine.compiled.scalar.state import (
     Trees,
     Worklists,
 )
+from nocsim.engine.compiled.scalar.vc_allocation import wake_parked
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.engine.compiled.tasks import deliver_message
 
@@ -115,6 +116,8 @@ def deliver_credits(fabric: Fabric, work: Worklists, counts: Record) -> None:
     for position in range(start, end):
         vc = fabric.vcs[work.credits.items[u64(position)]]
         vc.credits += 1
+        if vc.credits == vc.least_credits and vc.holder == NONE:  # An atomic VC has drained.
+            wake_parked(fabric, work, counts, fabric.outputs[vc.channel])
         if vc.credits == 1 and vc.holder != NONE:
             branch = fabric.branches[vc.holder]
             if branch.asleep_for == CREDIT:

@@ -17,12 +17,17 @@ MAX_BRANCHES = 2**26  # At 64 bytes each.
 
 
 def measure(wafer: Wafer, channels: Channels) -> state.Sizes:
+    is_islip = wafer.router.allocator == "islip"
     return state.Sizes(
         n_tiles=wafer.n_tiles,
         buffer_flits=wafer.router.buffer_flits,
         packet_flits=wafer.router.packet_flits,
         routing_cycles=wafer.timing.routing_cycles,
         first_states=int(wafer.routes.first_states),
+        input_speedup=wafer.router.input_speedup,
+        is_speculative=wafer.timing.speculative,
+        is_islip=is_islip,
+        iterations=wafer.router.allocator_iterations if is_islip else 1,
         settle_cycles=settle_cycles(channels, wafer.timing.head_cycles),
     )
 
@@ -34,18 +39,20 @@ def new_fabric(wafer: Wafer, groups: GroupPlan) -> state.Fabric:
     _check_size(int(n_vcs.sum()), router.buffer_flits, most_branches)
     vcs = _new_vcs(wafer, channels, n_vcs)
     number, invc = np.divmod(np.arange(most_branches * len(vcs)), len(vcs))
+    speedup = router.input_speedup
     # Each packet in a VC has spent a credit, except one that has only just been granted it.
     n_packets = len(vcs) * (router.buffer_flits + 1)
     return state.Fabric(
-        inputs=_new_inputs(channels),
-        outputs=_new_outputs(wafer, channels, n_vcs),
+        inputs=_new_inputs(channels, speedup),
+        outputs=_new_outputs(channels, n_vcs),
         vcs=vcs,
         branches=new_records(
             state.BRANCH,
             len(invc),
             invc=invc,
-            input=vcs["channel"][invc],
+            input=(vcs["channel"] * speedup + vcs["number"] % speedup)[invc],
             number=number,
+            rank=(channels.dst_port[vcs["channel"]] << state.VC_BITS | vcs["number"])[invc],
             outvc=NONE,
         ),
         leaving=channels.leaving,
@@ -63,19 +70,20 @@ def _check_size(n_vcs: int, buffer_flits: int, most_branches: int) -> None:
         )
 
 
-def _new_inputs(channels: Channels) -> np.ndarray:
+def _new_inputs(channels: Channels, speedup: int) -> np.ndarray:
+    channel, number = np.divmod(np.arange(len(channels) * speedup), speedup)
     return new_records(
         state.INPUT,
-        len(channels),
+        len(channel),
         bid=state.NO_BID,
-        port=channels.dst_port,
-        router=channels.dst_router,
-        to_accumulator=channels.accumulator_inputs.start + np.arange(len(channels)),
+        port=channels.dst_port[channel] * speedup + number,
+        router=channels.dst_router[channel],
+        to_accumulator=channels.accumulator_inputs.start + channel,
     )
 
 
-def _new_outputs(wafer: Wafer, channels: Channels, n_vcs: np.ndarray) -> np.ndarray:
-    outputs = new_records(
+def _new_outputs(channels: Channels, n_vcs: np.ndarray) -> np.ndarray:
+    return new_records(
         state.OUTPUT,
         len(channels),
         bid=state.NO_BID,
@@ -87,37 +95,39 @@ def _new_outputs(wafer: Wafer, channels: Channels, n_vcs: np.ndarray) -> np.ndar
         cycles_per_flit=channels.cycles_per_flit,
         flits_per_cycle=channels.flits_per_cycle,
     )
-    outputs["atomic_vcs"][channels.links] = wafer.routes.atomic_vcs
-    return outputs
 
 
 def _new_vcs(wafer: Wafer, channels: Channels, n_vcs: np.ndarray) -> np.ndarray:
     far_end = np.where(channels.dst_router == NO_ROUTER, state.ACCUMULATOR, state.ROUTER)
     far_end[channels.ejections] = state.TILE
     channel, number = np.repeat(np.arange(len(channels)), n_vcs), ranges(0, n_vcs)
+    router, bit = wafer.router, 1 << number % wafer.router.vcs
+    is_atomic = (channel < channels.n_links) & (bit & int(wafer.routes.atomic_vcs) != 0)
     return new_records(
         state.VC,
         len(channel),
         bid=state.NO_BID,
         holder=NONE,
-        credits=wafer.router.buffer_flits,
-        bit=1 << number % wafer.router.vcs,
+        credits=router.buffer_flits,
+        least_credits=router.buffer_flits * (is_atomic | router.wait_for_tail_credit),
+        bit=bit,
         channel=channel,
         front=NONE,
         last_position=state.NO_POSITION,
         credit_cycles=channels.credit_cycles[channel],
         number=number,
+        next_in_turn=(number + router.input_speedup) % router.vcs,
         far_end=far_end[channel],
     )
 
 
 def new_worklists(sizes: state.Sizes, channels: Channels, n_branches: int) -> state.Worklists:
     longest_cycles = int(max(channels.flit_cycles.max(), channels.credit_cycles.max()))
-    lists = "waiting", "moving", "bidders", "requests", "grants"
+    lists = "waiting", "moving", "bidders", "ready", "requests", "offers", "grants"
     return state.Worklists(
         flits=new_link_wheel(longest_cycles, channels),
-        credits=new_link_wheel(longest_cycles, channels),
-        routing=new_routing_wheel(1 + sizes.routing_cycles, channels),
+        credits=new_link_wheel(longest_cycles, channels, sizes.input_speedup),
+        routing=new_routing_wheel(1 + sizes.routing_cycles, channels, sizes.input_speedup),
         **{name: np.empty(n_branches + 1, np.uint32) for name in lists},
     )
 

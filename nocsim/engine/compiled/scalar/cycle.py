@@ -16,12 +16,14 @@ from nocsim.engine.compiled.scalar.state import (
     Worklists,
 )
 from nocsim.engine.compiled.scalar.switch import (
-    arbitrate_inputs,
-    arbitrate_outputs,
+    drop_failed_guesses,
+    drop_leaders,
     ready_flits,
+    speculate,
     traverse_switches,
 )
-from nocsim.engine.compiled.scalar.vc_allocation import grant_vcs, request_vcs
+from nocsim.engine.compiled.scalar.switch_allocation import allocate_switches
+from nocsim.engine.compiled.scalar.vc_allocation import allocate_vcs
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.engine.compiled.tasks import end_cycle, run_tasks
 
@@ -56,14 +58,17 @@ def run_cycles(
             fabric, trees, sizes, work, sources, accumulators, traffic, counts
         )
 
-        # Every router decides from the state at the start of the cycle,
+        # The switch is allocated before the VCs, so both see the state at the start of the cycle.
         compute_routes(fabric, routes, trees, work, counts)
-        n_bidders = request_vcs(fabric, routes, sizes, work, counts)
-        n_requests = arbitrate_inputs(fabric, work, ready_flits(fabric, work, counts))
-        n_grants = arbitrate_outputs(fabric, work, n_requests)
-
-        # and then the decisions take effect.
-        grant_vcs(fabric, work, counts, n_bidders)
+        n_ready = ready_flits(fabric, work, counts)
+        if sizes.is_speculative:
+            n_ready = speculate(fabric, routes, work, counts, n_ready)
+        if len(fabric.branches) > len(fabric.vcs):
+            n_ready = drop_leaders(fabric, work, n_ready)
+        n_grants = allocate_switches(fabric, sizes, work, n_ready)
+        n_bidders = allocate_vcs(fabric, routes, sizes, work, counts)
+        if sizes.is_speculative:
+            n_grants = drop_failed_guesses(fabric, work, n_grants)
         traverse_switches(fabric, sizes, work, counts, n_grants)
 
         effort += 1 + counts.busy_queues + counts.waiting + counts.moving

@@ -5,7 +5,7 @@ import numpy as np
 from nocsim.engine.compiled.engine import CompiledEngine
 from nocsim.engine.compiled.scalar import build_state
 from nocsim.engine.compiled.scalar.cycle import run_cycles
-from nocsim.engine.shared.features import BASIC_FEATURES, UNEVEN_TILE_LINKS
+from nocsim.engine.shared.features import ALL_FEATURES
 from nocsim.engine.shared.groups import GroupPlan
 from nocsim.engine.shared.protocol import HeldPacket
 from nocsim.trace import Trace
@@ -15,12 +15,7 @@ from nocsim.wafer import Wafer
 class ScalarEngine(CompiledEngine):
     """The compiled engine for any router."""
 
-    FEATURES = BASIC_FEATURES | {
-        "router.multicast",
-        "router.reduce",
-        "tile.ports",
-        UNEVEN_TILE_LINKS,
-    }
+    FEATURES = ALL_FEATURES
 
     def __init__(self, trace: Trace, wafer: Wafer, groups: GroupPlan) -> None:
         super().__init__(trace, wafer, groups)

@@ -73,11 +73,12 @@ def _take_sum(accumulators: Accumulators, queue: Record, port: Record) -> None:
 
 @stage
 def _choose_vc(fabric: Fabric, output: Record, port: Record) -> bool:
-    """Move a port on to the next VC that has a credit. Returns False if none has."""
+    """Move a port on to the next VC that can take a packet. Returns False if none can."""
     number = i64(port.vc)
     for _ in range(output.n_vcs):
         number = number + 1 if number + 1 < output.n_vcs else 0
-        if fabric.vcs[u64(output.first_vc + number)].credits:
+        vc = fabric.vcs[u64(output.first_vc + number)]
+        if vc.credits >= max(vc.least_credits, 1):
             port.vc = number
             return True
     return False

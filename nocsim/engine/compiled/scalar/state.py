@@ -31,14 +31,15 @@ BRANCH_BITS = 16  # The lowest bits of a bid break ties between the branches of 
 WRAP = 2**30 - 1  # Masks a distance, so that it wraps round.
 NO_BID = 2**62
 
-INPUT = record_type(  # The far end of a channel.
+INPUT = record_type(  # An input of a switch. A channel ends in `input_speedup` of them.
     bid="i8",  # The best of this cycle's requests for the switch,
     pick="u4",  # and the branch that made it.
-    port="i4",
+    port="i4",  # Its number at the switch.
     router="i4",
     output_pointer="i4",  # The output port that it favours next,
     vc_pointer="i4",  # and the VC.
     to_accumulator="u4",  # The channel from here to its router's accumulators.
+    is_matched="?",  # By an earlier iteration of iSLIP in this cycle.
 )
 OUTPUT = record_type(  # The near end of a channel.
     bid="i8",  # The best of this cycle's requests for the switch,
@@ -50,7 +51,7 @@ OUTPUT = record_type(  # The near end of a channel.
     parked="u4",  # The first of the branches that wait for one of its VCs to be freed.
     flits="i8",  # Sent so far.
     free_from="i8",  # The next cycle in which it may send.
-    atomic_vcs="u4",
+    n_matched="i4",  # The inputs that earlier iterations of iSLIP have given it in this cycle.
     flit_cycles="i4",
     cycles_per_flit="i2",
     flits_per_cycle="i2",
@@ -61,6 +62,7 @@ VC = record_type(
     pointer="i4",  # The input VC that it favours next.
     holder="u4",  # The branch that has been granted it.
     credits="i4",
+    least_credits="i4",  # Those that it needs to be granted: none, or all if it is atomic.
     bit="u4",  # In a mask of VCs. The VCs of a wide ejection share bits.
     # The far end:
     channel="u4",
@@ -70,26 +72,29 @@ VC = record_type(
     freed_flits="i4",  # Of the front packet: those that have left the buffer.
     packet_flits="i4",  # The length of the front packet.
     n_branches="i4",  # Of the front packet; or EMPTY or ROUTING.
-    last_position="i4",  # In this cycle, the lowest position of its branches that are ready.
-    credit_cycles="i4",
+    last_position="i2",  # In this cycle, the lowest position of its branches that are ready.
     number="i2",  # Within its channel.
+    credit_cycles="i4",
+    next_in_turn="i2",  # The VC that its switch input favours once it has won.
     far_end="i2",
 )
 BRANCH = record_type(
-    vcs="i8",  # A mask of the VCs that it may take on `output`.
     stalled_since="i8",
+    vcs="u4",  # A mask of the VCs that it may take on `output`.
     invc="u4",
-    input="u4",  # The channel of that VC.
+    input="u4",  # That VC's input of the switch.
     output="u4",  # The channel that it leaves by.
     outvc="u4",  # The VC that it holds there, or NONE.
     wanted_vc="u4",  # The one that it asks for in this cycle.
+    won_output="u4",  # Where it last won the switch. A speculating head may get a VC elsewhere.
     next_parked="u4",
     rule="i4",  # From the route table, or NO_RULE.
     target="i4",  # The packet's next routing state or, on a tree, what `Branches.target` says.
-    position="i4",  # How many of the packet's flits it has sent.
-    pointer="i4",  # The output VC that it favours next.
+    rank="i4",  # The place of its input VC among those of the router.
+    position="i2",  # How many of the packet's flits it has sent.
+    asleep_for="i2",
     number="i4",  # Among the branches of its input VC.
-    asleep_for="i4",
+    pointer="i4",  # The output VC that it favours next.
 )
 # A packet has a record for each VC that it has been granted. `behind` is the next one in that VC.
 PACKET = record_type(
@@ -117,11 +122,15 @@ class Sizes(NamedTuple):
     packet_flits: int
     routing_cycles: int
     first_states: int
+    input_speedup: int
+    is_speculative: bool
+    is_islip: bool
+    iterations: int  # Above 1 only for iSLIP.
     settle_cycles: int  # How long after the last movement something may still change.
 
 
 class Fabric(NamedTuple):
-    inputs: np.ndarray  # INPUT[channel]
+    inputs: np.ndarray  # INPUT[channel * input_speedup + VC % input_speedup]
     outputs: np.ndarray  # OUTPUT[channel]
     vcs: np.ndarray  # VC[VC]
     branches: np.ndarray  # BRANCH[branch]
@@ -139,8 +148,10 @@ class Worklists(NamedTuple):
     moving: np.ndarray  # Branches that hold one, and are not asleep.
     # Scratch, handed from one pass to the next:
     bidders: np.ndarray  # Branches that ask for an output VC.
-    requests: np.ndarray  # Branches that ask for the switch.
-    grants: np.ndarray  # Branches that have won it.
+    ready: np.ndarray  # Branches that ask for the switch,
+    requests: np.ndarray  # those of them that an output is to pick among,
+    offers: np.ndarray  # those that an input is to pick among in iSLIP,
+    grants: np.ndarray  # and those that have won.
 
 
 class Sources(NamedTuple):

@@ -1,41 +1,31 @@
-"""Switch allocation and switch traversal.
-
-In each cycle, every input port picks one of the branches that are ready, and then every output port
-picks among the input ports that want it. An input port reads one flit a cycle, so the other
-branches that are ready for that same flit ask for their outputs too.
-"""
+"""Asking for the switch, and crossing it. `switch_allocation.py` picks the winners in between."""
 
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if, wheel_push
 from nocsim.engine.compiled.records import NONE, Record
+from nocsim.engine.compiled.routes import Routes
 from nocsim.engine.compiled.scalar.packets import dequeue_packet, free_slot, send_flit
 from nocsim.engine.compiled.scalar.state import (
-    BRANCH_BITS,
     CREDIT,
     EMPTY,
     FLIT,
-    NO_BID,
     NO_POSITION,
     ROUTING,
-    VC_BITS,
-    WRAP,
     Fabric,
     Sizes,
     Worklists,
 )
-from nocsim.engine.compiled.scalar.vc_allocation import release_vc
-
-_VC_WRAP = (1 << VC_BITS) - 1
+from nocsim.engine.compiled.scalar.vc_allocation import choose_vc, release_vc
 
 
 @stage
 def ready_flits(fabric: Fabric, work: Worklists, counts: Record) -> int:
-    """List the branches that can send in `work.requests`, and return how many there are.
+    """List the branches that can send in `work.ready`, and return how many there are.
 
     A branch that lacks a flit or a credit goes to sleep until one arrives.
     """
-    n_moving = n_requests = 0
+    n_moving = n_ready = 0
     for position in range(counts.moving):
         index = work.moving[u64(position)]
         branch = fabric.branches[index]
@@ -48,72 +38,55 @@ def ready_flits(fabric: Fabric, work: Worklists, counts: Record) -> int:
             branch.asleep_for, branch.stalled_since = CREDIT, counts.now
         else:
             n_moving = push_if(True, work.moving, n_moving, index)
-            if fabric.outputs[branch.output].free_from <= counts.now:
-                vc.last_position = min(vc.last_position, branch.position)
-                n_requests = push_if(True, work.requests, n_requests, index)
+            is_idle = fabric.outputs[branch.output].free_from <= counts.now
+            n_ready = push_if(is_idle, work.ready, n_ready, index)
     counts.moving = n_moving
-    return n_requests
+    return n_ready
 
 
 @stage
-def _bid(arbiter: Record, bid: int, index: int) -> None:
-    """Make a branch the arbiter's pick, if its bid is the lowest so far."""
-    arbiter.pick = index if bid < arbiter.bid else arbiter.pick
-    arbiter.bid = min(arbiter.bid, bid)
-
-
-@stage
-def arbitrate_inputs(fabric: Fabric, work: Worklists, n_requests: int) -> int:
-    """Have each input pick an output port, and then a VC that wants it.
-
-    Leaves the picks and their followers in `work.requests`, and returns how many there are.
-    """
-    n_bidders = n_picked = 0
-    for position in range(n_requests):
-        index = work.requests[u64(position)]
+def speculate(fabric: Fabric, routes: Routes, work: Worklists, counts: Record, n_ready: int) -> int:
+    """Add to `work.ready` each waiting branch that sees a free VC with a credit."""
+    for position in range(counts.waiting):
+        index = work.waiting[u64(position)]
         branch = fabric.branches[index]
-        vc, port = fabric.vcs[branch.invc], fabric.inputs[branch.input]
-        # Serving the last branch first brings the branches of a packet together again.
-        if branch.position == vc.last_position:
-            by_output = (fabric.outputs[branch.output].port - port.output_pointer) & WRAP
-            by_vc = (vc.number - port.vc_pointer) & _VC_WRAP
-            _bid(port, (by_output << VC_BITS | by_vc) << BRANCH_BITS | branch.number, index)
-            n_bidders = push_if(True, work.requests, n_bidders, index)
-    for position in range(n_bidders):
-        index = work.requests[u64(position)]
-        branch = fabric.branches[index]
-        port = fabric.inputs[branch.input]
-        port.bid, fabric.vcs[branch.invc].last_position = NO_BID, NO_POSITION
-        is_picked = fabric.branches[port.pick].invc == branch.invc
-        n_picked = push_if(is_picked, work.requests, n_picked, index)
-    return n_picked
+        if choose_vc(fabric, routes, branch, i64(1)) != NONE:
+            is_idle = fabric.outputs[branch.output].free_from <= counts.now
+            n_ready = push_if(is_idle, work.ready, n_ready, index)
+    return n_ready
 
 
 @stage
-def arbitrate_outputs(fabric: Fabric, work: Worklists, n_requests: int) -> int:
-    """Have each output pick among `work.requests`, and return the length of `work.grants`.
+def drop_leaders(fabric: Fabric, work: Worklists, n_ready: int) -> int:
+    """Drop from `work.ready` the branches that are ahead of another ready branch of their packet.
 
-    An output picks one input in each round, and has as many rounds as it takes flits in a cycle.
+    Serving the last branch first brings them together again, and then one read serves them all.
     """
-    n_grants = n_rounds = 0
-    while n_requests:
-        for position in range(n_requests):
-            index = work.requests[u64(position)]
-            branch = fabric.branches[index]
-            output = fabric.outputs[branch.output]
-            distance = (fabric.inputs[branch.input].port - output.input_pointer) & WRAP
-            _bid(output, distance << BRANCH_BITS | branch.number, index)
-        n_rounds += 1
-        n_losers = 0
-        for position in range(n_requests):
-            index = work.requests[u64(position)]
-            output = fabric.outputs[fabric.branches[index].output]
-            output.bid, has_won = NO_BID, output.pick == index
-            n_grants = push_if(has_won, work.grants, n_grants, index)
-            tries_again = (not has_won) & (n_rounds < output.flits_per_cycle)
-            n_losers = push_if(tries_again, work.requests, n_losers, index)
-        n_requests = n_losers
-    return n_grants
+    n_last = 0
+    for position in range(n_ready):
+        branch = fabric.branches[work.ready[u64(position)]]
+        vc = fabric.vcs[branch.invc]
+        vc.last_position = min(vc.last_position, branch.position)
+    for position in range(n_ready):
+        index = work.ready[u64(position)]
+        branch = fabric.branches[index]
+        is_last = branch.position == fabric.vcs[branch.invc].last_position
+        n_last = push_if(is_last, work.ready, n_last, index)
+    for position in range(n_last):
+        fabric.vcs[fabric.branches[work.ready[u64(position)]].invc].last_position = NO_POSITION
+    return n_last
+
+
+@stage
+def drop_failed_guesses(fabric: Fabric, work: Worklists, n_grants: int) -> int:
+    """Drop from `work.grants` the heads that did not also win a VC there, with a credit."""
+    n_kept = 0
+    for position in range(n_grants):
+        index = work.grants[u64(position)]
+        branch = fabric.branches[index]
+        if branch.outvc != NONE and branch.output == branch.won_output:
+            n_kept = push_if(fabric.vcs[branch.outvc].credits > 0, work.grants, n_kept, index)
+    return n_kept
 
 
 @stage
@@ -132,13 +105,9 @@ def traverse_switches(
     """Send a flit on each branch in `work.grants`, and free a slot once all have read it."""
     now = counts.now
     for position in range(n_grants):
-        index = work.grants[u64(position)]
-        branch = fabric.branches[index]
-        vc, port = fabric.vcs[branch.invc], fabric.inputs[branch.input]
-        output = fabric.outputs[branch.output]
-        if port.pick == index:
-            port.output_pointer, port.vc_pointer = output.port + 1, vc.number + 1
-        output.input_pointer, output.free_from = port.port + 1, now + output.cycles_per_flit
+        branch = fabric.branches[work.grants[u64(position)]]
+        vc, output = fabric.vcs[branch.invc], fabric.outputs[branch.output]
+        output.free_from = now + output.cycles_per_flit
         send_flit(fabric, work, output, branch.outvc, now)
         branch.position += 1
         if branch.position == vc.packet_flits:

@@ -1,11 +1,12 @@
 """VC allocation.
 
-In each cycle, every waiting branch picks one free output VC, and then every output VC picks one of
-the branches that picked it.
+In the separable allocator, every waiting branch picks one free output VC, and then every output VC
+picks one of the branches that picked it. In iSLIP every free VC first picks one of the branches that
+may take it, each branch then accepts one of those VCs, and those left over may try again.
 """
 
 from nocsim.base.kernels import stage
-from nocsim.engine.compiled.casts import i64, u64
+from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import push_if
 from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.routes import Routes
@@ -22,74 +23,133 @@ from nocsim.engine.compiled.scalar.state import (
     Worklists,
 )
 
-
-@stage
-def _first_free_vc(fabric: Fabric, sizes: Sizes, output: Record, mask: int, pointer: int) -> int:
-    """Return the first free VC of an output that is in a mask, or NONE.
-
-    The search starts at the pointer, if that is at this output.
-    """
-    number = pointer & ((1 << VC_BITS) - 1) if pointer >> VC_BITS == output.port else 0
-    for _ in range(output.n_vcs):
-        number = number if number < output.n_vcs else 0
-        vc = fabric.vcs[u64(output.first_vc + number)]
-        must_drain = output.atomic_vcs & vc.bit != 0 and vc.credits < sizes.buffer_flits
-        if vc.holder == NONE and mask & vc.bit and not must_drain:
-            return output.first_vc + number
-        number += 1
-    return NONE
+_VC_MASK = (1 << VC_BITS) - 1
 
 
 @stage
-def _choose_among_options(fabric: Fabric, routes: Routes, sizes: Sizes, branch: Record) -> int:
-    """Turn a branch to the option with the free VC nearest its pointer, and return that VC."""
-    rule, router = routes.rules[branch.rule], fabric.inputs[branch.input].router
+def _is_free(vc: Record, mask: int, least_credits: int) -> bool:
+    has_credits = vc.credits >= max(vc.least_credits, least_credits)
+    return (vc.holder == NONE) & (mask & vc.bit != 0) & has_credits
+
+
+@stage
+def _count_options(routes: Routes, branch: Record) -> int:
+    return 1 if branch.rule == NO_RULE else i64(routes.rules[branch.rule].n_options)
+
+
+@stage
+def _option(fabric: Fabric, routes: Routes, branch: Record, number: int) -> tuple[int, int, int]:
+    """Return one of a branch's ways out: its channel, its mask of VCs and its `target`."""
+    if branch.rule == NO_RULE:
+        return branch.output, branch.vcs, branch.target
+    option = routes.options[routes.rules[branch.rule].first_option + number]
+    channel = fabric.leaving[fabric.inputs[branch.input].router, option.port]
+    return u32(channel), option.vcs, option.state
+
+
+@stage
+def _distance(branch: Record, output: Record, vc: Record) -> int:
+    """Return how far an output VC is past a branch's pointer."""
+    return ((output.port << VC_BITS | vc.number) - branch.pointer) & WRAP
+
+
+@stage
+def _bid(branch: Record, vc: Record) -> int:
+    """Return a number that is lowest for the branch that an output VC favours."""
+    return ((branch.rank - vc.pointer) & WRAP) << BRANCH_BITS | branch.number
+
+
+@stage
+def choose_vc(fabric: Fabric, routes: Routes, branch: Record, least_credits: int) -> int:
+    """Turn a branch to the free VC that is nearest after its pointer. Returns it, or NONE."""
     chosen, nearest = NONE, NO_BID
-    for index in range(rule.first_option, i64(rule.first_option) + rule.n_options):
-        option = routes.options[index]
-        channel = fabric.leaving[router, option.port]
+    for option in range(_count_options(routes, branch)):
+        channel, mask, target = _option(fabric, routes, branch, option)
         output = fabric.outputs[channel]
-        outvc = _first_free_vc(fabric, sizes, output, i64(option.vcs), i64(branch.pointer))
-        distance = ((output.port << VC_BITS) + outvc - output.first_vc - branch.pointer) & WRAP
-        if outvc != NONE and distance < nearest:
-            chosen, nearest = outvc, distance
-            branch.output, branch.target = channel, option.state
+        number = (branch.pointer & _VC_MASK) * (branch.pointer >> VC_BITS == output.port)
+        for _ in range(output.n_vcs):
+            number = number if number < output.n_vcs else 0
+            vc = fabric.vcs[u64(output.first_vc + number)]
+            if _is_free(vc, mask, least_credits):
+                if _distance(branch, output, vc) < nearest:
+                    chosen, nearest = output.first_vc + number, _distance(branch, output, vc)
+                    branch.output, branch.target = channel, target
+                break
+            number += 1
     return chosen
 
 
 @stage
-def _rank(fabric: Fabric, branch: Record) -> int:
-    """Return the place of a branch's input VC among those of its router."""
-    return fabric.inputs[branch.input].port << VC_BITS | fabric.vcs[branch.invc].number
+def _bid_for_one(fabric: Fabric, routes: Routes, branch: Record) -> bool:
+    """Have a branch bid for the free VC that it favours. Returns False if none is free."""
+    branch.wanted_vc = choose_vc(fabric, routes, branch, i64(0))
+    if branch.wanted_vc == NONE:
+        return False
+    vc = fabric.vcs[branch.wanted_vc]
+    vc.bid = min(vc.bid, _bid(branch, vc))
+    return True
 
 
 @stage
-def _bid(fabric: Fabric, branch: Record) -> int:
-    distance = (_rank(fabric, branch) - fabric.vcs[branch.wanted_vc].pointer) & WRAP
-    return distance << BRANCH_BITS | branch.number
+def _bid_for_all(fabric: Fabric, routes: Routes, branch: Record) -> bool:
+    """Have a branch bid for every free VC that it may take. Returns False if none is free."""
+    has_bid = False
+    for option in range(_count_options(routes, branch)):
+        channel, mask, _ = _option(fabric, routes, branch, option)
+        output = fabric.outputs[channel]
+        for outvc in range(output.first_vc, output.first_vc + output.n_vcs):
+            vc = fabric.vcs[u64(outvc)]
+            is_free = _is_free(vc, mask, i64(0))
+            vc.bid = min(vc.bid, _bid(branch, vc) | NO_BID * (not is_free))
+            has_bid |= is_free
+    return has_bid
 
 
 @stage
-def request_vcs(
+def _accept_one(fabric: Fabric, branch: Record) -> int:
+    """Return the VC that a branch bid for if its bid was the best, or else NONE."""
+    vc = fabric.vcs[branch.wanted_vc]
+    if vc.bid != _bid(branch, vc):
+        return NONE
+    vc.bid = NO_BID
+    return i64(branch.wanted_vc)
+
+
+@stage
+def _accept_nearest(fabric: Fabric, routes: Routes, branch: Record) -> int:
+    """Turn a branch to the nearest of the VCs where its bid was best. Returns it, or NONE."""
+    chosen, nearest = NONE, NO_BID
+    for option in range(_count_options(routes, branch)):
+        channel, mask, target = _option(fabric, routes, branch, option)
+        output, nearest_before = fabric.outputs[channel], nearest
+        for outvc in range(output.first_vc, output.first_vc + output.n_vcs):
+            vc = fabric.vcs[u64(outvc)]
+            has_won = (vc.bid == _bid(branch, vc)) & (mask & vc.bit != 0)
+            vc.bid = NO_BID if has_won else vc.bid
+            distance = _distance(branch, output, vc) if has_won else NO_BID
+            chosen, nearest = outvc if distance < nearest else chosen, min(distance, nearest)
+        if nearest < nearest_before:
+            branch.output, branch.target = channel, target
+    return chosen
+
+
+@stage
+def _request_vcs(
     fabric: Fabric, routes: Routes, sizes: Sizes, work: Worklists, counts: Record
 ) -> int:
-    """Have each waiting branch bid for one free VC. Returns the length of `work.bidders`."""
+    """Have the waiting branches bid, and move those that could to `work.bidders`."""
     n_bidders = n_waiting = 0
     for position in range(counts.waiting):
         index = work.waiting[u64(position)]
         branch = fabric.branches[index]
-        output = fabric.outputs[branch.output]
-        if branch.rule == NO_RULE:
-            outvc = _first_free_vc(fabric, sizes, output, branch.vcs, i64(branch.pointer))
+        if sizes.is_islip:
+            has_bid = _bid_for_all(fabric, routes, branch)
         else:
-            outvc = _choose_among_options(fabric, routes, sizes, branch)
-        if outvc != NONE:
-            branch.wanted_vc = outvc
-            wanted = fabric.vcs[branch.wanted_vc]
-            wanted.bid = min(wanted.bid, _bid(fabric, branch))
+            has_bid = _bid_for_one(fabric, routes, branch)
+        if has_bid:
             n_bidders = push_if(True, work.bidders, n_bidders, index)
-        elif branch.rule == NO_RULE and not branch.vcs & output.atomic_vcs:
-            # Only a tail that leaves by that output can help it, so it sleeps until one does.
+        elif branch.rule == NO_RULE:  # It sleeps until a VC of its one output is freed.
+            output = fabric.outputs[branch.output]
             branch.next_parked, output.parked = output.parked, index
         else:
             n_waiting = push_if(True, work.waiting, n_waiting, index)
@@ -109,28 +169,59 @@ def _pass_packet_on(fabric: Fabric, counts: Record, branch: Record) -> None:
 
 
 @stage
-def grant_vcs(fabric: Fabric, work: Worklists, counts: Record, n_bidders: int) -> None:
-    """Give each VC to its best bidder, for use from the next cycle. The others wait again."""
+def _grant_vcs(
+    fabric: Fabric,
+    routes: Routes,
+    sizes: Sizes,
+    work: Worklists,
+    counts: Record,
+    n_bidders: int,
+    moves_pointers: bool,
+) -> None:
+    """Give a VC to each of `work.bidders` that has won one. The others wait again."""
     for position in range(n_bidders):
         index = work.bidders[u64(position)]
         branch = fabric.branches[index]
-        vc = fabric.vcs[branch.wanted_vc]
-        if vc.bid != _bid(fabric, branch):
+        if sizes.is_islip:
+            branch.outvc = _accept_nearest(fabric, routes, branch)
+        else:
+            branch.outvc = _accept_one(fabric, branch)
+        if branch.outvc == NONE:
             counts.waiting = push_if(True, work.waiting, counts.waiting, index)
             continue
-        vc.bid, vc.holder, vc.pointer = NO_BID, index, _rank(fabric, branch) + 1
-        branch.outvc = branch.wanted_vc
-        branch.pointer = (fabric.outputs[branch.output].port << VC_BITS | vc.number) + 1
+        vc = fabric.vcs[branch.outvc]
+        vc.holder = index
+        if moves_pointers:
+            vc.pointer = branch.rank + 1
+            branch.pointer = (fabric.outputs[branch.output].port << VC_BITS | vc.number) + 1
         _pass_packet_on(fabric, counts, branch)
         counts.moving = push_if(True, work.moving, counts.moving, index)
 
 
 @stage
-def release_vc(fabric: Fabric, work: Worklists, counts: Record, branch: Record) -> None:
-    """Free the VC of a branch that has sent its tail, and wake those that wait for that output."""
-    output = fabric.outputs[branch.output]
-    fabric.vcs[branch.outvc].holder = NONE
-    branch.outvc = NONE
+def allocate_vcs(
+    fabric: Fabric, routes: Routes, sizes: Sizes, work: Worklists, counts: Record
+) -> int:
+    """Give output VCs to waiting branches, and return how many bids were made."""
+    n_bids = 0
+    for iteration in range(sizes.iterations):
+        n_bidders = _request_vcs(fabric, routes, sizes, work, counts)
+        _grant_vcs(fabric, routes, sizes, work, counts, n_bidders, iteration == 0)
+        n_bids += n_bidders
+    return n_bids
+
+
+@stage
+def wake_parked(fabric: Fabric, work: Worklists, counts: Record, output: Record) -> None:
+    """Let the branches that sleep until an output has a free VC try again."""
     while output.parked != NONE:
         counts.waiting = push_if(True, work.waiting, counts.waiting, output.parked)
         output.parked = fabric.branches[output.parked].next_parked
+
+
+@stage
+def release_vc(fabric: Fabric, work: Worklists, counts: Record, branch: Record) -> None:
+    """Free the VC of a branch that has sent its tail."""
+    fabric.vcs[branch.outvc].holder = NONE
+    branch.outvc = NONE
+    wake_parked(fabric, work, counts, fabric.outputs[branch.output])
