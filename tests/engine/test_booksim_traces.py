@@ -20,6 +20,10 @@ LARGER_CASES = [
     "mesh4", "mesh4_overload", "mesh8", "mesh4_2vc", "mesh4_1flit", "mesh4_16flit", "mesh3x3x3",
     "torus5", "torus8_tornado", "torus5_slow_links", "mesh4_credit_delay", "mesh4_lookahead",
 ]  # fmt: skip
+OTHER_ROUTERS = [
+    "islip", "islip_2_iterations", "islip_defaults", "islip_torus", "tail_credit", "speculative",
+    "input_speedup", "all_together",
+]  # fmt: skip
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(credit round trip|sampling or printing)")
 
@@ -58,3 +62,10 @@ def test_every_packet_of_the_reference_data_has_booksims_cycles(data_dir, case, 
     source, n_packets = settings.pop("wafer"), settings.pop("packets")
     wafer = build_wafer(source, settings)
     assert check_against_booksim(folder / f"{case}.csv", wafer, engine) == n_packets
+
+
+@pytest.mark.filterwarnings("ignore:.*alloc_iters")
+@pytest.mark.parametrize("case", OTHER_ROUTERS)
+def test_every_packet_of_other_routers_has_booksims_cycles(data_dir, case, engine):
+    path = data_dir / "booksim" / "options" / f"{case}.cfg"
+    assert check_against_booksim(path.with_suffix(".csv"), build_wafer(path), engine) > 600

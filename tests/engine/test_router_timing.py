@@ -1,5 +1,10 @@
 """The router's timing, worked out by hand. `tests/engine/bench.py` explains the diagrams."""
 
+import pytest
+
+from nocsim.engine import simulate
+from nocsim.trace import Messages, Trace
+from nocsim.wafer import build_wafer
 from tests.engine.bench import Bench
 
 
@@ -156,4 +161,30 @@ def test_a_narrow_link_rests_between_flits(engine):
         arrive    .  .  .  .  .  .  .  .  .  .  .  .  .  .  .  .  .  .  A
         """,
         A=(0, 1, 3),
+    )
+
+
+@pytest.mark.parametrize(("routing_cycles", "hop_cycles"), [(1, 4), (0, 3)])
+def test_speculation_saves_a_cycle_in_each_router_and_in_the_bound(engine, routing_cycles, hop_cycles):
+    chosen = {"router.speculative": True, "router.routing_cycles": routing_cycles}
+
+    result = simulate(Trace(Messages.of(0, 3, 128)), build_wafer("mesh:4x1", chosen), engine)
+
+    # Two cycles into the first router, four routers, and three more flits.
+    assert result.cycles == result.bound.cycles == 2 + 4 * hop_cycles + 3
+
+
+def test_a_vc_waits_for_the_credit_of_the_tail_before(engine):
+    # A leaves r0 in cycle 4, so the source has its one VC back in 6, and B reaches r0 in 8.
+    # A leaves r1 in 9, so r0 can grant that VC to B in 11, and B takes the switch in 12.
+    Bench(engine, "mesh:2x1", vcs=1, wait_for_tail_credit=True).check(
+        """
+        cycle     0  1  2  3  4  5  6  7  8  9  10 11 12 13 14 15 16 17 18 19 20
+        release   A  B  .  .  .  .  .  .  .  .  .  .  .  .  .  .  .  .  .  .  .
+        r0>r1     .  .  .  .  A0 .  .  .  .  .  .  .  B0 .  .  .  .  .  .  .  .
+        r1>t1     .  .  .  .  .  .  .  .  .  A0 .  .  .  .  .  .  .  B0 .  .  .
+        arrive    .  .  .  .  .  .  .  .  .  .  .  .  A  .  .  .  .  .  .  .  B
+        """,
+        A=(0, 1, 1),
+        B=(0, 1, 1),
     )

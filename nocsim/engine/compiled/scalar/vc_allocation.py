@@ -1,8 +1,8 @@
 """VC allocation.
 
 In the separable allocator, every waiting branch picks one free output VC, and then every output VC
-picks one of the branches that picked it. In iSLIP every free VC first picks one of the branches that
-may take it, each branch then accepts one of those VCs, and those left over may try again.
+picks one of the branches that picked it. In iSLIP every free VC first picks one of the branches
+that may take it, each branch then accepts one of those VCs, and those left over may try again.
 """
 
 from nocsim.base.kernels import stage
