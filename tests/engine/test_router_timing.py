@@ -165,7 +165,9 @@ def test_a_narrow_link_rests_between_flits(engine):
 
 
 @pytest.mark.parametrize(("routing_cycles", "hop_cycles"), [(1, 4), (0, 3)])
-def test_speculation_saves_a_cycle_in_each_router_and_in_the_bound(engine, routing_cycles, hop_cycles):
+def test_speculation_saves_a_cycle_in_each_router_and_in_the_bound(
+    engine, routing_cycles, hop_cycles
+):
     chosen = {"router.speculative": True, "router.routing_cycles": routing_cycles}
 
     result = simulate(Trace(Messages.of(0, 3, 128)), build_wafer("mesh:4x1", chosen), engine)
