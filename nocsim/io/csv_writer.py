@@ -5,12 +5,9 @@ import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nocsim.io.outputs import check_file_target, writing_file
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Text that a spreadsheet would run as a formula; a signed number or an @handle cannot be one.
 # Text that only looks protected is protected again, so that `unprotect` is exact.
@@ -32,8 +29,8 @@ def check_csv_target(path: str | Path, columns: Iterable[str]) -> None:
     check_file_target(path, _header(columns))
 
 
-def write_csv(frame: "pd.DataFrame", path: str | Path, *, quote_text: bool = False) -> None:
-    """Write a table without its index, whole or not at all.
+def write_csv(frame: Any, path: str | Path, *, quote_text: bool = False) -> None:
+    """Write a pandas table without its index, whole or not at all.
 
     The only file that it replaces is one with the same header. With `quote_text` every text cell
     is quoted, which keeps the spaces around it when nocsim reads it again.

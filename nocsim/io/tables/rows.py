@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.base.progress import progress
 from nocsim.io.tables.cells import SHEET_ERRORS, CellCodes, Cells
 from nocsim.io.text import Text
 
@@ -83,21 +82,19 @@ class RowReader:
     def _read(self, positions: list[int], exact: bool) -> list[np.ndarray]:
         """Return the codes of these cells of each row, or of all, and the widths and lines."""
         data, parts = self._text.data, [(np.empty(0, np.int64), *np.empty((2, 0), np.uint32))]
-        with progress(f"Reading {self._text.name}", len(data)) as advance:
-            while (start := self._stream.tell()) < len(data):
-                stop = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
-                if positions and (parsed := self._by_pandas(data[start:stop], positions, exact)):
-                    codes, widths = parsed
-                    lines = self._line + 1 + np.arange(len(widths))
-                    self._line += len(widths)
-                    self._stream.seek(stop)
-                else:
-                    rows = list(self._by_csv(stop))
-                    codes = self._codes.encode(c for row in rows for c in _pick(row, positions))
-                    widths = np.array([len(_pick(row, [])) for row in rows])
-                    lines = np.array([row.line for row in rows])
-                parts.append((codes.ravel(), widths.astype(np.uint32), lines.astype(np.uint32)))
-                advance(stop - start)
+        while (start := self._stream.tell()) < len(data):
+            stop = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
+            if positions and (parsed := self._by_pandas(data[start:stop], positions, exact)):
+                codes, widths = parsed
+                lines = self._line + 1 + np.arange(len(widths))
+                self._line += len(widths)
+                self._stream.seek(stop)
+            else:
+                rows = list(self._by_csv(stop))
+                codes = self._codes.encode(c for row in rows for c in _pick(row, positions))
+                widths = np.array([len(_pick(row, [])) for row in rows])
+                lines = np.array([row.line for row in rows])
+            parts.append((codes.ravel(), widths.astype(np.uint32), lines.astype(np.uint32)))
         return [np.concatenate(part) for part in zip(*parts, strict=True)]
 
     def _by_pandas(self, block: bytes, places: list[int], exact: bool) -> list[np.ndarray] | None:
