@@ -136,4 +136,4 @@ def test_clusters_have_all_the_edges_among_their_vertices():
 def test_a_whole_loader_is_simulated():
     batches = loader.NeighborLoader(pyg_data(), [3, 2], batch_size=64)
     result = nocsim.run(GRAPH, "mesh:2x2", "chunk-v", batches=batches)
-    assert len(result.by_batch) == len(batches) == 4
+    assert len(result.by_batch["step_cycles"]) == len(batches) == 4
