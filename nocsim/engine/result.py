@@ -102,10 +102,11 @@ class Result:
 
     @cached_property
     def tiles(self) -> pd.DataFrame:
-        """One row a tile. `busy_cycles` is the time that it spent on tasks."""
+        """One row a tile. `busy_cycles` is the time that its first processor spent on tasks."""
         busy_cycles = np.zeros(self._channels.n_tiles, np.int64)
-        times = self._task_times
-        np.add.at(busy_cycles, self.trace.tasks.tile, times.finished - times.started)
+        tasks, times = self.trace.tasks, self._task_times
+        cycles = np.where(tasks.processor == 0, times.finished - times.started, 0)
+        np.add.at(busy_cycles, tasks.tile, cycles)
         return _table(
             "tile",
             injected_flits=self._channels.injected_by_tile(self._channel_flits),

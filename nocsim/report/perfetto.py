@@ -63,7 +63,8 @@ def _parts(result: Result | Run) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray
     if len(messages) > MAX_MESSAGES:
         warn(f"the timeline shows the first {MAX_MESSAGES:,} of {len(messages):,} messages sent")
         messages = messages.nsmallest(MAX_MESSAGES, "injected")
-    tasks = whole.tasks[whole.tasks["finished"] > whole.tasks["started"]]
+    tasks = whole.tasks[whole.trace.tasks.processor == 0]  # Those on one track must not overlap.
+    tasks = tasks[tasks["finished"] > tasks["started"]]
     return tasks, messages, whole.link_flits_by_bin, whole.bin_cycles, whole.cycles
 
 

@@ -51,7 +51,9 @@ class Detail:
 
 
 def detail_of(step: Result, exchange: Result) -> Detail:
-    tasks = step.tasks[["tile", "phase", "started", "finished"]]
+    tasks = step.tasks.loc[
+        step.trace.tasks.processor == 0, ["tile", "phase", "started", "finished"]
+    ]
     return Detail(
         network=step.wafer.network,
         step=_traffic_of(step),

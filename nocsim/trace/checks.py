@@ -14,6 +14,7 @@ MAX_ROWS = 100_000_000  # Of each table. A run needs about 200 bytes a message.
 MAX_CYCLE = 2**53
 MAX_MESSAGE_BYTES = 2**40
 MAX_GROUP_ID = 2**53
+MAX_PROCESSOR = 15
 _NAMED_TASKS = 12
 # The columns in which all the rows of a group must agree.
 _SHARED_BY_GROUP = {"multicast": ("src", "bytes", "cycle", "after"), "sum": ("dst", "bytes")}
@@ -29,6 +30,7 @@ def check_trace(trace: Trace, tile_alive: np.ndarray, source: str = "trace") -> 
     _check_tiles(task, "tile", tasks.tile, tile_alive)
     _check_range(task, "cycles", tasks.cycles, 0, MAX_CYCLE)
     _check_range(task, "phase", tasks.phase, 0, len(trace.phases) - 1)
+    _check_range(task, "processor", tasks.processor, 0, MAX_PROCESSOR)
     if tasks.cycles.sum(dtype=float) > MAX_CYCLE:
         raise InputError(f"{source}: the tasks take more than {MAX_CYCLE:,} cycles in all")
     _check_tiles(message, "src", messages.src, tile_alive)
@@ -133,8 +135,7 @@ def check_no_cycle(trace: Trace, source: str, task_names: Sequence[object] = ())
     messages, n_tasks = trace.messages, len(trace.tasks)
     sums = find_groups(messages.sum, messages.bytes > 0)
     after, feeds = dependencies_with_sums(messages, n_tasks, sums)
-    joins = (after != NO_TASK) & (feeds != NO_TASK)
-    cycle = _find_cycle(after[joins], feeds[joins], n_tasks + len(sums.first_row))
+    cycle = find_cycle(after, feeds, n_tasks + len(sums.first_row))
     if not cycle:
         return
 
@@ -150,8 +151,10 @@ def check_no_cycle(trace: Trace, source: str, task_names: Sequence[object] = ())
     )
 
 
-def _find_cycle(after: np.ndarray, feeds: np.ndarray, n_tasks: int) -> list[int]:
+def find_cycle(after: np.ndarray, feeds: np.ndarray, n_tasks: int) -> list[int]:
     """Return the tasks on some cycle of the edges from `after` to `feeds`, or an empty list."""
+    joins = (after != NO_TASK) & (feeds != NO_TASK)
+    after, feeds = after[joins], feeds[joins]
     if (after < feeds).all():
         return []
     leads_to = sparse.csr_array((np.ones(len(after), bool), (after, feeds)), (n_tasks, n_tasks))

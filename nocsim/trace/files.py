@@ -23,6 +23,7 @@ from nocsim.trace.checks import (
     MAX_CYCLE,
     MAX_GROUP_ID,
     MAX_MESSAGE_BYTES,
+    MAX_PROCESSOR,
     check_groups,
     check_no_cycle,
 )
@@ -44,6 +45,7 @@ _TRAFFIC = {
 _MESSAGES = {**_TRAFFIC, "after": (), "feeds": (), "phase": ()}
 _GROUPS = {"multicast": ("multicastid",), "sum": ("sumid",)}
 _TASKS = {"task": ("taskid", "id", "name"), "tile": (), "cycles": ("duration",), "phase": ()}
+_PROCESSOR = {"processor": ("processorid",)}
 _NO_TASK_WORDS = ("", "-1", "-1.0", "-1,0", "-", "none", "nan", "na", "null", "<na>")
 
 
@@ -85,8 +87,11 @@ def write_trace(trace: Trace, folder: str | Path) -> None:
         raise InputError(f"a {type(trace).__name__} is not a trace; give Trace(messages, tasks)")
     check_trace_target(folder)
     in_use = [name for name in GROUP_COLUMNS if (getattr(trace.messages, name) != NO_GROUP).any()]
+    tasks = {"task": np.arange(len(trace.tasks)), **trace.tasks.columns()}
+    if not trace.tasks.processor.any():
+        del tasks["processor"]
     tables = {
-        TASKS_FILE: {"task": np.arange(len(trace.tasks)), **trace.tasks.columns()},
+        TASKS_FILE: tasks,
         MESSAGES_FILE: {name: getattr(trace.messages, name) for name in (*_MESSAGES, *in_use)},
     }
     details = {
@@ -165,13 +170,14 @@ def _check_header(table: Table, columns: dict[str, Any], must_be_named: bool = F
 def _read_tasks(
     path: Path, phases: list[str], tile_alive: np.ndarray | None
 ) -> tuple[Tasks, np.ndarray]:
-    table = read_table(path, _TASKS, optional=("task", "phase"))
+    table = read_table(path, _TASKS | _PROCESSOR, optional=("task", "phase", "processor"))
     _check_header(table, _TASKS, must_be_named=True)
-    table.warn_of_ignored_columns(f"a task's columns are {', '.join(_TASKS)}")
+    table.warn_of_ignored_columns(f"a task's columns are {', '.join(_TASKS | _PROCESSOR)}")
     tasks = Tasks.of(
         tile=read_tiles(table["tile"], tile_alive),
         cycles=_within(table["cycles"], MAX_CYCLE),
         phase=_phase_column(table, phases),
+        processor=_within(table["processor"], MAX_PROCESSOR) if "processor" in table else 0,
     )
     if "task" not in table:
         return tasks, np.arange(len(tasks))

@@ -67,11 +67,31 @@ class Tasks(_Table):
     cycles: np.ndarray
     phase: np.ndarray
     """An index into `Trace.phases`."""
+    processor: np.ndarray = field(default_factory=_no_column)
+    """Which of its tile's processors runs it, by default 0. Each runs one task at a time."""
+
+    def __post_init__(self) -> None:
+        if np.size(self.processor) == 0:  # Left out. The filling takes no memory.
+            object.__setattr__(self, "processor", np.broadcast_to(0, np.shape(self.tile)))
 
     @classmethod
-    def of(cls, tile: ArrayLike = (), cycles: ArrayLike = 0, phase: ArrayLike = 0) -> Self:
+    def of(
+        cls,
+        tile: ArrayLike = (),
+        cycles: ArrayLike = 0,
+        phase: ArrayLike = 0,
+        processor: ArrayLike = 0,
+    ) -> Self:
         """Build from columns; a single number stands for a whole column."""
-        return cls._broadcast(tile=tile, cycles=cycles, phase=phase)
+        return cls._broadcast(tile=tile, cycles=cycles, phase=phase, processor=processor)
+
+    def number_processors(self, n_tiles: int) -> tuple[np.ndarray, int]:
+        """Return each task's processor, counted through the whole wafer, and how many there are.
+
+        The first processor of a tile has the tile's own number.
+        """
+        n_per_tile = int(self.processor.max(initial=0)) + 1
+        return self.processor * n_tiles + self.tile, n_per_tile * n_tiles
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,12 +41,14 @@ def bound_of(trace: Trace, wafer: Wafer, groups: GroupPlan) -> Bound:
     link_flits = least_link_flits(messages, flits, wafer, groups)
     injected = _sum_by(messages.src, groups.sent_flits(flits), wafer.n_tiles)
     ejected = _sum_by(messages.dst, groups.received_flits(flits), wafer.n_tiles)
+    processor, n_processors = tasks.number_processors(wafer.n_tiles)
+    task_cycles = _sum_by(processor, tasks.cycles, n_processors).reshape(-1, wafer.n_tiles)
     busy_cycles = {
         # A narrow link stays busy after its last flit, but the run need not wait for that.
         "link": np.maximum((link_flits - 1) * channels.cycles_per_flit[channels.links] + 1, 0),
         "injection": -(-injected // channels.tile_ports),
         "ejection": -(-ejected // channels.tile_ports),
-        "tile": _sum_by(tasks.tile, tasks.cycles, wafer.n_tiles),
+        "tile": task_cycles.max(axis=0),
     }
     cycles = {"chain": _chain_cycles(trace, flits, wafer, groups)}
     cycles |= {name: int(each.max(initial=0)) for name, each in busy_cycles.items()}

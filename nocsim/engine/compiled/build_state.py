@@ -95,12 +95,17 @@ def new_compute(tasks: Tasks, dependencies: Dependencies, n_tiles: int) -> state
     unfed = np.flatnonzero(dependencies.inputs == 0)
     ready_tasks = np.zeros(len(tasks), HEAP_ENTRY)
     ready_tasks["order"][: len(unfed)] = ready_tasks["item"][: len(unfed)] = unfed
+    processor, n_processors = tasks.number_processors(n_tiles)
     return state.Compute(
         tasks=new_records(
-            state.TASK, len(tasks), cycles=tasks.cycles, inputs=dependencies.inputs, tile=tasks.tile
+            state.TASK,
+            len(tasks),
+            cycles=tasks.cycles,
+            inputs=dependencies.inputs,
+            processor=processor,
         ),
         ready_tasks=ready_tasks,
         outputs=dependencies.outputs,
         outputs_start=dependencies.outputs_start,
-        tile_free_from=np.zeros(n_tiles, np.int64),
+        free_from=np.zeros(n_processors, np.int64),
     )

@@ -22,7 +22,7 @@ MESSAGE = record_type(
     feeds="u4",
     next="u4",  # The message to be released after it, and later the next in its source's queue.
 )
-TASK = record_type(ready="i8", started="i8", cycles="i8", inputs="u4", tile="u4")
+TASK = record_type(ready="i8", started="i8", cycles="i8", inputs="u4", processor="u4")
 COUNTS = record_type(
     now="i8",
     quiet_from="i8",  # Without new messages, nothing in the network changes from this cycle on.
@@ -51,4 +51,4 @@ class Compute(NamedTuple):
     ready_tasks: np.ndarray  # A heap of the tasks whose inputs' delivery cycles are all known.
     outputs: np.ndarray  # int64, the slots of the messages that tasks release, in order of task
     outputs_start: np.ndarray  # int64[task + 1], where each task's start in `outputs`
-    tile_free_from: np.ndarray  # int64[tile], the cycle in which its last task so far ends
+    free_from: np.ndarray  # int64[processor], the cycle in which its last task so far ends

@@ -70,9 +70,9 @@ def run_tasks(traffic: Traffic, compute: Compute, counts: Record) -> None:
         index = compute.ready_tasks[0].item
         counts.ready_tasks = heap_pop(compute.ready_tasks, counts.ready_tasks)
         task = compute.tasks[index]
-        task.started = max(task.ready, compute.tile_free_from[task.tile])
+        task.started = max(task.ready, compute.free_from[task.processor])
         end = task.started + task.cycles
-        compute.tile_free_from[task.tile] = end
+        compute.free_from[task.processor] = end
         counts.unfinished -= 1
         counts.last_cycle = max(counts.last_cycle, end)
         outputs = compute.outputs[compute.outputs_start[index] : compute.outputs_start[index + 1]]

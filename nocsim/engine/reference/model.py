@@ -142,7 +142,6 @@ class Model:
             self._make_interface(ports_by_queue.pop(tile), ejection)
             for tile, ejection in enumerate(self.channels[table.ejections])
         ]
-        self.tiles = [self.tile_class(env, self._finish) for _ in range(table.n_tiles)]
         inputs = self.channels[table.accumulator_inputs]
         for channel, to_accumulator in zip(self.channels, inputs, strict=False):
             channel.to_accumulator = to_accumulator
@@ -176,9 +175,10 @@ class Model:
 
     def _load(self, trace: Trace, groups: GroupPlan) -> None:
         inputs = np.bincount(trace.messages.feeds + 1, minlength=len(trace.tasks) + 1)[1:]
-        rows = zip(
-            trace.tasks.tile.tolist(), trace.tasks.cycles.tolist(), inputs.tolist(), strict=True
-        )
+        processor, n_processors = trace.tasks.number_processors(self.wafer.n_tiles)
+        self.tiles = [self.tile_class(self.env, self._finish) for _ in range(n_processors)]
+        columns = trace.tasks.tile, trace.tasks.cycles, inputs, processor
+        rows = zip(*(column.tolist() for column in columns), strict=True)
         self.tasks = [Task(index, *row) for index, row in enumerate(rows)]
         messages = self._make_messages(trace.messages)
         self._accumulators.expect(groups.merges, plant_trees(groups, messages))
@@ -192,7 +192,7 @@ class Model:
                 self.tasks[after].outputs.append(message)
         for task in self.tasks:
             if task.missing_inputs == 0:
-                self.tiles[task.tile].make_ready(task)
+                self.tiles[task.processor].make_ready(task)
 
     def _make_messages(self, table: Messages) -> list[Message]:
         flits = count_flits(table.bytes, self.wafer)
@@ -230,7 +230,7 @@ class Model:
             task = self.tasks[message.feeds]
             task.missing_inputs -= 1
             if task.missing_inputs == 0:
-                self.tiles[task.tile].make_ready(task)
+                self.tiles[task.processor].make_ready(task)
 
     def _finish(self, task: Task) -> None:
         self._unfinished -= 1

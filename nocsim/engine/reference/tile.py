@@ -16,6 +16,7 @@ class Task:
     tile: int
     cycles: int
     missing_inputs: int
+    processor: int = 0  # An index into `Model.tiles`.
     outputs: list[Message] = field(default_factory=list)
     ready: int = 0
     started: int = -1
