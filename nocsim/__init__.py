@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         graphs,
         mapping,
         platforms,
+        replay,
         report,
         study,
         trace,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from nocsim.engine import bound, simulate, sweep_load
     from nocsim.graphs import load_graph
     from nocsim.platforms import Exploration, PlatformComparison, calibrate, explore
+    from nocsim.replay import load_trace
     from nocsim.study import (
         Comparison,
         Explanation,
@@ -69,6 +71,7 @@ __all__ = [
     "explore",
     "load_graph",
     "load_results",
+    "load_trace",
     "read_trace",
     "run",
     "save_results",
@@ -81,6 +84,7 @@ __all__ = [
 _HOME = {
     "build_wafer": "wafer",
     "load_graph": "graphs",
+    "load_trace": "replay",
     "compare_platforms": "study.platforms",
     **dict.fromkeys(("calibrate", "explore"), "platforms"),
     **dict.fromkeys(("bound", "simulate", "sweep_load"), "engine"),
@@ -90,8 +94,8 @@ _HOME = {
     ),
 }
 _SUBPACKAGES = (
-    "collectives", "engine", "gnn", "graphs", "mapping", "platforms", "report", "study", "trace",
-    "wafer",
+    "collectives", "engine", "gnn", "graphs", "mapping", "platforms", "replay", "report",
+    "study", "trace", "wafer",
 )  # fmt: skip
 
 

@@ -1,11 +1,15 @@
 """`nocsim replay`: simulate a trace from a file or folder."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from nocsim.cli import options, studies
 from nocsim.cli.output import keeping_stdout_clear, print_fields, print_json
+
+if TYPE_CHECKING:
+    from nocsim.engine import Result
+    from nocsim.replay import LoadedTrace
 
 _COLUMNS = ["cycle", "src", "dst", "bytes", "phase", "released", "injected", "delivered"]
 
@@ -13,6 +17,15 @@ _COLUMNS = ["cycle", "src", "dst", "bytes", "phase", "released", "injected", "de
 @click.command("replay", cls=studies.RecordedCommand)
 @click.argument("source", metavar="TRACE")
 @options.wafer_option
+@click.option(
+    "--placement",
+    help="Where the ranks go: in-order, qap, or a CSV file of rank and tile.  [default: in-order]",
+)
+@click.option("--algorithm", help="The algorithm of Chakra's collectives.  [default: auto]")
+@click.option("--region", type=int, metavar="N", help="Replay one region of a Netrace file.")
+@click.option(
+    "--packets", type=int, metavar="N", help="Replay the first N packets of a Netrace file."
+)
 @options.settings_option
 @options.seed_option
 @options.engine_option
@@ -34,15 +47,16 @@ def command(
     formats: str | None,
     perfetto: str | None,
     as_json: bool,
+    **how_to_load: Any,
 ) -> None:
     """Simulate a trace.
 
-    TRACE is a folder from `nocsim trace`, or one CSV file with the columns cycle, src, dst and
-    bytes.
+    TRACE is a folder from `nocsim trace`, one CSV file with the columns cycle, src, dst and bytes,
+    a Netrace .tra.bz2 file, or a folder of Chakra .et files.
     """
     import nocsim
-    from nocsim.base.errors import warn
     from nocsim.io import check_csv_target, check_not_an_input, write_csv
+    from nocsim.replay import load_trace
     from nocsim.study.traces import trace_run
 
     if out is not None:
@@ -52,24 +66,22 @@ def command(
     studies.check_perfetto(perfetto, out)
     with keeping_stdout_clear():
         built = nocsim.build_wafer(wafer, settings, seed=seed)
-    trace = nocsim.read_trace(source, built.network.tile_is_endpoint)
-    for setting, column in ("multicast", "multicast"), ("reduce", "sum"):
-        if getattr(built.router, setting) and (getattr(trace.messages, column) < 0).all():
-            warn(f"router.{setting} has no effect, since no row of {source} has a {column} id")
-    result = nocsim.simulate(trace, built, engine)
+        loaded = load_trace(source, built, seed=seed, **how_to_load)
+    result = nocsim.simulate(loaded.trace, built, engine)
+    _warn_of_unused_routers(result, source)
     run = trace_run(result, source)
     if report is not None:
         comparison = nocsim.Comparison((run,), command=studies.typed_command())
         nocsim.save_results(comparison, report, formats)
     if out is not None:
-        write_csv(result.messages.assign(cycle=trace.messages.cycle)[_COLUMNS], out)
+        messages = result.messages.assign(cycle=loaded.trace.messages.cycle)
+        write_csv(messages.loc[loaded.listed_rows, _COLUMNS], out)
     if perfetto is not None:
         nocsim.report.write_perfetto(result, perfetto)
     fields = {
         "trace": source,
         "wafer": wafer,
-        "tasks": len(trace.tasks),
-        "messages": len(trace.messages),
+        **_describe_trace(loaded),
         "cycles": result.cycles,
         "bound_cycles": result.bound.cycles,
         "limit": result.bound.limit,
@@ -79,6 +91,26 @@ def command(
         "engine_seconds": result.engine_seconds,
     }
     if as_json:
-        print_json({**fields, "hardware": run.hardware})
+        print_json({**fields, "tiles": loaded.tiles, "hardware": run.hardware})
     else:
         print_fields(fields)
+
+
+def _warn_of_unused_routers(result: "Result", source: str) -> None:
+    from nocsim.base.errors import warn
+
+    for setting, column in ("multicast", "multicast"), ("reduce", "sum"):
+        ids = getattr(result.trace.messages, column)
+        if getattr(result.wafer.router, setting) and (ids < 0).all():
+            warn(f"router.{setting} has no effect, since no row of {source} has a {column} id")
+
+
+def _describe_trace(loaded: "LoadedTrace") -> dict[str, Any]:
+    return {
+        "format": loaded.format,
+        **({} if loaded.tiles is None else {"ranks": len(loaded.tiles)}),
+        **loaded.counts,
+        "tasks": len(loaded.trace.tasks),
+        "messages": len(loaded.listed_rows),
+        "bytes": int(loaded.trace.messages.bytes.sum()),
+    }
