@@ -29,7 +29,7 @@ _choices: WeakKeyDictionary[RouteTable, dict[Hashable, str]] = WeakKeyDictionary
 def fastest_algorithm(jobs: Sequence[CollectiveJob]) -> str:
     """Return the name of the best algorithm for alike jobs that run side by side."""
     known = _choices.setdefault(jobs[0].wafer.routes, {})
-    key = tuple((job.kind, job.tiles.tobytes(), job.size_bytes, job.value_bytes) for job in jobs)
+    key = tuple(job.key for job in jobs)
     if key not in known:
         known[key] = _choose(jobs)
     return known[key]

@@ -1,6 +1,7 @@
 """What a collective is asked to do."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,11 @@ class CollectiveJob:
     @property
     def n_tiles(self) -> int:
         return len(self.tiles)
+
+    @property
+    def key(self) -> Hashable:
+        """What tells this job from others on the same wafer."""
+        return self.kind, self.tiles.tobytes(), self.size_bytes, self.value_bytes
 
     @property
     def n_flits(self) -> int:

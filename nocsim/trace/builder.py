@@ -89,6 +89,18 @@ class BuiltTrace(NamedTuple):
         )
 
 
+class Fragment(NamedTuple):
+    """Tasks and messages that were written once, and can be added to traces again and again.
+
+    The messages count tasks from 0, beginning with stand-ins for the tasks that the fragment
+    follows. Those are not among `tile` and `work`.
+    """
+
+    tile: np.ndarray  # [task]
+    work: Work  # by task
+    messages: Messages
+
+
 class TraceBuilder:
     """Collects tasks, and messages from task to task. Both belong to the phase entered last."""
 
@@ -156,17 +168,35 @@ class TraceBuilder:
         self._messages.append(Messages(*columns))
         self.n_messages += len(after)
 
+    def as_fragment(self, n_stand_ins: int) -> Fragment:
+        """Return all that was written, with the first tasks as stand-ins for earlier ones."""
+        work = Work(*(amount[n_stand_ins:] for amount in self._joined_work()))
+        tile = self._task_tile[n_stand_ins : self.n_tasks].copy()
+        return Fragment(tile, work, Messages.join(self._messages))
+
+    def add_fragment(self, fragment: Fragment, after: np.ndarray) -> np.ndarray:
+        """Add a fragment whose stand-ins are the tasks `after`. Return the ids of all its tasks."""
+        ids = np.concatenate([after, self.add_tasks(fragment.tile, fragment.work)])
+        rows = fragment.messages
+        self.connect(
+            ids[rows.after], ids[rows.feeds], rows.bytes, multicast=rows.multicast, sum=rows.sum
+        )
+        return ids
+
     def count_untimed(self, work: Work) -> None:
         """Add to the totals the memory accesses of a stage that is left out as taking no time."""
         self._untimed_bytes += float(np.sum(work.memory_bytes))
 
     def _new_groups(self, group: ArrayLike) -> np.ndarray:
         group = np.asarray(group)
-        first, self._n_groups = (
-            self._n_groups,
-            self._n_groups + int(group.max(initial=NO_GROUP)) + 1,
-        )
+        n_new = int(group.max(initial=NO_GROUP)) + 1
+        if n_new == 0:
+            return np.asarray(NO_GROUP)
+        first, self._n_groups = self._n_groups, self._n_groups + n_new
         return np.where(group == NO_GROUP, NO_GROUP, group + first)
+
+    def _joined_work(self) -> list[np.ndarray]:
+        return [np.concatenate(parts) for parts in zip(*self._work, strict=True)]
 
     def tile_of(self, tasks: np.ndarray) -> np.ndarray:
         return np.asarray(self._task_tile[tasks])
@@ -174,7 +204,7 @@ class TraceBuilder:
     def finish(self) -> BuiltTrace:
         """Work out how long each task takes, and return the trace."""
         tasks, messages = Tasks.join(self._tasks), Messages.join(self._messages)
-        dense, sparse, memory = (np.concatenate(parts) for parts in zip(*self._work, strict=True))
+        dense, sparse, memory = self._joined_work()
         # A message is read by the task that sends it, and written for the task that it feeds.
         for task, group in (messages.after, messages.multicast), (messages.feeds, messages.sum):
             memory = memory + np.bincount(

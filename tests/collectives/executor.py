@@ -12,7 +12,7 @@ from unittest import mock
 
 import numpy as np
 
-from nocsim.collectives import auto, writer
+from nocsim.collectives import auto, in_traces, writer
 
 
 @dataclass(eq=False)
@@ -43,6 +43,7 @@ def recording():
     unrecorded_trace_of = mock.patch.object(writer, "write_messages", write_messages)(auto.trace_of)
     with (
         mock.patch.object(writer, "write_messages", write_and_record),
+        mock.patch.object(in_traces, "_write_or_recall", in_traces._write),
         mock.patch.object(auto, "trace_of", unrecorded_trace_of),
     ):
         yield recorded
