@@ -38,10 +38,12 @@ if TYPE_CHECKING:
     from nocsim.study import (
         Comparison,
         Explanation,
+        Plan,
         Run,
         compare,
         explain,
         load_results,
+        plan,
         run,
         sweep,
     )
@@ -72,6 +74,7 @@ __all__ = [
     "load_graph",
     "load_results",
     "load_trace",
+    "plan",
     "read_trace",
     "run",
     "save_results",
@@ -90,7 +93,7 @@ _HOME = {
     **dict.fromkeys(("bound", "simulate", "sweep_load"), "engine"),
     **dict.fromkeys(("Messages", "Tasks", "Trace", "read_trace", "write_trace"), "trace"),
     **dict.fromkeys(
-        ("Comparison", "Run", "compare", "explain", "load_results", "run", "sweep"), "study"
+        ("Comparison", "Run", "compare", "explain", "load_results", "plan", "run", "sweep"), "study"
     ),
 }
 _SUBPACKAGES = (
@@ -100,20 +103,21 @@ _SUBPACKAGES = (
 
 
 def save_results(
-    results: "Results | Explanation | PlatformComparison | Exploration",
+    results: "Results | Plan | Explanation | PlatformComparison | Exploration",
     folder: str | Path,
     formats: Iterable[str] | str | None = None,
 ) -> None:
     """Write what `nocsim compare` writes: the runs, tables, figures and the HTML report.
 
     `formats` are those of the figures: any of "png" (the default), "pdf" and "svg". What
-    `simulate` gives, alone or in a dict by name, is written like a run. What `explain`,
+    `simulate` gives, alone or in a dict by name, is written like a run. What `plan`, `explain`,
     `compare_platforms` and `explore` give is written as their commands write it.
     """
     from nocsim.platforms import Exploration, PlatformComparison
     from nocsim.report import check_formats, write_exploration, write_platforms, write_report
+    from nocsim.report.plan import write_plan
     from nocsim.report.what_if import write_explanation
-    from nocsim.study import Explanation
+    from nocsim.study import Explanation, Plan
     from nocsim.study.stored import write_results
     from nocsim.study.traces import as_comparison
 
@@ -124,6 +128,8 @@ def save_results(
             return write_exploration(results, folder)
         return write_platforms(results, folder)
     checked = check_formats(formats)
+    if isinstance(results, Plan):
+        return write_plan(results, folder, checked)
     if isinstance(results, Explanation):
         return write_explanation(results, folder, checked)
     comparison = as_comparison(results)

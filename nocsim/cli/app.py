@@ -16,8 +16,8 @@ from nocsim.base.version import __version__
 
 # Each is `command` in the module of that name.
 COMMANDS = (
-    "compare", "run", "explain", "map", "trace", "replay", "traffic", "collective", "graph",
-    "wafer", "qap", "sweep", "report", "platforms", "explore", "calibrate",
+    "compare", "run", "plan", "explain", "map", "trace", "replay", "traffic", "collective",
+    "graph", "wafer", "qap", "sweep", "report", "platforms", "explore", "calibrate",
 )  # fmt: skip
 
 BAD_INPUT_STATUS = 2

@@ -35,7 +35,9 @@ def command(out: str | None, as_json: bool, **choices: Any) -> None:
     placement = mapped.placement
     if out is not None:
         write_placement(out, placement, inputs.training.graph)
-        if placement.dataflow_name != "pull":
+        if mapped.planned:
+            note(f"{out} does not record the plan's strategy; nocsim plan --out writes that")
+        elif placement.dataflow_name != "pull":
             note(
                 f"{out} does not record the dataflow; to repeat this mapper's run from it, add "
                 f"--set training.dataflow={placement.dataflow_name}"

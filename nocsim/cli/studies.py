@@ -4,9 +4,10 @@ import os
 import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from nocsim.base.errors import InputError
 from nocsim.cli import options
@@ -20,12 +21,23 @@ GRAPH_HELP = (
 )
 MAPPER_HELP = (
     "mini-cut, scalagraph, chunk-v, chunk-e, aster, congestion, random, scotch, mt-kahypar, "
-    "file.py:function or a placement file"
+    "plan, file.py:function or a placement file"
 )
 
-_graph_option = click.option("--graph", help=f"{GRAPH_HELP}  [default: a generated graph]")
+graph_option = click.option("--graph", help=f"{GRAPH_HELP}  [default: a generated graph]")
+
+
+def _unless_default(context: click.Context, _parameter: Any, mapper: str) -> str | None:
+    """Pass on no mapper if none was typed, so that the workload can name one."""
+    return None if context.get_parameter_source("mapper") is ParameterSource.DEFAULT else mapper
+
+
 _mapper_option = click.option(
-    "--mapper", default="aster", show_default=True, help=f"One of {MAPPER_HELP}."
+    "--mapper",
+    default="aster",
+    show_default=True,
+    callback=_unless_default,
+    help=f"One of {MAPPER_HELP}.",
 )
 formats_option = click.option(
     "--formats", metavar="LIST", help="The figures' formats, from png,pdf,svg.  [default: png]"
@@ -42,7 +54,7 @@ perfetto_option = click.option(
 
 def run_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that choose a run's graph, wafer, mapper, workload, settings and seed."""
-    inputs = _graph_option, options.wafer_option, _mapper_option, options.workload_option
+    inputs = graph_option, options.wafer_option, _mapper_option, options.workload_option
     for option in reversed([*inputs, options.settings_option, options.seed_option]):
         command = option(command)
     return command

@@ -42,10 +42,9 @@ def command(batch: int, exchange: bool, out: str | None, as_json: bool, **choice
                 f"--batch {batch}: the last timed batch is {n_batches - 1}; choose a lower one, "
                 "or raise training.batches"
             )
-        placement = inputs.place().placement
-    step = inputs.training.step(
-        batch, placement, inputs.wafer, inputs.training.workload.training.steps
-    )
+        mapped = inputs.place()
+    placement, training = mapped.placement, inputs.training.with_settings(mapped.planned)
+    step = training.step(batch, placement, inputs.wafer, training.workload.training.steps)
     trace = step.exchange_trace if exchange else step.trace
     if out is not None:
         write_trace(trace, out)

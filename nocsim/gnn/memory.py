@@ -84,7 +84,7 @@ def tile_memory(
         "copies": groups.totals(copies) * columns * value_bytes,
         "edges": by_group(edge_bytes(graph)),
         "activations": activations * value_bytes / len(batches),
-        "weights": (columns > 0) * weight_bytes(costs, workload, columns),
+        "weights": (columns > 0) * _weight_bytes(costs, workload, columns),
         "rows_in_flight": in_flight * value_bytes / len(batches),
     }
     return TileMemory(parts, wafer.memory_bytes)
@@ -95,7 +95,15 @@ def edge_bytes(graph: Graph) -> np.ndarray:
     return np.asarray((graph.in_degrees + 1) * INDEX_BYTES)
 
 
-def weight_bytes(costs: Sequence[LayerCost], workload: Workload, columns: np.ndarray) -> np.ndarray:
+def most_weight_bytes(costs: Sequence[LayerCost], workload: Workload) -> int:
+    """Return the size of the weights and their gradients, on the tiles that hold most of them."""
+    widest_slice = np.array(-(-costs[0].in_width // workload.training.feature_split))
+    return int(_weight_bytes(costs, workload, widest_slice))
+
+
+def _weight_bytes(
+    costs: Sequence[LayerCost], workload: Workload, columns: np.ndarray
+) -> np.ndarray:
     """Return the size of the weights and their gradients, on tiles with so many feature columns."""
     per_column = sum(product.weights_per_column for product in costs[0].input_products)
     held_elsewhere = (costs[0].in_width - columns) * per_column

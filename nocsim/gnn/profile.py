@@ -8,7 +8,7 @@ import numpy as np
 
 from nocsim.base.arrays import pair_keys
 from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost, layer_costs
-from nocsim.gnn.memory import edge_bytes, weight_bytes
+from nocsim.gnn.memory import edge_bytes, most_weight_bytes
 from nocsim.gnn.sampling import make_sampler
 from nocsim.gnn.sampling.base import Frequencies, edge_destinations
 from nocsim.gnn.sampling.external import as_minibatches
@@ -79,13 +79,12 @@ def traffic_profile(
     if trains:
         sparse_flops += target_probability * (LOSS_FLOPS_PER_CLASS * costs[-1].out_width)
     stored_values = costs[0].in_width + _expected_activations(layers, costs, trains)
-    widest_slice = np.array(-(-costs[0].in_width // workload.training.feature_split))
     return TrafficProfile(
         layers=layers,
         dense_flops=dense_flops,
         sparse_flops=sparse_flops,
         memory_bytes=stored_values * value_bytes + edge_bytes(graph),
-        weight_bytes=int(weight_bytes(costs, workload, widest_slice)),
+        weight_bytes=most_weight_bytes(costs, workload),
     )
 
 

@@ -20,6 +20,8 @@ _ONLY_FOR_TRAINING = ("all_reduce", "overlap", "shard_update", "accumulate")
 
 class TrainingSpec(Spec):
     batches: Annotated[Whole, Field(ge=1, le=10_000)] = 3
+    mapper: str | None = None
+    """The mapper of a run that names none."""
     dataflow: Plugin | None = None
     """Overrides the mapper's own."""
     inference: StrictBool = False

@@ -193,7 +193,7 @@ def _read_file(path: Path) -> dict[str, Any]:
     if isinstance(listing, str) and listing not in ("", "all"):
         data["graph"]["train_vertices"] = str(path.parent / listing)
     training = data.get("training")
-    for key in ("dataflow", "all_reduce") if isinstance(training, dict) else ():
+    for key in ("mapper", "dataflow", "all_reduce") if isinstance(training, dict) else ():
         if split_reference(str(data["training"].get(key))):
             data["training"][key] = str(path.parent / data["training"][key])
     return data

@@ -13,6 +13,7 @@ from nocsim.report.latency import plot_latency
 from nocsim.report.pareto import plot_pareto
 from nocsim.report.perfetto import check_perfetto_target as check_perfetto_target
 from nocsim.report.perfetto import write_perfetto
+from nocsim.report.plan import plot_plan
 from nocsim.report.platforms import plot_design_space, plot_platforms, plot_stages
 from nocsim.report.platforms_files import write_exploration as write_exploration
 from nocsim.report.platforms_files import write_platforms as write_platforms
@@ -36,6 +37,7 @@ __all__ = [
     "plot_links",
     "plot_load_curve",
     "plot_pareto",
+    "plot_plan",
     "plot_platforms",
     "plot_speedup",
     "plot_stages",

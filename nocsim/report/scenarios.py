@@ -16,6 +16,7 @@ from nocsim.graphs import split_widths
 from nocsim.mapping import MAPPERS
 from nocsim.report.text import number_text, one_line, shorten, si_unit
 from nocsim.study import Comparison, RecordedTraffic, Run
+from nocsim.study.inputs import PLAN
 
 TIMES = ("step", "exchange")
 IDEALISED_MARK = " (idealised)"
@@ -208,7 +209,8 @@ def rows_of(scenarios: Iterable[Scenario], columns: Sequence[str]) -> pd.DataFra
 
 def _style_numbers(mappers: Iterable[str]) -> dict[str, int]:
     """Give each built-in mapper its own number for good. Others follow in alphabetical order."""
-    return {name: n for n, name in enumerate([*MAPPERS, *sorted(set(mappers) - set(MAPPERS))])}
+    known = [*MAPPERS, PLAN]
+    return {name: n for n, name in enumerate([*known, *sorted(set(mappers) - set(known))])}
 
 
 def _without_path(name: str) -> str:

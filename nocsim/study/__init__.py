@@ -9,6 +9,7 @@ from nocsim.study.detail import LATENCY_LEVELS as LATENCY_LEVELS
 from nocsim.study.detail import Detail as Detail
 from nocsim.study.detail import RecordedTraffic as RecordedTraffic
 from nocsim.study.explanation import Explanation, WhatIf, explain
+from nocsim.study.planning.planner import Plan, PlanStage, plan
 from nocsim.study.results import Comparison
 from nocsim.study.runs import Run
 from nocsim.study.runs import Skipped as Skipped
@@ -18,12 +19,15 @@ from nocsim.study.sweeps.run_sweep import Sweep, sweep
 __all__ = [
     "Comparison",
     "Explanation",
+    "Plan",
+    "PlanStage",
     "Run",
     "Sweep",
     "WhatIf",
     "compare",
     "explain",
     "load_results",
+    "plan",
     "run",
     "sweep",
 ]

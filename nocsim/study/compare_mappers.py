@@ -22,12 +22,15 @@ from nocsim.study.inputs import (
     DEFAULT_MAPPER,
     DEFAULT_WAFER,
     by_name,
+    chosen_mapper,
     graphs_by_name,
+    is_plan,
     name_of,
     note_one_way_graphs,
     split_workload,
 )
 from nocsim.study.measurement import BatchResult, gather_run, measure
+from nocsim.study.planning.search import place_or_plan
 from nocsim.study.results import Comparison
 from nocsim.study.runs import Case, Run, Skipped
 from nocsim.study.training import TimedPlacement, Training
@@ -48,8 +51,8 @@ class RunInputs:
 
     def place(self) -> TimedPlacement:
         """Run the mapper, and warn if its placement overflows a tile's memory."""
-        mapped = self.training.place(self.mapper, self.wafer)
-        mapped.warn_of_overflow(self.case)
+        mapped = place_or_plan(self.training, self.mapper, self.wafer)
+        mapped.warn_of_memory(self.case)
         return mapped
 
 
@@ -82,7 +85,10 @@ def compare(
     """
     if wafer is None:
         wafer = DEMO_WAFERS if graph is None else DEFAULT_WAFER
-    named_mappers = _mappers_by_name(DEFAULT_MAPPERS if mappers is None else mappers)
+    workload, wafer_settings = split_workload(workload, settings)
+    if mappers is None:
+        mappers = list(dict.fromkeys([*DEFAULT_MAPPERS, chosen_mapper(None, workload)]))
+    named_mappers = _mappers_by_name(mappers)
     check_baseline(baseline, named_mappers)
     check_simulator(engine, model)
     check_jobs(jobs)
@@ -90,7 +96,8 @@ def compare(
         graphs_by_name(DEFAULT_GRAPH if graph is None else graph),
         by_name(wafer, "wafer", lambda source: name_of(source, "wafer")),
         named_mappers,
-        *split_workload(workload, settings),
+        workload,
+        wafer_settings,
         seeds=_seeds(seed, repeats),
         batches=batches,
         profile_batches=profile_batches,
@@ -149,11 +156,14 @@ def load_run_inputs(
         if isinstance(given, list | tuple) and any(map(_is_name_or_function, given[:1])):
             raise InputError(f"a run takes one {role}, not a list; nocsim.compare takes several")
     graph = DEFAULT_GRAPH if graph is None else graph
+    workload, wafer_settings = split_workload(workload, settings)
+    mapper = chosen_mapper(mapper, workload)
     (inputs,) = _load_inputs(
         {name_of(graph, "graph"): graph},
         {name_of(wafer, "wafer"): wafer},
         {mapper_name(mapper): mapper},
-        *split_workload(workload, settings),
+        workload,
+        wafer_settings,
         seeds=_seeds(seed, 1),
         batches=batches,
         profile_batches=profile_batches,
@@ -211,7 +221,8 @@ def _load_inputs(
     The quickest to load go first, so that bad input is refused before any long work.
     """
     for mapper in mappers.values():
-        check_mapper(mapper)
+        if not is_plan(mapper):
+            check_mapper(mapper)
     workload.training.warn_of_unused_settings()
     if (batches is not None or profile_batches is not None) and len(graphs) > 1:
         raise InputError("batches belong to one graph; compare the graphs one at a time")
@@ -262,7 +273,7 @@ def run_all(
     def measure_one(item: tuple[RunInputs, int]) -> None:
         inputs, batch = item
         measured[item] = measure(
-            inputs.training,
+            inputs.training.with_settings(mapped[inputs].planned),
             batch,
             mapped[inputs].placement,
             inputs.wafer,

@@ -13,7 +13,26 @@ from nocsim.graphs import Graph, split_widths
 from nocsim.wafer import WaferSpec
 
 DEFAULT_WAFER = "mesh:8x8"
-DEFAULT_MAPPER = "aster"
+PLAN = "plan"
+"""In place of a mapper, this has the planner choose the mapper and the strategy."""
+
+
+class _Unchosen(str):
+    """A default that can be told from the same text given by the user."""
+
+
+DEFAULT_MAPPER: str = _Unchosen("aster")
+
+
+def chosen_mapper(mapper: Any, workload: Workload) -> Any:
+    """Return the mapper that was given, or else the workload's, or else the default."""
+    if mapper is None or mapper is DEFAULT_MAPPER:
+        return workload.training.mapper or str(DEFAULT_MAPPER)
+    return mapper
+
+
+def is_plan(mapper: Any) -> bool:
+    return isinstance(mapper, str) and mapper == PLAN
 
 
 def name_of(source: Any, unnamed: str) -> str:

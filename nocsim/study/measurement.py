@@ -103,7 +103,7 @@ def gather_run(
         exchange_limit_where=first.exchange_bound.where,
         events=_means([batch.events for batch in batches]),
         joules_by_part=_means([batch.joules_by_part for batch in batches]),
-        settings=settings_of(wafer.spec, training.workload) | widths,
+        settings=settings_of(wafer.spec, training.with_settings(mapped.planned).workload) | widths,
         hardware=count_hardware(wafer),
         memory_share=memory.share,
         memory_by_part={

@@ -4,13 +4,15 @@ import os
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nocsim.base.cpu_time import compile_free_seconds
 from nocsim.base.errors import warn
 from nocsim.base.seeds import rng_for
+from nocsim.base.settings import Settings
 from nocsim.gnn import (
+    LayerCost,
     Minibatch,
     Placement,
     Step,
@@ -22,7 +24,7 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
-from nocsim.gnn.memory import TileMemory
+from nocsim.gnn.memory import TileMemory, most_weight_bytes
 from nocsim.graphs import Graph
 from nocsim.mapping import MappingProblem, SharedWork, place
 from nocsim.study.runs import Case
@@ -37,9 +39,16 @@ class TimedPlacement:
     seconds: float
     """CPU time without compiling. It includes the traffic profile, if the mapper used it."""
     memory: TileMemory
+    planned: Settings = field(default_factory=dict)
+    """The settings that the planner chose with it, if the mapper was `plan`."""
 
-    def warn_of_overflow(self, case: Case) -> None:
-        """Warn if a tile is too full. Call it in the main process, where the user sees it."""
+    def warn_of_memory(self, case: Case) -> None:
+        """Warn of a full tile or an empty cache. Call it in the main process, not on a worker."""
+        if self.placement.cache is not None and self.placement.cache.nnz == 0:
+            warn(
+                f"training.feature_cache_mib has no effect on {case.graph} with {case.mapper}: no "
+                "tile both needs another's features and has room for a copy"
+            )
         if overflow := self.memory.describe_overflow():
             warn(
                 f"{case.mapper} does not fit {case.graph} on {case.wafer}: {overflow}; "
@@ -69,8 +78,8 @@ class Training:
         self.layers = layer_costs(graph, workload)
         self._batches = batches
         self._profile_batches = profile_batches
-        self._profile: tuple[TrafficProfile, float] | None = None
         self._shared = shared or SharedWork()
+        self._profiles: dict[tuple[LayerCost, ...], tuple[TrafficProfile, float]] = {}
         self._lock = threading.Lock()
 
     @property
@@ -78,6 +87,24 @@ class Training:
         with self._lock:
             self._batches = self._batches or sample_batches(self.graph, self.workload, self.seed)
         return self._batches
+
+    def with_settings(self, settings: Settings) -> "Training":
+        """Return the same training under another strategy. The two share batches and profiles."""
+        if not settings:
+            return self
+        changed = self._on_batches(self.batches)
+        changed.workload = load_workload(self.workload, settings)
+        changed.layers = layer_costs(self.graph, changed.workload)
+        return changed
+
+    def on_profiling_batches(self, wafer: Wafer) -> "Training":
+        """Return the same training on the batches that mappers may see, which are never timed."""
+        return self._on_batches(self.problem(wafer).profiling_batches)
+
+    def _on_batches(self, batches: Sequence[Minibatch]) -> "Training":
+        other = object.__new__(Training)
+        vars(other).update(vars(self), _batches=batches)
+        return other
 
     def place(self, mapper: Any, wafer: Wafer) -> TimedPlacement:
         """Run a mapper and time it. It is charged for any shared work that it uses."""
@@ -119,14 +146,15 @@ class Training:
 
     def _timed_profile(self) -> tuple[TrafficProfile, float]:
         with self._lock:
-            if self._profile is None:
+            if self.layers not in self._profiles:
                 watch = _Stopwatch()
                 rng = rng_for(self.seed, "profile")
                 profile = traffic_profile(
                     self.graph, self.workload, rng, batches=self._profile_batches
                 )
-                self._profile = profile, watch.seconds()
-        return self._profile
+                self._profiles[self.layers] = profile, watch.seconds()
+        profile, seconds = self._profiles[self.layers]
+        return replace(profile, weight_bytes=most_weight_bytes(self.layers, self.workload)), seconds
 
     def __reduce__(self) -> tuple[Any, ...]:
         own_batches = self._batches, self._profile_batches

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from nocsim import InputError, NocsimWarning, NotApplicableError, simulate
+from nocsim import InputError, NotApplicableError, simulate
 from nocsim.gnn import Placement, build_step, layer_costs, load_workload, sample_batches
 from nocsim.gnn.strategy.groups import tile_groups, working_wafer
 from nocsim.mapping import MappingProblem, place
@@ -85,9 +85,7 @@ def test_a_cache_takes_only_the_spare_memory(dataflow, order, split):
 
 def test_with_no_spare_memory_a_cache_changes_nothing():
     full = build_wafer("mesh:4x4", {"tile.memory_mib": 0.01})
-    with pytest.warns(NocsimWarning, match="feature_cache_mib has no effect"):
-        cached = step_with(full, training__feature_cache_mib=5).trace
-    plain = step_with(full).trace
+    cached, plain = step_with(full, training__feature_cache_mib=5).trace, step_with(full).trace
     np.testing.assert_equal(cached.messages.columns(), plain.messages.columns())
     np.testing.assert_equal(cached.tasks.columns(), plain.tasks.columns())
 

@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from nocsim.base.arrays import ranges
-from nocsim.base.errors import warn
 from nocsim.gnn.dataflows import find_dataflow
 from nocsim.gnn.layers import layer_costs
 from nocsim.gnn.memory import MIB, TileMemory
@@ -59,14 +58,8 @@ def fill_cache(
         filled = with_copies(group[is_kept], vertex[is_kept])
         fewer = (n_copies + copies_that_fit(memory_of(filled).spare_bytes)).clip(0, n_copies)
         if (fewer == n_copies).all():
-            break
+            return filled
         n_copies = fewer
-    if not is_kept.any():
-        warn(
-            "training.feature_cache_mib has no effect: no tile both needs another's features and "
-            "has room for a copy"
-        )
-    return filled
 
 
 def _most_needed(

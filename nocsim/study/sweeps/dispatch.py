@@ -85,8 +85,9 @@ class _Round:
                 yield self._points.pop(future), outcome
             elif isinstance(outcome, TimedPlacement):
                 first = self._placements[future]
-                self._store.add_placement(first.placement_key, outcome)
-                outcome.warn_of_overflow(first.point.entry)
+                if not outcome.planned:  # A plan serves one point, which is stored itself.
+                    self._store.add_placement(first.placement_key, outcome)
+                outcome.warn_of_memory(first.point.entry)
 
     def _submit(self, group: Sequence[LoadedPoint], priority: int) -> None:
         first = group[0]

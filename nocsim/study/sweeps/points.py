@@ -16,7 +16,8 @@ from nocsim.base.settings import Settings
 from nocsim.base.version import MAPPER_VERSIONS
 from nocsim.gnn import Workload
 from nocsim.io import MANIFEST
-from nocsim.study.inputs import dotted_settings, settings_of, split_workload
+from nocsim.study.inputs import PLAN, dotted_settings, settings_of, split_workload
+from nocsim.study.planning.choices import fixed_names
 from nocsim.study.sweeps.keys import (
     file_digest,
     hashed_settings,
@@ -81,13 +82,16 @@ class Point:
 
     @property
     def training_key(self) -> str:
-        return key_of(self.graph.located, settings_of(self.workload), self.entry.seed)
+        fixed = sorted(fixed_names(self.workload))
+        return key_of(self.graph.located, settings_of(self.workload), fixed, self.entry.seed)
 
     @property
     def wafer_key(self) -> str:
         return key_of(self.wafer.located, self.wafer_settings, self.entry.seed)
 
     def placement_key(self, built: Wafer) -> str:
+        if self.entry.mapper == PLAN:  # A plan depends on every setting.
+            return self.entry.key
         names = self.entry.graph, self.entry.wafer, self.entry.mapper, self.entry.seed
         seen = seen_by_mappers(self.hashed_settings, built)
         return key_of(names, self.entry.contents, seen, routes_digest(built))
@@ -121,7 +125,9 @@ def list_points(spec: SweepSpec, fixed: Settings, folder: Path) -> list[Point]:
         for m, seed in product(mappers, seeds):
             inputs = {"graph": graph_input, "wafer": wafer_input, "mapper": mappers[m]}
             contents = {role: each.digest for role, each in (inputs | plug_ins).items()}
-            key = key_of((g, w, m, seed), contents, hashed)
+            # The planner leaves alone a setting that was given, even at its default.
+            fixed_for_plan = sorted(fixed_names(workload)) if m == PLAN else []
+            key = key_of((g, w, m, seed), contents, hashed, *fixed_for_plan)
             entry = IndexEntry(
                 graph=g, wafer=w, mapper=m, seed=seed, varied=shown, key=key, contents=contents
             )
@@ -177,6 +183,8 @@ class _FileFinder:
         return self._input(located, wafer.input_files(located, settings))
 
     def mapper(self, name: str) -> SweepInput:
+        if name == PLAN:
+            return self._input(name, [], sum(MAPPER_VERSIONS.values()))
         located = name if name in mapping.MAPPERS else self.locate(name)
         mapping.check_mapper(located)
         return self._input(located, mapping.input_files(located), MAPPER_VERSIONS.get(name, 1))

@@ -7,6 +7,7 @@ from nocsim.base.errors import InputError, NocsimError
 from nocsim.base.version import MAPPER_VERSIONS, MODEL_VERSION
 from nocsim.gnn import Placement
 from nocsim.study.measurement import gather_run, measure
+from nocsim.study.planning.search import place_or_plan
 from nocsim.study.runs import Case, Run
 from nocsim.study.sweeps.points import SweepInput
 from nocsim.study.training import TimedPlacement, Training
@@ -27,7 +28,7 @@ def share(value: Shared, versions: tuple[int, dict[str, int]]) -> Shared:
 
 def place(mapper: SweepInput, training: Training, wafer: Wafer) -> TimedPlacement:
     try:
-        mapped = training.place(mapper.located, wafer)
+        mapped = place_or_plan(training, mapper.located, wafer)
     except SystemExit as error:  # It would take the worker with it.
         raise InputError(f"mapper {mapper.located} called exit({error.code!r})") from None
     mapper.check_unchanged()
@@ -42,7 +43,7 @@ def simulate(
     case: Case, training: Training, wafer: Wafer, mapped: TimedPlacement, engine: str | None
 ) -> Run:
     batches = [
-        measure(training, batch, mapped.placement, wafer, engine)
+        measure(training.with_settings(mapped.planned), batch, mapped.placement, wafer, engine)
         for batch in range(len(training.batches))
     ]
     return dataclasses.replace(gather_run(case, training, wafer, mapped, batches), placement=None)

@@ -1,0 +1,1 @@
+"""Finding the mapper and the strategy that give the shortest step."""

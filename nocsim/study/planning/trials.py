@@ -1,0 +1,114 @@
+"""Trying choices out on batches of the planner's own, which are never the timed ones."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from nocsim.base.errors import InputError
+from nocsim.engine import bound, simulate
+from nocsim.gnn import Placement
+from nocsim.gnn.memory import TileMemory
+from nocsim.gnn.strategy.groups import working_wafer
+from nocsim.study.planning.choices import Choice
+from nocsim.study.training import Training
+from nocsim.wafer import Wafer
+
+# A choice that takes this much longer on one batch is not simulated on the remaining ones.
+_HOPELESS = 1.02
+# A smaller gain than this share is within the noise, and would only make the plan more complex.
+_LEAST_GAIN = 0.003
+
+
+@dataclass(eq=False)
+class Trial:
+    """A choice with its placement, and its time on as many batches as were worth simulating."""
+
+    choice: Choice
+    training: Training
+    placement: Placement
+    memory: TileMemory
+    cycles: list[float] = field(default_factory=list)
+
+
+class Trials:
+    """Places and simulates choices on demand, and remembers the results."""
+
+    def __init__(
+        self, training: Training, wafer: Wafer, mappers: Mapping[str, Any], engine: str | None
+    ) -> None:
+        self.refusals: list[InputError] = []
+        self._training = training.on_profiling_batches(wafer)
+        self._wafer = wafer
+        self._mappers = mappers
+        self._engine = engine
+        self._trials: dict[tuple[Choice, Trial | None], Trial | None] = {}
+        self._placed: dict[tuple[Any, Trial | None], tuple[Placement, TileMemory]] = {}
+
+    def get(self, choice: Choice, homes_of: Trial | None = None) -> Trial | None:
+        """Return a choice's trial, or None if the choice is not possible here.
+
+        With `homes_of`, the vertices keep their homes from that trial if the same tiles work. This
+        is much quicker than running the mapper, and good enough to rank strategies.
+        """
+        if homes_of is not None and homes_of.choice.as_placed == choice.as_placed:
+            homes_of = None
+        if (choice, homes_of) not in self._trials:
+            try:
+                self._trials[choice, homes_of] = self._prepare(choice, homes_of)
+            except InputError as error:
+                self._trials[choice, homes_of] = None
+                self.refusals.append(error)
+        return self._trials[choice, homes_of]
+
+    def beats(self, challenger: Trial | None, holder: Trial | None) -> bool:
+        """Say whether a trial overflows the tiles less than another or, if both fit, is faster."""
+        if challenger is None or challenger is holder:
+            return False
+        if holder is not None and max(challenger.memory.share, holder.memory.share) > 1:
+            return challenger.memory.share < holder.memory.share
+        lead = 0.0
+        for batch in range(len(self._training.batches)):
+            to_beat = float("inf") if holder is None else self._cycles(holder, batch)
+            cycles = self._cycles(challenger, batch, give_up_above=_HOPELESS * to_beat)
+            if cycles > _HOPELESS * to_beat or cycles in (to_beat, float("inf")):
+                return False
+            lead += (1 - _LEAST_GAIN) * to_beat - cycles
+        return lead > 0
+
+    def _prepare(self, choice: Choice, homes_of: Trial | None) -> Trial:
+        training = self._training.with_settings(choice.settings)
+        key = choice.as_placed, homes_of
+        if key not in self._placed:
+            mapper = self._mappers[choice.mapper]
+            if homes_of is not None and self._same_tiles(training, homes_of.training):
+                mapper = replace(homes_of.placement, cache=None)
+            placed = training.place(mapper, self._wafer)
+            self._placed[key] = placed.placement, placed.memory
+        return Trial(choice, training, *self._placed[key])
+
+    def _same_tiles(self, first: Training, second: Training) -> bool:
+        a, b = (working_wafer(self._wafer, each.workload).live_tiles for each in (first, second))
+        return len(a) == len(b)
+
+    def _cycles(self, trial: Trial, batch: int, give_up_above: float = float("inf")) -> float:
+        """Return the step's time on one batch, or its period if several steps are in flight.
+
+        It is infinite if the step cannot be built, or if its bound is above `give_up_above`.
+        """
+        if batch < len(trial.cycles):
+            return trial.cycles[batch]
+        training, wafer = trial.training, self._wafer
+        n_steps = training.workload.training.steps
+        try:
+            trace = training.step(batch, trial.placement, wafer).trace
+            if n_steps == 1 and bound(trace, wafer).cycles > give_up_above:
+                return float("inf")
+            cycles: float = simulate(trace, wafer, self._engine).cycles
+            if n_steps > 1:
+                several = training.step(batch, trial.placement, wafer, n_steps).trace
+                cycles = (simulate(several, wafer, self._engine).cycles - cycles) / (n_steps - 1)
+        except InputError as error:
+            self.refusals.append(error)
+            cycles = float("inf")
+        trial.cycles.append(cycles)
+        return cycles
