@@ -187,3 +187,26 @@ def test_a_rate_that_no_tile_can_offer_shows_saturation(write):
 def test_hotspots_without_their_pattern_get_a_warning():
     with pytest.warns(NocsimWarning, match="traffic.hotspots has no effect"):
         measure("mesh:4x4", 0.1, settings={"traffic.hotspots": [5]})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "booksim_cycles", "booksim_error"),
+    [
+        ("routing_function = dim_order; num_vcs = 2; injection_rate = 0.15;", 33.63, 0.05),
+        (
+            "topology = mesh; routing_function = dor; num_vcs = 8; wait_for_tail_credit = 1;"
+            "credit_delay = 2; routing_delay = 0; input_speedup = 2; traffic = transpose;"
+            "packet_size = 20; injection_rate = 0.005;",
+            64.91,
+            1.31,
+        ),
+    ],
+    ids=["torus88", "mesh88_lat"],
+)
+def test_the_networks_of_booksims_examples_have_its_latency(
+    write, text, booksim_cycles, booksim_error
+):
+    """BookSim's figures are those that `analysis/validate_booksim_files.py` measured."""
+    (point,) = sweep_load(write(text)).points
+    assert abs(point.latency_cycles - booksim_cycles) <= point.latency_ci95_cycles + booksim_error
