@@ -90,6 +90,8 @@ def command(
         "flit_traversals": result.flit_traversals,
         "engine_seconds": result.engine_seconds,
     }
+    if result.summed_flits:
+        fields["accumulator_bytes"] = result.accumulator_bytes
     if as_json:
         print_json({**fields, "tiles": loaded.tiles, "hardware": run.hardware})
     else:
