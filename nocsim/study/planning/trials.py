@@ -1,5 +1,6 @@
 """Trying choices out on batches of the planner's own, which are never the timed ones."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,6 +18,8 @@ from nocsim.wafer import Wafer
 _HOPELESS = 1.02
 # A smaller gain than this share is within the noise, and would only make the plan more complex.
 _LEAST_GAIN = 0.003
+# Large batches vary little, so no more are simulated once they hold this many edges together.
+_ENOUGH_EDGES = 100_000
 
 
 @dataclass(eq=False)
@@ -38,6 +41,8 @@ class Trials:
     ) -> None:
         self.refusals: list[InputError] = []
         self._training = training.on_profiling_batches(wafer)
+        edges = max(self._training.batches[0].n_sampled_edges, 1)
+        self._n_batches = min(math.ceil(_ENOUGH_EDGES / edges), len(self._training.batches))
         self._wafer = wafer
         self._mappers = mappers
         self._engine = engine
@@ -67,10 +72,10 @@ class Trials:
         if holder is not None and max(challenger.memory.share, holder.memory.share) > 1:
             return challenger.memory.share < holder.memory.share
         lead = 0.0
-        for batch in range(len(self._training.batches)):
-            to_beat = float("inf") if holder is None else self._cycles(holder, batch)
+        for batch in range(self._n_batches):
+            to_beat = math.inf if holder is None else self._cycles(holder, batch)
             cycles = self._cycles(challenger, batch, give_up_above=_HOPELESS * to_beat)
-            if cycles > _HOPELESS * to_beat or cycles in (to_beat, float("inf")):
+            if cycles > _HOPELESS * to_beat or cycles in (to_beat, math.inf):
                 return False
             lead += (1 - _LEAST_GAIN) * to_beat - cycles
         return lead > 0
@@ -90,7 +95,7 @@ class Trials:
         a, b = (working_wafer(self._wafer, each.workload).live_tiles for each in (first, second))
         return len(a) == len(b)
 
-    def _cycles(self, trial: Trial, batch: int, give_up_above: float = float("inf")) -> float:
+    def _cycles(self, trial: Trial, batch: int, give_up_above: float = math.inf) -> float:
         """Return the step's time on one batch, or its period if several steps are in flight.
 
         It is infinite if the step cannot be built, or if its bound is above `give_up_above`.
@@ -102,13 +107,13 @@ class Trials:
         try:
             trace = training.step(batch, trial.placement, wafer).trace
             if n_steps == 1 and bound(trace, wafer).cycles > give_up_above:
-                return float("inf")
+                return math.inf
             cycles: float = simulate(trace, wafer, self._engine).cycles
             if n_steps > 1:
                 several = training.step(batch, trial.placement, wafer, n_steps).trace
                 cycles = (simulate(several, wafer, self._engine).cycles - cycles) / (n_steps - 1)
         except InputError as error:
             self.refusals.append(error)
-            cycles = float("inf")
+            cycles = math.inf
         trial.cycles.append(cycles)
         return cycles
