@@ -2,13 +2,14 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import TypeVar
 
 from nocsim.base.errors import InputError
-from nocsim.base.progress import progress
+from nocsim.base.progress import abandoned, progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -20,7 +21,8 @@ def usable_cores() -> int:
 
 
 def check_jobs(jobs: object) -> None:
-    if isinstance(jobs, bool) or not isinstance(jobs, Integral) or int(jobs) < 1:
+    is_whole = isinstance(jobs, Integral) and not isinstance(jobs, bool)
+    if jobs is not None and not (is_whole and jobs >= 1):  # type: ignore[operator]
         raise InputError(f"jobs must be a whole number, 1 or more, not {jobs!r}")
 
 
@@ -32,7 +34,6 @@ def map_jobs(
     Kernels release the interpreter lock, so threads do use the cores. Unlike processes they
     share the graph, the wafer and the compiled code, and accept a mapper that cannot be pickled.
     """
-    check_jobs(jobs)
     with progress(description, len(items)) as advance:
 
         def counted(item: Item) -> Outcome:
@@ -42,8 +43,10 @@ def map_jobs(
 
         if jobs == 1 or len(items) < 2:
             return [counted(item) for item in items]
-        pool = ThreadPoolExecutor(jobs)
+        is_over = threading.Event()
+        pool = ThreadPoolExecutor(jobs, initializer=abandoned.set, initargs=(is_over,))
         try:
             return list(pool.map(counted, items))
         finally:
+            is_over.set()  # After an error or Ctrl-C, the other threads should stop too.
             pool.shutdown(wait=False, cancel_futures=True)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -13,6 +14,8 @@ _QUIET_SECONDS = 0.4  # Shorter work gets no bar, which would only flicker.
 
 _lock = threading.Lock()
 _display: Progress | None = None
+abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
+"""Once a thread's event is set, the thread stops when it next reports progress."""
 
 
 def note(text: str) -> None:
@@ -27,7 +30,7 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
     """
     display = _open_display()
     if display is None:
-        yield lambda _amount: None
+        yield lambda _amount: _stop_if_abandoned()
         return
     with _lock:
         outermost = not display.tasks
@@ -37,15 +40,23 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
             # Ctrl-C ends the process at once, and would leave a hidden cursor hidden.
             display.console.show_cursor(True)
     shown_from = time.monotonic() + (0 if outermost else _QUIET_SECONDS)
+
+    def advance(amount: float) -> None:
+        _stop_if_abandoned()
+        display.update(task, advance=amount, visible=time.monotonic() >= shown_from)
+
     try:
-        yield lambda amount: display.update(
-            task, advance=amount, visible=time.monotonic() >= shown_from
-        )
+        yield advance
     finally:
         with _lock:
             display.remove_task(task)
             if not display.tasks:
                 display.stop()
+
+
+def _stop_if_abandoned() -> None:
+    if (event := abandoned.get(None)) and event.is_set():
+        raise KeyboardInterrupt
 
 
 def _open_display() -> Progress | None:

@@ -4,12 +4,9 @@ import dataclasses
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from nocsim.cli import options, results, studies
 from nocsim.cli.output import keeping_stdout_clear, print_json
-
-_MOST_DEMO_JOBS = 4
 
 
 @click.command("compare", cls=studies.RecordedCommand)
@@ -63,18 +60,12 @@ def command(
     """Compare mappers by the time of a training step.
 
     With neither --graph nor --wafer, a generated graph goes on an 8x8 mesh and an 8x8 torus.
-    With no --mappers either, that uses up to four cores unless --jobs says otherwise.
     """
     from nocsim import compare
-    from nocsim.base.parallel import usable_cores
     from nocsim.study.compare_mappers import split_mappers
     from nocsim.study.stored import check_results_target, write_results
 
     check_results_target(out, studies.check_report_target(out, formats))
-    jobs_source = click.get_current_context().get_parameter_source("jobs")
-    if not (graphs or wafers or mappers) and jobs_source is ParameterSource.DEFAULT:
-        # Users' own inputs might need too much memory for this, or not be safe in threads.
-        choices["jobs"] = min(usable_cores(), _MOST_DEMO_JOBS)
     names = [name for text in mappers for name in split_mappers(text)] if mappers else None
     with keeping_stdout_clear():
         comparison = compare(graphs or None, wafers or None, names, keep_results=False, **choices)

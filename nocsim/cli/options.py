@@ -40,10 +40,9 @@ engine_option = click.option(
 jobs_option = click.option(
     "--jobs",
     type=click.IntRange(min=1),
-    default=1,
-    show_default=True,
     metavar="N",
-    help="Independent runs to do side by side. The results are the same for any count.",
+    help="Independent runs to do side by side. The results are the same for any count.  "
+    "[default: one for each core, as far as memory allows]",
 )
 wafer_option = click.option(
     "--wafer",

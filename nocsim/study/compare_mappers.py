@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import product
 from numbers import Integral
@@ -13,6 +14,7 @@ from nocsim.base.parallel import check_jobs, map_jobs
 from nocsim.base.seeds import rng_for
 from nocsim.base.settings import Settings
 from nocsim.engine import Model
+from nocsim.engine.jobs import jobs_that_fit
 from nocsim.engine.simulation import check_engine
 from nocsim.gnn import Workload
 from nocsim.gnn.sampling.external import as_minibatches
@@ -33,11 +35,18 @@ from nocsim.study.measurement import BatchResult, gather_run, measure
 from nocsim.study.planning.search import place_or_plan
 from nocsim.study.results import Comparison
 from nocsim.study.runs import Case, Run, Skipped
+from nocsim.study.side_by_side import (
+    calls_own_code,
+    compiling_engine_meanwhile,
+    placing_bytes,
+    step_bytes,
+)
 from nocsim.study.training import TimedPlacement, Training
 from nocsim.wafer import Wafer, build_wafer
 
 DEMO_WAFERS = (DEFAULT_WAFER, "torus:8x8")
 MAX_REPEATS = 1000
+_SLOW_MAPPERS = "aster", "congestion"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +78,7 @@ def compare(
     profile_batches: Iterable[Any] | None = None,
     baseline: str | None = None,
     engine: str | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     keep_results: bool = True,
     model: type[Model] | None = None,
 ) -> Comparison:
@@ -81,7 +90,7 @@ def compare(
 
     `repeats` runs it all for that many seeds, from `seed` up. Speed-ups are over `baseline`, by
     default mini-cut or else the first mapper. `keep_results=False` saves memory by dropping each
-    run's `step` and `exchange`. `model` is as in `run`.
+    run's `step` and `exchange`. `jobs` and `model` are as in `run`.
     """
     if wafer is None:
         wafer = DEMO_WAFERS if graph is None else DEFAULT_WAFER
@@ -117,7 +126,7 @@ def run(
     batches: Iterable[Any] | None = None,
     profile_batches: Iterable[Any] | None = None,
     engine: str | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     model: type[Model] | None = None,
 ) -> Run:
     """Place a graph on a wafer, and simulate a training step for each batch.
@@ -127,8 +136,11 @@ def run(
     name, function, `file.py:function`, placement file, `Placement` or array of tiles. `workload`
     is a file, recipe name or `Workload`, and `settings` a dict such as `{"router.vcs": 2}`.
 
-    `batches` are timed in place of sampled ones, `jobs` of them side by side. Mappers expect the
-    traffic of the workload's sampler or, if given, of `profile_batches`, which should be others.
+    `batches` are timed in place of sampled ones. Mappers expect the traffic of the workload's
+    sampler or, if given, of `profile_batches`, which should be others.
+
+    `jobs` is how many threads work side by side. By default there is one for each core, as far as
+    memory allows, but your own functions and models are called one at a time.
 
     `model` is your own subclass of `nocsim.engine.Model`, which the SimPy engine then simulates.
     """
@@ -254,41 +266,35 @@ def _load_inputs(
 def run_all(
     todo: Sequence[RunInputs],
     engine: str | None,
-    jobs: int,
+    jobs: int | None,
     keep_results: bool,
     model: type[Model] | None = None,
 ) -> tuple[tuple[Run, ...], tuple[Skipped, ...]]:
     """Place and simulate on up to `jobs` threads. Return the runs and the skipped cases."""
     n_batches = {inputs: len(inputs.training.batches) for inputs in todo}
-    reasons: dict[RunInputs, str] = {}
-    mapped: dict[RunInputs, TimedPlacement] = {}
-    measured: dict[tuple[RunInputs, int], BatchResult] = {}
-
-    def place_one(inputs: RunInputs) -> None:
-        try:
-            mapped[inputs] = inputs.place()
-        except NotApplicableError as error:
-            reasons[inputs] = str(error)
-
-    def measure_one(item: tuple[RunInputs, int]) -> None:
-        inputs, batch = item
-        measured[item] = measure(
-            inputs.training.with_settings(mapped[inputs].planned),
-            batch,
-            mapped[inputs].placement,
-            inputs.wafer,
-            engine,
-            keep_results,
-            model,
-        )
-
-    # A user's own mapper or file is the likeliest to be refused, so those go first.
-    map_jobs(place_one, sorted(todo, key=_is_built_in), jobs, "placing")
+    is_compiled = engine != "simpy" and model is None
+    # The first run takes about as long to compile these mappers as to compile the engine.
+    overlaps = is_compiled and jobs != 1 and any(_is_named(each, *_SLOW_MAPPERS) for each in todo)
+    with compiling_engine_meanwhile() if overlaps else nullcontext():
+        mapped, reasons = _place_all(todo, jobs)
     placed = [inputs for inputs in todo if inputs in mapped]
     if not placed:
         raise NotApplicableError("\n".join(dict.fromkeys(reasons[inputs] for inputs in todo)))
+    for inputs in placed:
+        mapped[inputs].warn_of_memory(inputs.case)
+    trainings = {each: each.training.with_settings(mapped[each].planned) for each in placed}
+
+    def measure_one(item: tuple[RunInputs, int]) -> BatchResult:
+        inputs, batch = item
+        training, placement = trainings[inputs], mapped[inputs].placement
+        return measure(training, batch, placement, inputs.wafer, engine, keep_results, model)
+
+    if is_compiled and not any(calls_own_code(x.training, mapped[x].placement) for x in placed):
+        jobs = jobs or jobs_that_fit(max(step_bytes(trainings[x], x.wafer) for x in placed))
     steps = [(inputs, batch) for inputs in placed for batch in range(n_batches[inputs])]
-    map_jobs(measure_one, steps, jobs, "timing steps")
+    measured = dict(
+        zip(steps, map_jobs(measure_one, steps, jobs or 1, "timing steps"), strict=True)
+    )
     note_one_way_graphs(inputs.training.graph for inputs in placed)
 
     def gathered(inputs: RunInputs) -> Run:
@@ -304,9 +310,34 @@ def run_all(
     return tuple(map(gathered, placed)), tuple(skipped)
 
 
+def _place_all(
+    todo: Sequence[RunInputs], jobs: int | None
+) -> tuple[dict[RunInputs, TimedPlacement], dict[RunInputs, str]]:
+    """Return the placements, and the reason for each mapper that does not apply."""
+    mapped: dict[RunInputs, TimedPlacement] = {}
+    reasons: dict[RunInputs, str] = {}
+
+    def place_one(inputs: RunInputs) -> None:
+        try:
+            mapped[inputs] = place_or_plan(inputs.training, inputs.mapper, inputs.wafer)
+        except NotApplicableError as error:
+            reasons[inputs] = str(error)
+
+    # A user's own mapper or file is the likeliest to be refused, so those go first. The slowest
+    # of the others starts next, so that no core is left working alone at the end.
+    ordered = sorted(todo, key=lambda x: (_is_named(x, *MAPPERS), not _is_named(x, "congestion")))
+    if jobs is None:
+        alone = [x for x in ordered if not _is_named(x, *MAPPERS) or calls_own_code(x.training)]
+        map_jobs(place_one, alone, 1, "placing")
+        ordered = [inputs for inputs in ordered if inputs not in alone]
+        jobs = jobs_that_fit(max((placing_bytes(x.training, x.wafer) for x in ordered), default=0))
+    map_jobs(place_one, ordered, jobs, "placing")
+    return mapped, reasons
+
+
 def _is_name_or_function(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) or callable(source)
 
 
-def _is_built_in(inputs: RunInputs) -> bool:
-    return isinstance(inputs.mapper, str) and inputs.mapper in MAPPERS
+def _is_named(inputs: RunInputs, *names: str) -> bool:
+    return isinstance(inputs.mapper, str) and inputs.mapper in names

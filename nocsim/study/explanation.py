@@ -113,7 +113,7 @@ def explain(
     batches: Iterable[Any] | None = None,
     profile_batches: Iterable[Any] | None = None,
     engine: str | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
 ) -> Explanation:
     """Do a run, and then do it again with each hardware resource doubled in turn.
 

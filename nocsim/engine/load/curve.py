@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nocsim.base.errors import InputError, warn
-from nocsim.base.parallel import map_jobs
+from nocsim.base.parallel import check_jobs, map_jobs
 from nocsim.base.seeds import rng_for
 from nocsim.base.settings import Settings, parse_spec, split_settings
+from nocsim.engine.jobs import jobs_that_fit, network_bytes
 from nocsim.engine.load.point import LoadPoint, measure_point
 from nocsim.trace.synthetic import (
     PacketSource,
@@ -80,7 +81,7 @@ def sweep_load(
     settings: Settings | None = None,
     seed: int = 0,
     engine: str | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
 ) -> LoadCurve:
     """Measure latency at each load, in flits per tile per cycle, for `cycles` after a warm-up.
 
@@ -90,6 +91,7 @@ def sweep_load(
     """
     if not isinstance(cycles, numbers.Integral) or not 1 <= cycles <= MAX_CYCLES:
         raise InputError(f"cycles must be a whole number from 1 to {MAX_CYCLES:,}, not {cycles!r}")
+    check_jobs(jobs)
     for_wafer, for_traffic = split_settings(settings, WaferSpec, TrafficSettings)
     built = build_wafer(wafer, for_wafer, seed=seed)
     config, traffic_keys = read_configuration(wafer), {}
@@ -125,6 +127,7 @@ def sweep_load(
     if loads is None:
         wanted = _loads_up_to(saturation_load or 0.0, measured)
     fresh = [load for load in dict.fromkeys(wanted) if load not in measured]
+    jobs = jobs or (1 if engine == "simpy" else jobs_that_fit(network_bytes(built)))
     measured |= zip(fresh, map_jobs(measure, fresh, jobs, "loads"), strict=True)
     points = tuple(measured[load] for load in wanted)
     _warn_of_short_warm_up(points, int(cycles))
