@@ -9,8 +9,20 @@ import pytest
 from tests.compatibility.interface import LISTS, signatures
 
 RECORD = Path(__file__).parents[1] / "fixtures" / "release-0.1.0" / "interface.json"
-# The one default that was changed on purpose. It now uses the cores, and no result depends on it.
-RELEASED = json.loads(re.sub(r"(jobs=|--jobs default=)1\b", r"\1None", RECORD.read_text()))
+CHANGED_ON_PURPOSE = {
+    "jobs=1": "jobs=None",  # It now uses the cores, and no result depends on that.
+    "--jobs default=1": "--jobs default=None",
+    # A trace's default is still the empty table of tasks, which has gained a column.
+    "phase=array([], dtype=int64))": "phase=array([], dtype=int64), "
+    "processor=array([], dtype=int64))",
+}
+RELEASED = json.loads(
+    re.sub(
+        "|".join(map(re.escape, CHANGED_ON_PURPOSE)),
+        lambda found: CHANGED_ON_PURPOSE[found[0]],
+        RECORD.read_text(),
+    )
+)
 
 
 @pytest.mark.parametrize("kind", LISTS)
