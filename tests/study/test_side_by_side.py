@@ -69,9 +69,7 @@ def test_an_own_mapper_runs_first_and_alone(machine, threads):
         {"training.all_reduce": "workloads/chain_all_reduce.py:chain"},
     ],
 )
-def test_own_functions_in_a_step_keep_all_serial(
-    machine, threads, own, request, monkeypatch
-):
+def test_own_functions_in_a_step_keep_all_serial(machine, threads, own, request, monkeypatch):
     monkeypatch.chdir(request.config.rootpath)
     machine(64 * GIB)
     compare(settings=own)
