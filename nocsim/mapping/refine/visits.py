@@ -27,7 +27,7 @@ class Windows(NamedTuple):
     def over(cls, sites: Sites) -> "Windows":
         """Return windows that together let a node reach every site."""
         n = len(sites)
-        size = n if n <= 2 * SHARED.window_sites else SHARED.window_sites
+        size = min(n, SHARED.window_sites)
         start_of = np.minimum(np.arange(n) // size * size, n - size)
         if size == n:
             return cls(size, start_of, None)
