@@ -88,13 +88,15 @@ class SharedTuning:
     """At 0 all nodes have one temperature. At 1 each has its own, in proportion to its traffic."""
     coarse_effort_share: float = 0.55
     """The share of the effort that goes to clusters, and not to single vertices."""
-    effort_growth: float = 0.75
+    effort_growth: float = 0.9
     """The effort grows with this power of the number of sites."""
     node_effort: float = 7.0
     """Measured: what visiting a node costs beside its pins."""
     pricing_effort: float = 5000.0
     """Measured: what setting the prices costs, beside `pair_effort` for each pair of sites."""
-    pair_effort: float = 0.3
+    pair_effort: float = 0.8
+    least_round_effort: float = 32_000.0
+    """The visits of a round take this effort, and as much again as its pricing of pairs."""
     least_coarse_sweeps: int = 3
     nodes_per_sweep: int = 16
     """A small graph soon has nothing left to gain, so it gets a sweep for every so many nodes."""
@@ -108,7 +110,7 @@ class SharedTuning:
     """A node sits out a sweep for each so many temperatures by which its site beats the next."""
     longest_rest_share: float = 0.35
     """The most that a node sits out at a time, as a share of its level's sweeps."""
-    window_sites: int = 64
+    window_sites: int = 128
     """How many sites a node looks at in one visit. They fill a few vector registers."""
     nearby_sites: int = 9
     """The window is the one that holds one of the sites this near to a neighbour's site."""
@@ -118,13 +120,12 @@ class SharedTuning:
     """A net gets a slot for every site if it has pins for this share of them. This is for speed."""
 
     trees: bool = True
-    own_start: bool = False
     # Prices.
     sparse_flows_share: float = 0.1
     """Measured: below this share of all pairs of tiles, following each pair is the faster way."""
-    price_step: float = 0.15
+    price_step: float = 0.1
     """How far the prices of links and ports go towards their new values in a round."""
-    least_port_slope: float = 0.3
+    least_port_slope: float = 0.15
     """Keeps nodes from rushing to an idle port. It is a share of a busy port's slope."""
     own_pass_from: float = 0.2
     """A backward pass with a smaller share of the flits is priced with the forward one."""

@@ -18,17 +18,17 @@ from nocsim.mapping.tuning import Tuning
 # These were found by trial, as `tuning.py` describes. Ports and work weigh less than links because
 # routers saturate when their links are about 70% busy, ports get further, and tiles all the way.
 TUNING = Tuning(
-    effort=2.4e7,
+    effort=1.8e7,
     least_sweeps=10,
-    most_sweeps=150,
+    most_sweeps=120,
     coarsen_up_to_pins=1e8,
-    coarsest_temperatures=(0.25, 0.05),
-    coarse_temperatures=(0.1, 0.05),
-    finest_temperatures=(0.06, 0.015),
+    coarsest_temperatures=(0.18, 0.05),
+    coarse_temperatures=(0.07, 0.035),
+    finest_temperatures=(0.045, 0.01),
     traffic_powers=(5.0, 14.0),
     work_power=8.0,
     port_weight=0.8,
-    work_weight=0.6,
+    work_weight=0.35,
     hop_weight=0.2,
     latency_weight=0.7,
 )

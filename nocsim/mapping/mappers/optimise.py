@@ -49,7 +49,7 @@ def _sites(problem: MappingProblem) -> Sites:
 def _start(problem: MappingProblem, sites: Sites) -> tuple[StepModel, np.ndarray]:
     """Return the model of the step, and a first site for each vertex."""
     # Whatever the dataflow, the parts are cut for `cover`, so that mappers can share them.
-    dataflow = problem.dataflow if _is_data_parallel(problem) or SHARED.own_start else "cover"
+    dataflow = problem.dataflow if _is_data_parallel(problem) else "cover"
     model, miss_share = model_step(problem, sites, dataflow), None
     site_of = first_placement(problem, model)
     # A copy that its tile must transform, or build on, costs about as much as fetching a row.

@@ -86,28 +86,29 @@ def _cool(
 
 
 def _plan_cooling(levels: list[CoarseLevel], n_sites: int, tuning: Tuning) -> Iterator[_Cooling]:
-    """Share the mapper's effort among the levels, and yield the plan of each."""
-    pricing = SHARED.pricing_effort + SHARED.pair_effort * n_sites**2
-    visiting = [
-        level.hypergraph.pins.nnz + SHARED.node_effort * level.hypergraph.n_nodes
-        for level in levels
-    ]
-    per_sweep = np.array(visiting) + SHARED.rounds_per_sweep[0] * pricing
-    n_coarse = len(levels) - 1
-    shares = np.full(len(levels), SHARED.coarse_effort_share / max(n_coarse, 1))
-    shares[-1] = 1 - shares[:-1].sum()
-    effort = tuning.effort * max(n_sites / 64, 1) ** SHARED.effort_growth
-    effort = max(effort, tuning.least_sweeps * per_sweep[-1] / shares[-1])
-    useful = tuning.least_sweeps + levels[-1].hypergraph.n_nodes // SHARED.nodes_per_sweep
-    sweeps = np.clip(
-        np.rint(effort * shares / per_sweep),
-        SHARED.least_coarse_sweeps,
-        min(tuning.most_sweeps, useful),
+    """Yield the plan of each level."""
+    n_pins = np.array([level.hypergraph.pins.nnz for level in levels])
+    n_nodes = np.array([level.hypergraph.n_nodes for level in levels])
+    visiting, pricing_pairs = n_pins + SHARED.node_effort * n_nodes, SHARED.pair_effort * n_sites**2
+    rounds = np.clip(
+        visiting / (SHARED.least_round_effort + pricing_pairs), *SHARED.rounds_per_sweep
     )
-    # Pricing gets at most a quarter of the effort of the visits.
-    rounds = np.clip(np.array(visiting) / (4 * pricing), *SHARED.rounds_per_sweep)
+    per_sweep = visiting + SHARED.rounds_per_sweep[0] * (SHARED.pricing_effort + pricing_pairs)
+    most = min(tuning.most_sweeps, tuning.least_sweeps + n_nodes[-1] // SHARED.nodes_per_sweep)
+    sweeps = np.clip(
+        _share_out_sweeps(per_sweep, n_sites, tuning), SHARED.least_coarse_sweeps, most
+    )
     for index in range(len(levels)):
-        is_last = index == n_coarse
+        is_last = index == len(levels) - 1
         temperatures = tuning.coarse_temperatures if index else tuning.coarsest_temperatures
         temperatures = tuning.finest_temperatures if is_last else temperatures
         yield _Cooling(int(sweeps[index]), int(rounds[index]), temperatures, is_last)
+
+
+def _share_out_sweeps(sweep_effort: np.ndarray, n_sites: int, tuning: Tuning) -> np.ndarray:
+    """Return how many sweeps each level can afford, given the effort of one sweep of each."""
+    shares = np.full(len(sweep_effort), SHARED.coarse_effort_share / max(len(sweep_effort) - 1, 1))
+    shares[-1] = 1 - shares[:-1].sum()
+    effort = tuning.effort * max(n_sites / 64, 1) ** SHARED.effort_growth
+    effort = max(effort, tuning.least_sweeps * sweep_effort[-1] / shares[-1])
+    return np.asarray(np.rint(effort * shares / sweep_effort))
