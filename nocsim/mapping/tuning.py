@@ -2,7 +2,8 @@
 
 `aster` and `congestion` each have a `Tuning`, whose values are in the mapper's own file. `SHARED`
 holds the constants that they have in common. Unless a line says otherwise, a value was found by
-trial: by simulating the graphs of `analysis/mapper_study.py`, mostly on `mesh:8x8`.
+trial: by simulating the graphs of `analysis/mapper_study.py`, mostly on `mesh:8x8` with
+seed 0, and the web graph cnr-2000 on `mesh:32x32`.
 
 A *sweep* is one pass of the annealing over all nodes. *Effort* counts work and not time, so that a
 run repeats: visiting one pin has an effort of 1.
@@ -119,7 +120,6 @@ class SharedTuning:
     full_row_share: float = 0.25
     """A net gets a slot for every site if it has pins for this share of them. This is for speed."""
 
-    trees: bool = True
     # Prices.
     sparse_flows_share: float = 0.1
     """Measured: below this share of all pairs of tiles, following each pair is the faster way."""

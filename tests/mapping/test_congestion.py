@@ -100,11 +100,11 @@ def test_a_tree_leaves_a_third_of_the_hubs_load(dataflow, hub_side):
     model = tile_model(hub_on_a_line(dataflow, TREES))
     trees = sample_trees(Draft(model, np.arange(4)), model.sites, np.random.default_rng(0))
 
-    ports, links = shares_left(trees, model.sites, backward_share=0.0)
+    ports, links = shares_left(trees, model.sites.wafer, backward_share=0.0)
 
-    assert ports[hub_side] == pytest.approx([1 / 3, 1, 1, 1])
-    assert ports[1 - hub_side] == pytest.approx([1, 1, 1, 1])
-    assert sorted(links) == pytest.approx([1 / 3, 1 / 2, 1, 1, 1, 1])
+    assert ports[hub_side] == pytest.approx(1 / 3)
+    assert ports[1 - hub_side] == 1
+    assert links == pytest.approx(3 / (1 + 2 + 3))
 
 
 def test_more_ports_make_a_port_cheaper():

@@ -45,11 +45,12 @@ def test_slow_links_are_spared(mapper):
 def test_congestion_shortens_the_row_column_exchange():
     graph, wafer = communities(600), build_wafer("mesh:4x4")
     workload = load_workload(SAMPLED, {"training.dataflow": "row-column"})
-    hashed, cut, ours = (
-        simulated_cycles(place(mapper, graph, wafer, workload), graph, wafer, workload)
-        for mapper in ("scalagraph", "mini-cut", "congestion")
-    )
-    assert ours < min(hashed, cut)
+
+    def mean_cycles(mapper):
+        placements = (place(mapper, graph, wafer, workload, seed=seed) for seed in range(3))
+        return np.mean([simulated_cycles(each, graph, wafer, workload) for each in placements])
+
+    assert mean_cycles("congestion") < min(mean_cycles("scalagraph"), mean_cycles("mini-cut"))
 
 
 @both

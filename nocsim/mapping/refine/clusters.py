@@ -19,9 +19,8 @@ def join_clusters(
     """Join each lone node to the cluster with which it has most affinity for their joint size.
 
     `start`, `neighbours` and `affinity` are the graph in CSR form. No cluster outgrows `largest`.
-    `cluster_of` starts at -1, and `affinity_to` is scratch space of zeros.
-    A cluster is named after its first node, whose
-    `size` becomes that of the cluster.
+    `cluster_of` starts at -1, and `affinity_to` is scratch space of zeros. A cluster is named after
+    its first node, whose `size` becomes that of the cluster.
     """
     for node in order:
         if cluster_of[node] >= 0:

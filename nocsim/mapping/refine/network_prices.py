@@ -39,8 +39,8 @@ class NetworkPrices:
         self._port_cycles_per_flit = port_weight / sites.n_ports
         self._port_flits = np.zeros((2, len(sites)))
         self._channel_flits = np.zeros(links.n_channels if links else 0)
-        self._ports_left = np.ones_like(self._port_flits)
-        self._channels_left = np.ones_like(self._channel_flits)
+        self._ports_left = np.ones((2, 1))
+        self._links_left = 1.0
         self._weights: np.ndarray | None = None
 
     def add(self, flows: Flows) -> None:
@@ -51,24 +51,24 @@ class NetworkPrices:
         if self._links:
             self._channel_flits += self._links.channel_flits(flows)
 
-    def set_shares_left(self, ports: np.ndarray, links: np.ndarray) -> None:
-        """Say what share of each port's and link's flits is left by multicasts and sums."""
-        self._ports_left = ports
-        self._channels_left = links.repeat(self._links.n_classes if self._links else 0)
+    def set_shares_left(self, ports: np.ndarray, links: float) -> None:
+        """Set the share of the flits that trees leave on [injection, ejection] ports and links."""
+        self._ports_left = ports[:, None]
+        self._links_left = links
 
     def prices(self, power: float) -> PassPrices:
         """Move the prices a step towards those of the present loads, and return them."""
         per_flit = self._port_cycles_per_flit * self._ports_left
         loads = (self._port_flits * per_flit).ravel()
         if self._links:
-            loads = np.append(loads, self._links.loads(self._channel_flits * self._channels_left))
+            loads = np.append(loads, self._links.loads(self._channel_flits * self._links_left))
         weights = smooth_max_weights(loads, power)
         if self._weights is not None:
             weights = self._weights + SHARED.price_step * (weights - self._weights)
         self._weights = weights
         floor = SHARED.least_port_slope * np.square(weights).sum()
         slopes = smooth_max_slopes(weights, loads, power, floor)
-        n_ports = per_flit.size
+        n_ports = self._port_flits.size
         return PassPrices(
             self._link_prices(weights[n_ports:]),
             self._port_prices(weights[:n_ports].reshape(2, -1) * per_flit),
@@ -78,7 +78,7 @@ class NetworkPrices:
     def _link_prices(self, weights: np.ndarray) -> np.ndarray | None:
         if not self._links:
             return None
-        by_channel = self._links.channel_prices(weights, self._hop_price) * self._channels_left
+        by_channel = self._links.channel_prices(weights, self._hop_price) * self._links_left
         return self._links.route_prices(self._share * by_channel)
 
     def _port_prices(self, by_port: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class StepPrices:
         self._priced_traffic = np.zeros((len(sites), len(sites)))
         self._latency = _Latency(model, tuning)
         router = sites.wafer.router
-        self._has_trees = links is not None and (router.multicast or router.reduce) and SHARED.trees
+        self._has_trees = links is not None and (router.multicast or router.reduce)
         hop_price = tuning.hop_weight * _hop_price(sites)
         self._distance_prices: np.ndarray | None = None
         if links is None:
@@ -49,7 +49,9 @@ class StepPrices:
         if self._has_trees:
             trees = sample_trees(draft, self._model.sites, rng)
             for each in self._passes:
-                each.set_shares_left(*shares_left(trees, self._model.sites, each.backward_share))
+                each.set_shares_left(
+                    *shares_left(trees, self._model.sites.wafer, each.backward_share)
+                )
 
     def update(self, draft: Draft, done: float) -> tuple[MovePrices, float]:
         """Return the next round's prices, and the mean price of a flit of the present traffic.

@@ -1,9 +1,10 @@
-"""How much of each port's and link's load is left when routers copy and add rows.
+"""How much of the ports' and links' load is left when routers copy and add rows.
 
 A row that several sites need is then one multicast, and partial sums for one vertex merge on their
 way. Either is a tree of routes, which crosses a link once however many routes share it. Following
 every tree after every move would be slow. So a sample of the nets is followed now and then, and
-each load is multiplied by the share of the sample's flits that the trees leave on it.
+loads are multiplied by the share of the sample's flits that the trees leave. All links get the same
+share, as do all injection ports and all ejection ports. A share for each gave worse placements.
 """
 
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from nocsim.mapping.expected.sites import Sites
 from nocsim.mapping.refine.draft import Draft
 from nocsim.mapping.refine.moves import CENTRE_SITE, FIRST_SLOT, KIND, N_SLOTS, SENDS
 from nocsim.mapping.tuning import SHARED
+from nocsim.wafer import Wafer
 
 
 class Trees(NamedTuple):
@@ -49,28 +51,24 @@ def sample_trees(draft: Draft, sites: Sites, rng: np.random.Generator) -> Trees:
     )
 
 
-def shares_left(trees: Trees, sites: Sites, backward_share: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the share of the flits that trees leave on the ports, by [side, site], and the links.
+def shares_left(trees: Trees, wafer: Wafer, backward_share: float) -> tuple[np.ndarray, float]:
+    """Return the share of the flits that trees leave on [injection, ejection] ports, and on links.
 
     In the backward pass a multicast becomes a sum, and a sum a multicast.
     """
-    wafer, tree, leaf = sites.wafer, trees.tree, trees.leaf
-    root, site_of = trees.root[tree], sites.site_of_tile
+    tree, leaf, root = trees.tree, trees.leaf, trees.root[trees.tree]
+    if not len(tree):
+        return np.ones(2), 1.0
     outward = trees.flits * np.where(trees.sends, 1 - backward_share, backward_share)
-    ports, links = np.zeros((2, len(sites))), np.zeros(wafer.network.n_links)
-    ports_saved, links_saved = np.zeros_like(ports), np.zeros_like(links)
-    for root_side, (flits, src, dst, is_built, links_of) in enumerate(
-        [
-            (outward, root, leaf, wafer.router.multicast, wafer.multicast_links),
-            (trees.flits - outward, leaf, root, wafer.router.reduce, wafer.sum_links),
-        ]
-    ):
-        at_roots = np.bincount(site_of[root], flits[tree], len(sites))
-        on_links = wafer.link_loads_between(src, dst, flits[tree])
-        ports[root_side] += at_roots
-        ports[1 - root_side] += np.bincount(site_of[leaf], flits[tree], len(sites))
-        links += on_links
-        if is_built and len(tree):
-            ports_saved[root_side] += at_roots - np.bincount(site_of[trees.root], flits, len(sites))
-            links_saved += on_links - flits @ links_of(tree, src, dst)
-    return 1 - ports_saved / np.maximum(ports, 1e-30), 1 - links_saved / np.maximum(links, 1e-30)
+    ways = (
+        (outward, root, leaf, wafer.router.multicast, wafer.multicast_links),
+        (trees.flits - outward, leaf, root, wafer.router.reduce, wafer.sum_links),
+    )
+    saved_at_roots, flit_hops, saved_flit_hops = np.zeros(2), 0.0, 0.0
+    for root_side, (flits, src, dst, routers_can, links_of) in enumerate(ways):
+        as_messages = (flits[tree] * wafer.hops_between(src, dst)).sum()
+        flit_hops += as_messages
+        if routers_can:
+            saved_at_roots[root_side] = flits[tree].sum() - flits.sum()
+            saved_flit_hops += as_messages - (flits * links_of(tree, src, dst).sum(axis=1)).sum()
+    return 1 - saved_at_roots / trees.flits[tree].sum(), 1 - saved_flit_hops / (flit_hops or 1)
