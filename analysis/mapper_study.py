@@ -22,7 +22,7 @@ from study_plan import MAIN, MORE, SETUPS
 
 from nocsim.base.errors import NotApplicableError
 from nocsim.base.seeds import rng_for
-from nocsim.base.version import MAPPER_VERSIONS, MODEL_VERSION
+from nocsim.base.version import MODEL_VERSION
 from nocsim.engine import simulate
 from nocsim.gnn import build_step, layer_costs, load_workload, sample_batches, traffic_profile
 from nocsim.graphs import Graph, load_graph
@@ -138,7 +138,7 @@ def main(
     docs: Path,
 ) -> None:
     """Run the mapper study. Lists are separated by commas."""
-    cache = cache / f"model-{MODEL_VERSION}-mappers-{sum(MAPPER_VERSIONS.values())}"
+    cache = cache / f"model-{MODEL_VERSION}"
     cache.mkdir(parents=True, exist_ok=True)
     if unknown := set(setups or ()) - set(SETUPS):
         raise click.UsageError(f"no setup {unknown.pop()}; choose from {', '.join(SETUPS)}")

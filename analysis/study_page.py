@@ -53,7 +53,18 @@ def markdown(header: Sequence[str], rows: Sequence[Sequence[Any]], runs: pd.Data
         seeds.setdefault(", ".join(map(str, sorted(set(own.seed)))), []).append(f"`{mapper}`")
     usual, *others = sorted(seeds, key=lambda listed: -len(seeds[listed]))
     exceptions = "".join(f"; {listed} for {', '.join(seeds[listed])}" for listed in others)
-    return f"{table}\n\nRun on {named}. Seeds: {usual}{exceptions}."
+    return f"{table}\n\nRun on {named}. Seeds: {usual}{exceptions}.{fallbacks(runs)}"
+
+
+def fallbacks(runs: pd.DataFrame) -> str:
+    ours = runs[runs.mapper == "congestion"]
+    graphs = ours.graph[ours.dataflow == "row-column"]
+    if graphs.empty:
+        return ""
+    return (
+        f" `congestion` fell back on `row-column` in {len(graphs)} of its {len(ours)} runs, on "
+        f"{', '.join(sorted(set(graphs)))}."
+    )
 
 
 def published_table(runs: pd.DataFrame) -> str:
