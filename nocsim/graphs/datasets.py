@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,9 @@ from nocsim.io import cache_folder
 
 MIRROR_VARIABLE = "NOCSIM_MIRROR"
 STAND_IN = "synthetic"
+RETRY_SECONDS = 1.0
 
+_DOWNLOAD_TRIES = 3
 _BENCHMARK = (
     "https://github.com/shchur/gnn-benchmark/raw/1e72912a0810cdf27ae54fd589a3b43358a2b161/data/npz"
 )
@@ -147,8 +150,6 @@ def _fetch(name: str, url: str, path: Path) -> Graph:
     """A download enters the cache only once it has been read as the right graph."""
     import tempfile
 
-    import pooch
-
     note(f"fetching {name} from {url}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -157,9 +158,7 @@ def _fetch(name: str, url: str, path: Path) -> Graph:
             tempfile.TemporaryDirectory(dir=path.parent, suffix=".partial") as scratch,
         ):
             download = Path(scratch, path.name)
-            with progress(f"Fetching {name}", 1) as advance:
-                fetch = pooch.HTTPDownloader(progressbar=_Bar(advance), chunk_size=2**18)
-                fetch(url, str(download), None)
+            _download(name, url, download)
             graph = _read_checked(download, DATASETS[name])
             download.replace(path)
     except (OSError, ValueError) as error:  # The errors of `requests` are among these.
@@ -168,6 +167,24 @@ def _fetch(name: str, url: str, path: Path) -> Graph:
             f"or use the stand-in {STAND_IN}:{name}"
         ) from None
     return graph
+
+
+def _download(name: str, url: str, path: Path) -> None:
+    """Try again when the connection or the server fails, but not when the request is refused."""
+    import pooch
+
+    for tries_left in reversed(range(_DOWNLOAD_TRIES)):
+        try:
+            with progress(f"Fetching {name}", 1) as advance:
+                fetch = pooch.HTTPDownloader(progressbar=_Bar(advance), chunk_size=2**18)
+                fetch(url, str(path), None)
+            return
+        except OSError as error:
+            response = getattr(error, "response", None)
+            if not tries_left or (response is not None and response.status_code < 500):
+                raise
+        note(f"the download of {name} failed; trying again")
+        time.sleep(RETRY_SECONDS)
 
 
 class _Bar:

@@ -33,10 +33,13 @@ class Handler(BaseHTTPRequestHandler):
         if content is None:
             self.send_error(404)
             return
-        self.send_response(200)
+        trouble = self.server.troubles.pop() if self.server.troubles else None
+        if trouble == "no answer":
+            return
+        self.send_response(503 if trouble == "busy" else 200)
         self.send_header("Content-Length", len(content) + self.server.withheld_bytes)
         self.end_headers()
-        self.wfile.write(content)
+        self.wfile.write(content[:100] if trouble == "dropped" else content)
 
     def log_message(self, *_arguments):
         pass
@@ -50,6 +53,8 @@ def server(monkeypatch, no_publishers):
         monkeypatch.setitem(DATASETS, name, dataclasses.replace(dataset, vertices=5, sha256=digest))
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.requests, server.withheld_bytes = {}, [], 0
+        server.troubles = []  # What goes wrong with the next requests.
+        monkeypatch.setattr("nocsim.graphs.datasets.RETRY_SECONDS", 0)
         monkeypatch.setenv("NOCSIM_MIRROR", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
@@ -110,6 +115,19 @@ def test_a_broken_download_leaves_nothing(server, tmp_path, name, content, withh
     assert list((tmp_path / "cache").iterdir()) == []
     server.files[f"/{name}.npz"], server.withheld_bytes = NPZ, 0
     assert load_graph(name).n_vertices == 5
+
+
+@pytest.mark.parametrize("trouble", ["dropped", "no answer", "busy"])
+def test_a_download_that_fails_twice_is_tried_a_third_time(server, trouble):
+    server.files["/cora.npz"], server.troubles = NPZ, [trouble] * 2
+    assert edges_of(load_graph("cora")) == both_ways(EDGES)
+    assert len(server.requests) == 3
+
+
+def test_a_file_that_the_server_lacks_is_asked_for_once(server):
+    with pytest.raises(InputError, match="404"):
+        load_graph("cora")
+    assert len(server.requests) == 1
 
 
 def test_a_damaged_cache_is_fetched_again(server, tmp_path):
