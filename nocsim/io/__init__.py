@@ -13,7 +13,7 @@ from nocsim.io.outputs import (
     writing_file,
     writing_folder,
 )
-from nocsim.io.ownership import MANIFEST, cache_folder, check_as_written, read_manifest
+from nocsim.io.ownership import MANIFEST, cache_folder, digest, read_manifest, stored_file
 from nocsim.io.source import HEAD_BYTES, Source, is_hidden
 from nocsim.io.tables.cells import UNKNOWN, Cells
 from nocsim.io.tables.edges import EdgeTable, read_edges

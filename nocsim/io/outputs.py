@@ -1,6 +1,7 @@
 """Writing files and folders whole or not at all, and never over someone else's."""
 
 import hashlib
+import json
 import os
 import secrets
 import shutil
@@ -22,8 +23,7 @@ def check_file_target(path: str | Path, signature: bytes, marked: bool = False) 
 
     `ownership` explains `signature` and `marked`. Call this before long work, to refuse quickly.
     """
-    path = Path(path)
-    with _reporting(path):
+    with _reporting(path := Path(path)):
         if path.exists() and not path.is_file():
             kind = "a folder" if path.is_dir() else "not a regular file"
             raise InputError(f"{path} is {kind}; give a file name")
@@ -62,8 +62,7 @@ def check_folder_target(path: str | Path, kind: str, names: Iterable[str] = ()) 
     """
     if path == "":  # As an unset shell variable gives. It would mean the working folder.
         raise InputError("the output folder's name is empty; give one, or . for the working folder")
-    path = Path(path)
-    with _reporting(path):
+    with _reporting(path := Path(path)):
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file; give a folder name")
         if not path.exists() and path.suffix.lower() in _FILE_SUFFIXES:
@@ -113,13 +112,14 @@ def _move_in(scratch: Path, target: Path, names: Iterable[str], earlier: dict[st
     if not target.exists():
         scratch.replace(target)
         return
+    (scratch / ownership.EARLIER).write_text(json.dumps(earlier), "utf-8")
+    for name in [ownership.MANIFEST, *names]:  # After the manifest, `stored_file` finds the rest.
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / name).replace(target / name)
     for name in earlier.keys() - set(names):
         stale = (target / name).resolve()
         if stale.is_relative_to(target) and ownership.digest(stale) == earlier[name]:
             stale.unlink()
-    for name in [*names, ownership.MANIFEST]:
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        (scratch / name).replace(target / name)
 
 
 def _check_writable(path: Path) -> None:

@@ -18,6 +18,7 @@ from typing import Any
 from nocsim.base.errors import InputError
 
 MANIFEST = "nocsim.json"
+EARLIER = ".earlier.json"  # In a scratch folder: the digests of the files that it replaces.
 _FIELDS = {"kind": str, "format_version": int, "files": dict}
 _SPAN_BYTES = 4096
 
@@ -68,10 +69,9 @@ def check_mark(path: Path, replacement: Path | None = None) -> None:
 def check_folder(folder: Path, kind: str, names: Iterable[str]) -> dict[str, str]:
     """Refuse others' files of these names, and return the digests of our own, by name."""
     ours: dict[str, str] = _load(folder, kind)["files"] if (folder / MANIFEST).exists() else {}
-    # A writer that was killed while it moved its files in left their digests in its scratch.
-    for manifest in folder.glob(f".*.partial/{MANIFEST}"):
-        with suppress(InputError):
-            digests = _load(manifest.parent, kind)["files"]
+    for left_by_a_kill in folder.glob(f".*.partial/{EARLIER}"):
+        with suppress(OSError, ValueError):
+            digests = json.loads(left_by_a_kill.read_bytes())
             ours |= {name: d for name, d in digests.items() if digest(folder / name) == d}
     for name in names:
         if (file := folder / name).exists() and ours.get(name) != digest(file):
@@ -99,10 +99,10 @@ def read_manifest(path: str | Path, kind: str, newest_version: int) -> dict[str,
     return manifest
 
 
-def check_as_written(folder: str | Path, manifest: Mapping[str, Any], name: str) -> None:
-    """Refuse a file that is not the one that the manifest describes."""
-    if manifest["files"].get(name) != digest(path := Path(folder, name)):
-        raise InputError(f"{path}: changed since nocsim wrote it; delete it, and run it again")
+def stored_file(folder: str | Path, manifest: Mapping[str, Any], name: str) -> Path:
+    """Return a file of a stored folder, even if its writer was killed before moving it in."""
+    waiting, wanted = Path(folder).glob(f".*.partial/{name}"), manifest.get("files", {}).get(name)
+    return next((file for file in waiting if digest(file) == wanted), Path(folder, name))
 
 
 def _load(folder: Path, kind: str) -> dict[str, Any]:

@@ -11,9 +11,10 @@ from typing import Any
 from nocsim.base.errors import InputError
 from nocsim.io import (
     MANIFEST,
-    check_as_written,
     check_folder_target,
+    digest,
     read_manifest,
+    stored_file,
     writing_folder,
 )
 from nocsim.study.results import Comparison
@@ -95,9 +96,10 @@ def _run_name(index: int) -> str:
 
 
 def _read_run(folder: str | Path, manifest: Mapping[str, Any], index: int) -> Run:
-    run = read_run(Path(folder, _run_name(index)))
-    # A writer that was killed, or two at once, may have left runs of different comparisons.
-    check_as_written(folder, manifest, _run_name(index))
+    path = stored_file(folder, manifest, _run_name(index))
+    run = read_run(path)
+    if digest(path) != manifest["files"].get(_run_name(index)):
+        raise InputError(f"{path}: changed since nocsim wrote it; delete it, and run it again")
     return run
 
 

@@ -16,6 +16,7 @@ from nocsim.io import (
     check_folder_target,
     read_manifest,
     read_table,
+    stored_file,
     write_csv,
     writing_folder,
 )
@@ -108,7 +109,9 @@ def write_trace(trace: Trace, folder: str | Path) -> None:
 def _read_folder(folder: Path, tile_alive: np.ndarray | None) -> Trace:
     manifest = read_manifest(folder, KIND, FORMAT_VERSION) if (folder / MANIFEST).exists() else {}
     phases = _stored_phases(folder, manifest)
-    messages_file, tasks_file = _find(folder, MESSAGES_FILE), _find(folder, TASKS_FILE)
+    messages_file, tasks_file = (
+        _find(folder, manifest, name) for name in (MESSAGES_FILE, TASKS_FILE)
+    )
     if messages_file is None or (manifest and tasks_file is None):
         raise InputError(
             f"{folder}: no {TASKS_FILE if messages_file else MESSAGES_FILE} in this folder; "
@@ -135,10 +138,12 @@ def _read_folder(folder: Path, tile_alive: np.ndarray | None) -> Trace:
     return trace
 
 
-def _find(folder: Path, name: str) -> Path | None:
+def _find(folder: Path, manifest: dict[str, Any], name: str) -> Path | None:
     """Return the folder's file of this name, in any case and perhaps compressed."""
     names = (name, f"{name}.gz", f"{name}.bz2", f"{name}.xz")
     try:
+        if (stored := stored_file(folder, manifest, name)).exists():
+            return stored
         return next((f for f in sorted(folder.iterdir()) if f.name.lower() in names), None)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}; make the folder readable") from None
