@@ -5,6 +5,7 @@ import json
 import os
 import select
 import subprocess
+from contextlib import contextmanager
 
 FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
@@ -50,9 +51,9 @@ class Browser:
         assert "error" not in message, message
         return message["result"]
 
-    def open(self, path):
+    def open(self, path, view=""):
         self._events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=path.as_uri() + view)
         while not self._seen("Page.loadEventFired"):
             self._receive()
         assert not self.problems()
@@ -72,15 +73,55 @@ class Browser:
             ".filter((e) => e.checkVisibility()).map((e) => e.textContent.trim())"
         )
 
-    def point_at(self, selector, across=0.5, down=0.5):
+    def locate(self, selector, across=0.5, down=0.5):
+        """Scroll to an element, and return a point of it in the window."""
         x, y = self.evaluate(f"""{{
             const target = document.querySelector({json.dumps(selector)});
             target.scrollIntoView({{block: "center", behavior: "instant"}});
             const box = target.getBoundingClientRect();
             [box.left + {across} * box.width, box.top + {down} * box.height]
         }}""")
-        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
         return {"x": x, "y": y}
+
+    def point_at(self, selector, across=0.5, down=0.5):
+        place = self.locate(selector, across, down)
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", **place)
+        return place
+
+    def tap(self, selector, across=0.5, down=0.5):
+        place = self.locate(selector, across, down)
+        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[place])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def press(self, *keys, on=None):
+        if on:
+            self.evaluate(f"document.querySelector({json.dumps(on)}).focus()")
+        for key, kind in itertools.product(keys, ("keyDown", "keyUp")):
+            self.call("Input.dispatchKeyEvent", type=kind, key=key)
+        self.evaluate(SETTLED)
+
+    def download(self, selector, folder):
+        """Click a button that saves a file, and return the file."""
+        folder.mkdir()
+        self.call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+        self._events[:] = [e for e in self._events if e.get("method") != "Page.downloadProgress"]
+        self.click(selector)
+        while all(event["state"] != "completed" for event in self._seen("Page.downloadProgress")):
+            self._receive()
+        (file,) = folder.iterdir()
+        return file
+
+    @contextmanager
+    def emulating(self, width, media="screen"):
+        """Lay the page out as on a touch screen, or on paper, that is this many pixels wide."""
+        size = {"width": width, "height": 844, "deviceScaleFactor": 1, "mobile": False}
+        self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.call("Emulation.setEmulatedMedia", media=media)
+        try:
+            yield
+        finally:
+            self.call("Emulation.setEmulatedMedia", media="")
+            self.call("Emulation.clearDeviceMetricsOverride")
 
     def click(self, selector):
         place = self.point_at(selector)
@@ -104,7 +145,7 @@ class Browser:
 
     def requests(self):
         urls = [event["request"]["url"] for event in self._seen("Network.requestWillBeSent")]
-        return [url for url in urls if not url.startswith("data:")]
+        return [url for url in urls if not url.startswith(("data:", "blob:"))]
 
     def _seen(self, *methods):
         return [event["params"] for event in self._events if event.get("method") in methods]

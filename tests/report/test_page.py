@@ -1,8 +1,10 @@
 """The HTML report, used in headless Chromium as a reader would use it."""
 
+import csv
 import os
 import shutil
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -35,9 +37,12 @@ def show(browser, tmp_path):
     """Open a comparison's report. It must log nothing and ask for nothing but itself."""
     path = tmp_path / "report.html"
 
-    def open_report(comparison):
+    def open_report(comparison, view=""):
         path.write_text(render_page(comparison, scenarios_of(comparison)), "utf-8")
-        browser.open(path)
+        if view:  # Or the open page would only follow its new address.
+            (blank := tmp_path / "blank.html").touch()
+            browser.open(blank)
+        browser.open(path, view)
         return browser
 
     yield open_report
@@ -47,6 +52,26 @@ def show(browser, tmp_path):
 
 def picture(page, canvas):
     return page.evaluate(f"document.getElementById('{canvas}').toDataURL()")
+
+
+def on_heat_map(page, right, up):
+    """Return the point that is so many pitches from the centre of a 2x2 wafer."""
+    pitch = page.evaluate("{const h = document.getElementById('heat'); h.height / h.width / 2}")
+    return "#heat", 0.5 + right * pitch, 0.5 - up / 2
+
+
+def pixels_of(page, canvas, colour):
+    """Count the CSS pixels of one colour in a canvas."""
+    rgba = [*bytes.fromhex(colour[1:]), 255]
+    return page.evaluate(f"""{{
+        const canvas = document.getElementById("{canvas}");
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+        copy.drawImage(canvas, 0, 0);  // Chromium warns of a canvas that is read twice.
+        const image = copy.getImageData(0, 0, canvas.width, canvas.height);
+        const [wanted] = new Uint32Array(Uint8Array.from({rgba}).buffer);
+        const found = new Uint32Array(image.data.buffer).filter((pixel) => pixel === wanted);
+        found.length * (canvas.clientWidth / canvas.width) ** 2
+    }}""")
 
 
 def test_the_answer_comes_first_and_says_what_limits_the_step(show):
@@ -111,14 +136,12 @@ def test_the_slider_and_the_player_move_through_time(show):
 
 def test_pointing_at_a_link_a_tile_or_a_task_gives_its_figures(show):
     page = show(two_wafers())
-    # The wafer is two pitches high, and centred.
-    pitch = page.evaluate("{const h = document.getElementById('heat'); h.height / h.width / 2}")
-    page.point_at("#heat", 0.5 + 0.6 * pitch, 0.5)
+    page.point_at(*on_heat_map(page, 0.6, 0))
     assert page.texts("#tip") == ["Link from router 1 to 3\nbusy for 250 cycles (50%)"]
-    page.point_at("#heat", 0.5 - 0.5 * pitch, 0.75)
+    page.point_at(*on_heat_map(page, -0.5, -0.5))
     assert page.texts("#tip")[0].startswith("Tile 0,")
     assert "computes for 175 cycles (35%)" in page.texts("#tip")[0]
-    page.point_at("#timeline", 0.62, 0.15)
+    page.point_at("#timeline", 0.62, 0.3)
     assert page.texts("#tip")[0].startswith("Tile 0,")
     assert page.texts("#tip")[0].endswith("backward")
 
@@ -192,4 +215,175 @@ def test_a_users_trace_is_shown_under_its_own_phases_with_no_exchange(show):
     page = show(as_comparison(nocsim.simulate(trace, "mesh:2x2")))
     assert page.texts("#by-part .key span") == ["<b>prepare", "send"]
     assert page.texts("#limit")[0].startswith("The trace is limited by compute")
+    page.set_value("#slider", 1)
+    assert page.texts("#phase") == ["<b>prepare"]
     assert "xchange" not in page.evaluate("document.body.innerText")
+
+
+def test_the_tip_under_a_resting_pointer_follows_the_mapper_and_the_time(show):
+    page = show(two_wafers())
+    page.point_at(*on_heat_map(page, 0.6, 0))
+    page.set_value("#slider", 1)
+    assert page.texts("#tip") == ["Link from router 1 to 3\nbusy for 100% of this slice"]
+    page.evaluate("document.querySelector('#mappers button').click()")
+    assert page.texts("#tip") == ["Link from router 1 to 3\nbusy for 0% of this slice"]
+
+
+def test_the_slider_names_the_phase_and_keeps_its_time_when_the_mapper_changes(show):
+    page = show(two_wafers())
+    page.set_value("#slider", 3)  # Forward takes the first 60% of every step.
+    assert page.texts("#moment output") == ["cycles 250 to 375", "forward 1, then all-reduce"]
+    page.click("#mappers button:nth-child(1)")
+    assert page.texts("#moment output") == ["cycles 250 to 500", "forward 1"]
+    page.set_value("#slider", 4)
+    assert page.texts("#moment output") == ["cycles 750 to 1,000", "all-reduce"]
+    page.click("#mappers button:nth-child(3)")
+    assert page.texts("#span") == ["cycle 875, after this step ended at 500"]
+    page.click("#mappers button:nth-child(1)")
+    assert page.texts("#span") == ["cycles 750 to 1,000"]
+
+
+def test_an_all_reduce_shows_in_the_timeline_though_no_tile_computes_in_it(show):
+    page = show(two_wafers())
+    assert page.texts("#timeline-key span") == ["forward", "backward", "all-reduce"]
+    assert pixels_of(page, "timeline", "#e69f00") > 500  # A strip along 40% of the step.
+    page.point_at("#timeline", 0.9, 0.1)
+    assert page.texts("#tip") == ["all-reduce: cycles 300 to 500"]
+    page.point_at("#timeline", 0.9, 0.8)
+    assert page.texts("#tip")[0].endswith("waiting during all-reduce")
+
+
+def test_the_busiest_links_are_outlined_and_ties_are_counted(show):
+    one, tied = run("one", network=grid(8)), run("tied", network=grid(8))
+    tied.detail.step.link_flits_by_bin[:2, :112] = 250
+    page = show(Comparison((one, tied)))
+    outline = pixels_of(page, "heat", "#00c853")
+    page.click("#mappers button:nth-child(2)")
+    assert page.texts("#busiest li")[0] == (
+        "Busiest link: 112 tie at 500 cycles (50%): "
+        "router 0 to 1, router 0 to 8, router 1 to 2 and 109 more"
+    )
+    assert pixels_of(page, "heat", "#00c853") > 5 * outline > 0
+
+
+def test_dead_tiles_and_links_are_named_and_listed(show):
+    page = show(Comparison((run(network=grid(2, dead_links=[(1, 3)], dead_tiles=[3])),)))
+    page.click("#damage summary")
+    assert page.texts("#damage summary") == ["1 dead tile, 1 dead link"]
+    assert page.texts("#damage li") == ["Dead tiles: 3", "Dead links: 1-3"]
+    page.point_at(*on_heat_map(page, 0.5, 0))
+    assert page.texts("#tip") == ["The link between routers 1 and 3 is dead"]
+    page.point_at("#timeline", 0.5, 0.85)
+    assert page.texts("#tip") == ["Tile 3 is dead"]
+
+
+def test_a_dead_link_of_a_32x32_wafer_is_no_hairline(show):
+    page = show(Comparison((run(network=grid(32, dead_links=[(500, 501)])),)))
+    assert pixels_of(page, "heat", "#0072b2") > 2 * 16  # Two pixels wide, over a pitch of 16.
+
+
+def test_the_table_is_saved_as_it_is_sorted_with_names_as_text(show, tmp_path):
+    page = show(Comparison((run('=1+"1"', 12000), run("b, c", 3000))))
+    page.click("#results th:nth-child(3) button")
+    with page.download("#save-table", tmp_path / "saved").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [(row["Mapper"], row["Step cycles"]) for row in rows] == [
+        ("b, c", "3000.0"), ("'=1+\"1\"", "12000.0"),
+    ]  # fmt: skip
+    assert float(rows[0]["Energy (J)"]) == pytest.approx(5e-6)
+
+
+@pytest.mark.parametrize(
+    ("figure", "shape", "words"),
+    [
+        ("figure:has(#heat)", "image", {"Link load", "busy cycles"}),
+        ("figure:has(#energy)", "rect", {"aster", "memory", "2.50 µJ"}),
+        ("#trends figure", "circle", {"The step against router.vcs, in cycles", "mini-cut"}),
+    ],
+)
+def test_a_figure_is_saved_with_its_title_and_key(show, tmp_path, figure, shape, words):
+    page = show(sweep())
+    saved = ElementTree.parse(page.download(f"{figure} .save", tmp_path / "saved"))
+    assert saved.findall(f".//{{*}}{shape}")
+    text = "\n".join(line.text for line in saved.findall(".//{*}text"))
+    assert all(word in text for word in words)
+    assert "Save" not in text
+
+
+def test_the_address_links_to_a_view(show):
+    page = show(sweep(vcs=range(1, 7)))
+    page.click("#results th:nth-child(5) button")
+    page.set_value("#filter", "yx")
+    page.set_value("#scenario", 3)
+    page.click("#mappers button:nth-child(1)")
+    page.click("#times [value=exchange]")
+    page.set_value("#slider", 2)
+    seen = "#results tbody tr, #shown, [aria-pressed=true], #span"
+    before = page.texts(seen)
+    assert before[-3:] == [
+        "Exchange", "web on mesh:2x2, router.vcs = 2, router.routing = yx, with mini-cut",
+        "cycles 100 to 200",
+    ]  # fmt: skip
+    assert show(sweep(vcs=range(1, 7)), page.evaluate("location.hash")).texts(seen) == before
+
+
+def test_an_address_that_fits_nothing_opens_the_usual_view(show):
+    page = show(two_wafers(), "#case=gone&mapper=<b>&time=never&cycle=-1&sort=x&order=y")
+    assert page.texts("#shown, #span") == ["web on mesh:2x2, with aster", "the whole step"]
+
+
+def test_the_keyboard_reads_rows_links_tiles_and_bars(show):
+    page = show(two_wafers())
+    page.press("Enter", on="#results tbody tr")
+    assert page.texts("#mappers [aria-pressed=true]") == ["mini-cut"]
+    page.press("ArrowRight", on="#heat")  # It starts at the busiest link.
+    assert page.texts("#tip") == ["Link from router 0 to 1\nbusy for 500 cycles (50%)"]
+    page.press("ArrowRight")
+    assert page.texts("#tip")[0].startswith("Tile 1,")
+    visited = set()
+    for _ in range(12):
+        page.press("PageDown")
+        visited.add(page.texts("#tip")[0])
+    assert len(visited) == 8 + 4
+    page.press("ArrowDown", "ArrowDown", on="#timeline")
+    assert page.texts("#tip")[0].startswith("Tile 1, near cycle 10:")
+    page.press("ArrowRight", "ArrowRight", on="#by-part")
+    assert page.texts("#tip") == ["mini-cut\nall-reduce: 400 cycles (40%)"]
+    page.press("Escape")
+    assert page.texts("#tip") == []
+
+
+def long_names():
+    varied = {"router.buffer_flits": 8, "link.width_bits": 256, "training.all_reduce": "ring"}
+    graphs = ("ogbn-products-sampled-2024-" + name for name in "ab")
+    return Comparison(
+        tuple(
+            run(mapper, step, graph=graph, wafer="wafer-with-defects", varied=varied)
+            for graph in graphs
+            for mapper, step in (("mini-cut", 12_345_678), ("congestion", 2_345_678))
+        )
+    )
+
+
+def right_edges(page, selector):
+    return page.evaluate(
+        f"[...document.querySelectorAll('{selector}')].map((e) => e.getBoundingClientRect().right)"
+    )
+
+
+def test_a_phone_shows_the_wafers_name_and_reads_a_link_by_touch(show, browser):
+    with browser.emulating(390):
+        page = show(long_names())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert "wafer-with-defects" in page.texts("#shown")[0]
+        assert max(right_edges(page, "#shown, #results td:nth-child(2)")) < 390
+        page.tap(*on_heat_map(page, 0, -0.6))
+        assert page.texts("#tip")[0].startswith("Link from router 0 to 1\n")
+        assert right_edges(page, "#tip")[0] < 390
+
+
+def test_every_column_fits_on_paper(show, browser):
+    with browser.emulating(700, "print"):  # A4, less its margins.
+        page = show(long_names())
+        assert len(page.texts("#results th")) >= 14
+        assert max(right_edges(page, "#results th, #results td, canvas")) <= 700

@@ -77,11 +77,11 @@ function stackedBars(host, runs, chosen, partsOf, colours, format) {
   const totalOf = (run) => sum(Object.values(partsOf(run)));
   const longest = largest(runs.map(totalOf)) || 1;
   const cells = runs.flatMap((run) => {
-    const pieces = shown.map((name) => {
-      const amount = partsOf(run)[name] ?? 0;
+    const pieces = shown.filter((name) => partsOf(run)[name] > 0).map((name) => {
+      const amount = partsOf(run)[name];
       return element("i", {
         style: `width: ${(100 * amount) / longest}%; background: ${colour(name)}`,
-        title: `${name}: ${format(amount)} (${percent(amount / (totalOf(run) || 1))})`,
+        tip: `${run.entry.label}\n${name}: ${format(amount)} (${percent(amount / totalOf(run))})`,
       });
     });
     const text = (words) => element("span", { className: run === chosen ? "chosen" : "" }, words);
@@ -91,6 +91,12 @@ function stackedBars(host, runs, chosen, partsOf, colours, format) {
   host.replaceChildren(
     element("div", { className: "stacks" }, ...cells),
     element("div", { className: "key" }, ...key),
+  );
+  const pieces = () => [...host.querySelectorAll(".stacks i")].map((piece) => boxWithin(host, piece));
+  showTips(
+    host,
+    (x, y) => pieces().find((box) => box.x <= x && x <= box.x + box.width && box.y <= y && y <= box.y + box.height)?.node.tip,
+    () => pieces().map((box) => [box.x + box.width / 2, box.y + box.height / 2]),
   );
 }
 
@@ -142,7 +148,7 @@ function drawTrends(scenario, chosen, time) {
     const ticks = line.map((other, at) => [at, valueOf(other)]);
     const host = element("div");
     const title = element("h3", {}, `The ${time} against ${setting}, in ${data.timeUnit}`);
-    byId("trends").append(element("figure", {}, title, host));
+    byId("trends").append(element("figure", {}, saveButton(), title, host));
     lineChart(host, {
       x: {
         low: -0.3, high: line.length - 0.7, label: `${setting} (values evenly spaced)`,

@@ -1,6 +1,7 @@
 // The page's data, and small tools. Users' names only ever reach the page as text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);
+const ROLE_WORDS = { dead: "is dead", idle: "is idle", memory: "is a memory tile" };
 const byId = (id) => document.getElementById(id);
 
 function element(tag, properties = {}, ...children) {
@@ -18,6 +19,7 @@ function svgElement(tag, attributes = {}, ...children) {
 
 // Math.max(...values) overflows the stack on a large wafer.
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
+const placesOf = (values, wanted) => [...values.keys()].filter((at) => values[at] === wanted);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const whole = (value) => Math.round(value).toLocaleString("en");
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -57,27 +59,20 @@ async function loadRun(entry) {
   return { ...run, entry, networkKey: detail.network };
 }
 
-// Size a canvas for a sharp picture, and return a context that draws in CSS pixels.
+// Size a canvas so that it is sharp on paper too, and return a context that draws in CSS pixels.
 function freshContext(canvas, height) {
-  canvas.style.height = `${height}px`;
-  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
+  const [width, density] = [canvas.clientWidth, Math.max(2, devicePixelRatio)];
+  canvas.width = Math.round(width * density);
+  canvas.height = Math.round(height * density);
   const context = canvas.getContext("2d");
-  context.scale(devicePixelRatio, devicePixelRatio);
+  context.scale(density, density);
   return context;
 }
 
-// `describe(x, y)` gives the text for a point of the target, or nothing.
-function showTips(target, describe) {
-  const tip = byId("tip");
-  target.onpointerleave = () => (tip.hidden = true);
-  target.onpointermove = ({ clientX, clientY }) => {
-    const box = target.getBoundingClientRect();
-    tip.textContent = describe(clientX - box.left, clientY - box.top) ?? "";
-    tip.hidden = !tip.textContent;
-    tip.style.left = `${Math.max(0, Math.min(clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${Math.min(clientY + 14, innerHeight - tip.offsetHeight)}px`;
-  };
+// Where an element or a range of text is, from the top left corner of `frame`.
+function boxWithin(frame, node) {
+  const [outer, { x, y, width, height }] = [frame, node].map((each) => each.getBoundingClientRect());
+  return { node, x: x - outer.x, y: y - outer.y, width, height };
 }
 
 function swatch(colour, label) {

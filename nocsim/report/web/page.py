@@ -29,7 +29,10 @@ from nocsim.report.web.payload import payload
 from nocsim.study import Comparison
 from nocsim.study.notes import notes_on
 
-_SCRIPTS = ("common.js", "table.js", "charts.js", "heat.js", "timeline.js", "explorer.js")
+_SCRIPTS = (
+    "common.js", "tips.js", "table.js", "charts.js", "heat.js", "timeline.js", "load.js",
+    "export.js", "explorer.js",
+)  # fmt: skip
 _MOST_SKIPPED = 500
 _MOST_SIZINGS = 12
 
@@ -39,6 +42,8 @@ class _Cell:
     text: str
     value: float | None = None
     """What it sorts by, if it is a number."""
+    unit: str = ""
+    """The unit of `value`, where the text has a prefixed unit or a percentage in its place."""
     spread: str = ""
     bar: float = 0
     """The share of the cell that a bar fills."""
@@ -146,7 +151,7 @@ def _figure_cells(
         cells[f"{name} cycles"] = _Cell(f"{cycles:,.0f}", cycles, best=best)
         if in_seconds:
             seconds = entry.run.seconds(cycles)
-            cells[f"{name} time"] = _Cell(si_text(seconds, "s"), seconds, best=best)
+            cells[f"{name} time"] = _Cell(si_text(seconds, "s"), seconds, "s", best=best)
         cells[f"{name} speed-up"] = _Cell(
             _times(speedup),
             speedup,
@@ -162,8 +167,8 @@ def _figure_cells(
     cells |= {
         "Limited by": _Cell(entry.run.limited_by, hint=limit_words(entry)),
         "Over bound": _Cell(_times(slack), slack, hint=bound_words(entry.run, "step")),
-        "Memory": _Cell(percent_text(memory), memory, hint=memory_words(entry.run)),
-        "Energy": _Cell(si_text(figures["joules"], "J"), figures["joules"]),
+        "Memory": _Cell(percent_text(memory), memory, "share", hint=memory_words(entry.run)),
+        "Energy": _Cell(si_text(figures["joules"], "J"), figures["joules"], "J"),
     }
     if not entry.run.is_trace:
         cells["Mapping (s)"] = _Cell(f"{figures['map_seconds']:,.2f}", figures["map_seconds"])

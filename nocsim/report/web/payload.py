@@ -16,6 +16,7 @@ from nocsim.report.findings import bound_words, featured, limit_words
 from nocsim.report.floor_plan import Strokes, floor_plan_of
 from nocsim.report.heat import DAMAGE_COLOUR, HEAT
 from nocsim.report.scenarios import TIMES, Entry, Scenario, TimeUnit, noun_for
+from nocsim.report.shapes import ROLE_COLOURS, TILE_COLOUR
 from nocsim.report.style import COLOURS
 from nocsim.report.timeline import PART_COLOURS
 from nocsim.study import LATENCY_LEVELS, Detail, RecordedTraffic, Run
@@ -52,6 +53,7 @@ def payload(scenarios: Sequence[Scenario]) -> dict[str, Any]:
         "colours": COLOURS,
         "heat": [to_hex(colour) for colour in HEAT(np.linspace(0, 1, 101))],
         "damageColour": DAMAGE_COLOUR,
+        "roleColours": {"compute": TILE_COLOUR, "dead": TILE_COLOUR, **ROLE_COLOURS},
     }
 
 
@@ -74,6 +76,7 @@ class _Details:
             "parts": run.critical_path.parts,
             "byPart": run.critical_path.by_part,
             "byActivity": run.critical_path.by_activity,
+            "phases": _phases(run),
             "joules": measures.joules_by_part(entry),
             "timeline": _timeline_rows(run.detail),
         }
@@ -128,13 +131,14 @@ def _network(network: Network) -> dict[str, Any]:
         "routers": floor_plan.router_xy.round(2).tolist(),
         "routerAlive": network.router_alive.tolist(),
         "tiles": np.column_stack([floor_plan.tile_xy, floor_plan.tile_side]).round(3).tolist(),
-        "tileAlive": network.tile_is_endpoint.tolist(),
+        "tileRole": network.tile_role.tolist(),
         "tileRouter": network.tile_router.tolist(),
         "src": network.link_src.tolist(),
         "dst": network.link_dst.tolist(),
         "links": _strokes(floor_plan.links),
         "bentWidth": floor_plan.bent_width,
         "deadLinks": _strokes(floor_plan.dead_links),
+        "deadPairs": np.unique(np.sort(network.dead_links, axis=1), axis=0).tolist(),
     }
 
 
@@ -166,6 +170,28 @@ def _traffic(
         "latency": traffic.latency_cycles.round(1).tolist(),
     }
     return totals, np.minimum(100 * busy, 100).round()
+
+
+def _phases(run: Run) -> list[dict[str, Any]]:
+    """Lay the step's phases end to end, each as long as the critical path stays in it.
+
+    A trace gets none, because its phases may come in any order.
+    """
+    if run.is_trace:
+        return []
+    path = run.critical_path
+    cycles = run.detail.critical_path.groupby("phase", observed=True)["cycles"].sum()
+    takes_turns = run.settings.get("training.accumulate", 1) > 1
+    phases: dict[str, dict[str, Any]] = {}
+    end = 0
+    for name in sorted(cycles.index, key=lambda name: path.parts.index(path.part_of(name))):
+        part = path.part_of(name)
+        label = "batches" if takes_turns and part in ("forward", "loss", "backward") else name
+        phase = phases.setdefault(
+            label, {"name": label, "part": path.parts.index(part), "start": end}
+        )
+        phase["end"] = end = end + int(cycles[name])
+    return list(phases.values())
 
 
 def _timeline_rows(detail: Detail) -> dict[str, Any]:

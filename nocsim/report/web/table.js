@@ -12,26 +12,32 @@ function compareCells(a, b, direction) {
   return isNaN(x) || isNaN(y) ? isNaN(x) - isNaN(y) : direction * (x - y);
 }
 
-// A heading goes from ascending to descending, and then back to the order of the runs.
-function sortBy(heading) {
-  const next = { none: "ascending", ascending: "descending", descending: "none" };
-  const order = next[heading.getAttribute("aria-sort") ?? "none"];
-  for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
-  heading.setAttribute("aria-sort", order);
-  const direction = { none: 0, ascending: 1, descending: -1 }[order];
-  const column = heading.cellIndex;
+const headings = [...results.tHead.rows[0].cells];
+
+// `order` is "ascending" or "descending". Without a heading, the rows are in the order of the runs.
+function sortRows(title, order) {
+  const heading = headings.find((heading) => heading.textContent === title);
+  for (const other of headings) other.removeAttribute("aria-sort");
   const rows = [...resultRows];
-  if (direction) rows.sort((a, b) => compareCells(a.cells[column], b.cells[column], direction));
+  if (heading) {
+    const [column, direction] = [heading.cellIndex, order === "descending" ? -1 : 1];
+    heading.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
+    rows.sort((a, b) => compareCells(a.cells[column], b.cells[column], direction));
+  }
   for (const row of rows) results.tBodies[0].append(row);
-  results.classList.toggle("sorted", direction !== 0);
+  results.classList.toggle("sorted", Boolean(heading));
 }
 
-for (const heading of results.tHead.rows[0].cells) heading.onclick = () => sortBy(heading);
+// A heading goes from ascending to descending, and then back to the order of the runs.
+function nextSort(heading) {
+  const order = { null: "ascending", ascending: "descending" }[heading.getAttribute("aria-sort")] ?? null;
+  return { sort: order && heading.textContent, order };
+}
 
-byId("filter")?.addEventListener("input", ({ target }) => {
-  const words = target.value.toLowerCase().split(/\s+/);
+function filterRows(filter) {
+  const words = filter.toLowerCase().split(/\s+/);
   for (const row of resultRows) {
     const text = [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" ");
     row.hidden = !words.every((word) => text.includes(word));
   }
-});
+}
