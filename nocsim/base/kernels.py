@@ -7,14 +7,17 @@ that it imports, is edited. So a module of kernels should import little.
 
 import ast
 import functools
+import gc
 import hashlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from nocsim.base.inlining import Stage
 from nocsim.base.progress import note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,10 +29,7 @@ def stage(function: Function) -> Function:
     Without reference counting (`_nrt`) and with inlining, a call that passes tuples of arrays
     is free; with Numba's defaults it makes a kernel ten times slower.
     """
-    compile_inline = numba.njit(
-        _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
-    )
-    return cast(Function, compile_inline(function))
+    return function if numba.config.DISABLE_JIT else cast(Function, Stage(function))
 
 
 def kernel(function: Function) -> Function:
@@ -45,11 +45,24 @@ def lean_kernel(function: Function) -> Function:
 def _cached(function: Function, compile_lazily: Any) -> Function:
     dispatcher = compile_lazily(function)
     if not numba.config.DISABLE_JIT:
+        dispatcher.compile = _without_garbage_collection()(dispatcher.compile)
         try:
             dispatcher._cache = _SourceAwareCache(function)
         except RuntimeError:  # Neither the install nor the user's cache folder can be written.
             _note_once("no folder to keep compiled kernels in; set NUMBA_CACHE_DIR to save time")
     return cast(Function, dispatcher)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Compiling makes millions of objects, and the collector would visit them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _SourceAwareCache(FunctionCache):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nocsim.base.inlining import passed_whole
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.records import Record, record_type
@@ -13,6 +14,7 @@ HEAP_ENTRY = record_type(cycle="i8", order="i8", item="i8")
 """The top of a heap is the entry with the lowest cycle, and then the lowest order."""
 
 
+@passed_whole
 class Wheel(NamedTuple):
     """Items that are due in the next few cycles, with a bucket for each cycle, used in turn."""
 

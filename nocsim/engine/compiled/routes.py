@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nocsim.base.inlining import passed_whole
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import u32, u64
 from nocsim.engine.compiled.records import record_type
@@ -15,6 +16,7 @@ RULE = record_type(
 OPTION = record_type(vcs="u4", state="u2", port="u2")
 
 
+@passed_whole
 class Routes(NamedTuple):
     # The table is passed as bytes, so that one compiled kernel serves both of its widths.
     rule_bytes: np.ndarray  # uint8[tile, state, router * bytes per entry], little-endian

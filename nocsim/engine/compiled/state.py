@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nocsim.base.inlining import passed_whole
 from nocsim.engine.compiled.records import record_type
 
 MESSAGE = record_type(
@@ -40,12 +41,14 @@ COUNTS = record_type(
 )
 
 
+@passed_whole
 class Traffic(NamedTuple):
     messages: np.ndarray  # MESSAGE[slot]
     releases: np.ndarray  # A heap with the first of each sorted chain of unreleased messages.
     done: np.ndarray  # uint32, the slots whose delivery cycle is known
 
 
+@passed_whole
 class Compute(NamedTuple):
     tasks: np.ndarray  # TASK[task]
     ready_tasks: np.ndarray  # A heap of the tasks whose inputs' delivery cycles are all known.

@@ -16,14 +16,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
 WIDTH = 64
 Vec = Any
 
 _VECTOR = ir.VectorType(ir.IntType(16), WIDTH)
-_INLINED = {"_nrt": False, "forceinline": True}
-_Instruction = Callable[[Any, Any, Any], Any]
+_Instruction = Callable[..., Any]
 
 
 class _VecType(types.Type):
@@ -94,31 +94,33 @@ def _negative_columns(_typing_context: Any, _values: Any) -> Any:
     return types.int64(_VEC), generate
 
 
-def _elementwise(instruction: _Instruction) -> Any:
-    @intrinsic
-    def apply(_typing_context: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            operands = zip(arguments, signature.args, strict=True)
-            return instruction(builder, *(_as_vec(context, builder, *each) for each in operands))
+def _generator(instruction: _Instruction) -> Any:
+    """Return the code generator that applies an instruction to operands that are made into Vecs."""
 
-        return _VEC(left, right), generate
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        operands = zip(arguments, signature.args, strict=True)
+        return instruction(builder, *(_as_vec(context, builder, *each) for each in operands))
 
-    return apply
+    return generate
+
+
+@intrinsic
+def _minimum(_typing_context: Any, left: Any, right: Any) -> Any:
+    return _VEC(left, right), _generator(lambda b, *vecs: b.select(b.icmp_signed("<", *vecs), *vecs))
 
 
 def _comparison(relation: str) -> _Instruction:
     return lambda builder, *vecs: builder.sext(builder.icmp_signed(relation, *vecs), _VECTOR)
 
 
-def _define_operator(symbol: Callable[..., Any], instruction: _Instruction) -> None:
-    apply = _elementwise(instruction)
+def _define_operator(symbol: Callable[..., Any], instruction: _Instruction, arity: int = 2) -> None:
+    @infer_global(symbol)
+    class OnVecs(AbstractTemplate):
+        def generic(self, operands: Any, _keywords: Any) -> Any:
+            return _VEC(*operands) if _VEC in operands else None
 
-    @overload(symbol, jit_options=_INLINED)
-    def on_vecs(left: Any, right: Any) -> Any:
-        def implementation(left: Any, right: Any) -> Any:
-            return apply(left, right)
-
-        return implementation if _VEC in (left, right) else None
+    for operands in {(_VecType,) * arity, (_VecType, types.Integer), (types.Integer, _VecType)}:
+        lower_builtin(symbol, *operands)(_generator(instruction))
 
 
 for _symbol, _instruction in {
@@ -132,14 +134,7 @@ for _symbol, _instruction in {
     operator.gt: _comparison(">"),
 }.items():
     _define_operator(_symbol, _instruction)
-
-
-@overload(operator.invert, jit_options=_INLINED)
-def _invert(values: Any) -> Any:
-    def implementation(values: Any) -> Any:
-        return -1 - values
-
-    return implementation if values == _VEC else None
+_define_operator(operator.invert, ir.IRBuilder.not_, arity=1)
 
 
 load: Any = _load
@@ -148,6 +143,6 @@ store: Any = _store
 """store(array, vec, values) is its opposite."""
 filled: Any = _filled
 """filled(number) gives a Vec with that number in every column."""
-minimum: Any = _elementwise(lambda b, *vecs: b.select(b.icmp_signed("<", *vecs), *vecs))
+minimum: Any = _minimum
 negative_columns: Any = _negative_columns
 """negative_columns(values) gives an int64 with a bit for each column that is below zero."""

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nocsim.base.inlining import passed_whole
 from nocsim.engine.compiled.containers import Wheel
 from nocsim.engine.compiled.records import record_type
 
@@ -72,6 +73,7 @@ SOURCE = record_type(
 )
 
 
+@passed_whole
 class Sizes(NamedTuple):
     vcs: int
     buffer_flits: int
@@ -93,6 +95,7 @@ class Sizes(NamedTuple):
     is_uniform: bool
 
 
+@passed_whole
 class Switch(NamedTuple):
     """What switch allocation reads and writes a Vec at a time. Most of it is int16."""
 
@@ -117,6 +120,7 @@ class Switch(NamedTuple):
     winning_vcs: np.ndarray  # A Vec for each of `Worklists.grants`.
 
 
+@passed_whole
 class Fabric(NamedTuple):
     """What the other stages read and write, one record at a time."""
 
@@ -130,11 +134,13 @@ class Fabric(NamedTuple):
     free_packets: np.ndarray  # uint32, a stack of the packet records not in use
 
 
+@passed_whole
 class Delays(NamedTuple):
     cycles: np.ndarray  # uint16[invc]
     usual_cycles: int  # The commonest of them.
 
 
+@passed_whole
 class Links(NamedTuple):
     flit_delays: Delays
     credit_delays: Delays
@@ -143,6 +149,7 @@ class Links(NamedTuple):
     heads: Wheel  # Packets, each due with its first flit.
 
 
+@passed_whole
 class Worklists(NamedTuple):
     """Lists of the input VCs that have work in some stage."""
 
@@ -160,6 +167,7 @@ class Worklists(NamedTuple):
     tails: np.ndarray  # The senders of tails.
 
 
+@passed_whole
 class Sources(NamedTuple):
     """The sending side of the tiles' network interfaces."""
 
