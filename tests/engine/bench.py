@@ -92,7 +92,7 @@ class Bench:
         if self.engine == "simpy":
             return [WatchedModel(trace, self.wafer)]
         needed, forms = features_needed(self.wafer, groups), (WatchedScalar, WatchedVector)
-        return [form(trace, self.wafer, groups) for form in forms if needed <= form.FEATURES]
+        return [form(trace, self.wafer, groups) for form in forms if form.models(self.wafer, needed)]
 
 
 def _watch(engine, channels, letters, n_cycles):

@@ -29,6 +29,7 @@ def wafers(draw):
         "router.flit_bytes": [32, 20],
         "router.routing_cycles": [1, 0, 3],
         "router.credit_cycles": [0, 0, 0, 2],
+        "router.allocator": ["separable", "islip"],
         "link.latency_cycles": [1, 1, 1, 2, 9],
         "link.cycles_per_flit": [1, 1, 1, 3],
     }
@@ -59,6 +60,9 @@ def test_engines_agree_deliver_everything_and_respect_the_bound(wafer, n_tasks, 
     [
         ("mesh:13x11", {"faults.routers": [70], "router.buffer_flits": 2}),
         ("torus:9x9", {"link.cycles_per_flit": 2, "link.latency_cycles": 3}),
+        ("torus:9x9", {"router.allocator": "islip", "link.cycles_per_flit": 2}),
+        ("flatfly:15x2", {"router.allocator": "islip"}),
+        ("flatfly:18x2", {"router.allocator": "islip"}),
         ("flatfly:18x2", {}),
         ("flatfly:33x2", {"link.cycles_per_flit": 2, "router.vcs": 2}),
         ("cmesh:12x12", {"topology.concentration": 36}),
@@ -91,8 +95,17 @@ def test_one_vc_carries_more_flits_than_16_bits_can_count(latency_cycles):
     assert result.links.flits.max() == result.tiles.ejected_flits.sum() == 7 * n_packets
 
 
+def test_a_router_stalls_for_more_cycles_than_16_bits_can_count():
+    chosen = {"router.vcs": 1, "router.buffer_flits": 1, "link.latency_cycles": 1000}
+    trace = Trace(Messages.of(0, 1, 32 * 60))
+
+    result = simulate_on_both(trace, build_wafer("mesh:2x1", chosen))
+
+    assert result.routers.stall_cycles[0] > 2**16
+
+
 @pytest.mark.parametrize(
     "seed", [*range(25), *(pytest.param(s, marks=pytest.mark.slow) for s in range(25, 200))]
 )
-def test_engines_agree_on_multicasts_sums_and_ports(seed):
+def test_engines_agree_on_multicasts_sums_ports_and_router_options(seed):
     check_random_case(seed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nocsim.engine.bounds.kernels import longest_chain
-from nocsim.engine.bounds.link_loads import least_link_flits
+from nocsim.engine.bounds.link_loads import follow_messages
 from nocsim.engine.bounds.zero_load import sum_cycles, zero_load_cycles
 from nocsim.engine.shared.channels import Channels, count_flits
 from nocsim.engine.shared.dependencies import index_dependencies
@@ -38,7 +38,7 @@ def bound_of(trace: Trace, wafer: Wafer, groups: GroupPlan) -> Bound:
     """Return the bound of a trace that has been checked."""
     channels, messages, tasks = groups.channels, trace.messages, trace.tasks
     flits = count_flits(messages.bytes, wafer)
-    link_flits = least_link_flits(messages, flits, wafer, groups)
+    link_flits, route_cycles = follow_messages(messages, flits, wafer, groups)
     injected = _sum_by(messages.src, groups.sent_flits(flits), wafer.n_tiles)
     ejected = _sum_by(messages.dst, groups.received_flits(flits), wafer.n_tiles)
     processor, n_processors = tasks.number_processors(wafer.n_tiles)
@@ -50,7 +50,7 @@ def bound_of(trace: Trace, wafer: Wafer, groups: GroupPlan) -> Bound:
         "ejection": -(-ejected // channels.tile_ports),
         "tile": task_cycles.max(axis=0),
     }
-    cycles = {"chain": _chain_cycles(trace, flits, wafer, groups)}
+    cycles = {"chain": _chain_cycles(trace, flits, route_cycles, wafer, groups)}
     cycles |= {name: int(each.max(initial=0)) for name, each in busy_cycles.items()}
     limit = max(cycles, key=cycles.__getitem__)
     return Bound(
@@ -79,9 +79,13 @@ def _sum_by(tile: np.ndarray, values: np.ndarray, n_tiles: int) -> np.ndarray:
     return sums
 
 
-def _chain_cycles(trace: Trace, flits: np.ndarray, wafer: Wafer, groups: GroupPlan) -> int:
+def _chain_cycles(
+    trace: Trace, flits: np.ndarray, route_cycles: np.ndarray, wafer: Wafer, groups: GroupPlan
+) -> int:
     messages, sums = trace.messages, groups.sums
-    latency = zero_load_cycles(wafer, groups.channels, messages.src, messages.dst, flits)
+    latency = zero_load_cycles(
+        wafer, groups.channels, messages.src, messages.dst, flits, route_cycles
+    )
     after, feeds = dependencies_with_sums(messages, len(trace.tasks), sums)
     task_cycles, earliest = trace.tasks.cycles, messages.cycle
     if len(sums.rows):  # The extra tasks and rows that stand for sums take no time.

@@ -3,21 +3,19 @@
 import numpy as np
 
 from nocsim.base.bits import hash_below
-from nocsim.base.kernels import lean_kernel, stage
+from nocsim.base.kernels import lean_kernel
 
 NO_ONE_PORT = -1
 """In `only_port`: the rule offers a choice."""
+HAS_CHOICE = -1
+"""In a walk's `cycles`: the route offers a choice before its end."""
 
-
-@stage
-def _split(row: int, flits: int, packet_flits: int, flits_by_state: np.ndarray) -> None:
-    """Add each packet of a message to the count of the routing state in which it starts."""
-    first_states = len(flits_by_state)
-    if first_states == 1:
-        flits_by_state[0] += flits
-        return
-    for number, sent in enumerate(range(0, flits, packet_flits)):
-        flits_by_state[hash_below(row, number, first_states)] += min(packet_flits, flits - sent)
+WALK = np.dtype(
+    [(name, "i8") for name in ("flits", "cycles")]
+    + [(name, "u4") for name in ("router", "state", "dst")],
+    align=True,
+)
+"""The packets of a message that start in one routing state, and how far they have been followed."""
 
 
 @lean_kernel
@@ -25,43 +23,50 @@ def split_by_first_state(
     rows: np.ndarray, flits: np.ndarray, packet_flits: int, flits_by_state: np.ndarray
 ) -> None:
     """Count the flits of some messages into `flits_by_state`, by [message, first state]."""
-    for index, row in enumerate(rows):
-        _split(row, flits[index], packet_flits, flits_by_state[index])
+    for index in range(len(rows)):
+        for number in range(-(-flits[index] // packet_flits)):
+            state = hash_below(rows[index], number, flits_by_state.shape[1])
+            flits_by_state[index, state] += min(packet_flits, flits[index] - number * packet_flits)
 
 
 @lean_kernel
-def add_forced_flits(
-    link_flits: np.ndarray,
-    first_row: int,
-    src_router: np.ndarray,
-    dst_tile: np.ndarray,
-    flits: np.ndarray,
-    packet_flits: int,
+def follow_forced_routes(
+    walks: np.ndarray,
     rule_of: np.ndarray,
     only_port: np.ndarray,
     only_state: np.ndarray,
     leaving: np.ndarray,
     link_dst: np.ndarray,
-    flits_by_state: np.ndarray,
+    link_cycles: np.ndarray,
+    link_flits: np.ndarray,
+    going: np.ndarray,
 ) -> None:
-    """Add each packet's flits to the links that it must cross before its route offers a choice.
+    """Follow each walk until it ends or has a choice, adding to its `cycles` and to `link_flits`.
 
-    `only_port` and `only_state` are by rule. `flits_by_state` is scratch, and starts as zeros.
+    `only_port` and `only_state` are by rule. As many walks as fit the scratch array `going` take
+    their hops in turn, so that the processor can wait for many entries of the table at once.
     """
-    for row in range(len(flits)):
-        _split(first_row + row, flits[row], packet_flits, flits_by_state)
-        for first_state in range(len(flits_by_state)):
-            amount, flits_by_state[first_state] = flits_by_state[first_state], 0
-            router, state = np.int64(src_router[row]), first_state
-            while amount:
-                rule = rule_of[dst_tile[row], state, router]
+    for first in range(0, len(walks), len(going)):
+        n_going = min(len(going), len(walks) - first)
+        for position in range(n_going):
+            going[np.uint64(position)] = first + position
+        while n_going:
+            n_left = 0
+            for position in range(n_going):
+                index = going[np.uint64(position)]
+                walk = walks[index]
+                rule = rule_of[walk.dst, walk.state, walk.router]
                 if only_port[rule] == NO_ONE_PORT:
-                    break
-                link = leaving[router, only_port[rule]]
-                if link >= len(link_flits):  # The ejection port.
-                    break
-                link_flits[link] += amount
-                router, state = link_dst[link], only_state[rule]
+                    walk.cycles = HAS_CHOICE
+                    continue
+                link = np.uint32(leaving[walk.router, np.uint32(only_port[rule])])
+                if link < len(link_flits):  # Otherwise it is the ejection port.
+                    link_flits[link] += walk.flits
+                    walk.cycles += link_cycles[link]
+                    walk.router, walk.state = link_dst[link], only_state[rule]
+                    going[np.uint64(n_left)] = index
+                    n_left += 1
+            n_going = n_left
 
 
 @lean_kernel

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nocsim.engine.bounds.kernels import HAS_CHOICE
 from nocsim.engine.shared.channels import Channels
 from nocsim.engine.shared.groups import GroupPlan, count_streams
 from nocsim.trace import Messages
@@ -10,21 +11,22 @@ from nocsim.wafer.routing.group_trees import EJECTS
 
 
 def zero_load_cycles(
-    wafer: Wafer, channels: Channels, src: np.ndarray, dst: np.ndarray, flits: np.ndarray
+    wafer: Wafer,
+    channels: Channels,
+    src: np.ndarray,
+    dst: np.ndarray,
+    flits: np.ndarray,
+    route_cycles: np.ndarray | int = HAS_CHOICE,
 ) -> np.ndarray:
-    """Return the least latency of each message, on the best of its routes."""
-    hop_cycles = wafer.timing.head_cycles + channels.flit_cycles[channels.links]
+    """Return the least latency of each message, on the best of its routes.
 
-    def head_cycles(src: np.ndarray, dst: np.ndarray) -> np.ndarray:
-        on_links = wafer.route_costs_between(src, dst, hop_cycles, best=True).astype(np.int64)
-        return np.asarray(on_links + _end_cycles(wafer, src, dst))
-
-    n_tiles = wafer.n_tiles
-    if n_tiles**2 < len(src):  # There are more messages than pairs of tiles, so ask once for each.
-        cycles = head_cycles(*np.divmod(np.arange(n_tiles**2), n_tiles))[src * n_tiles + dst]
-    else:
-        cycles = head_cycles(src, dst)
-    return np.where(flits > 0, cycles + flits - 1, 1)
+    `route_cycles` gives the time on links of those messages for which it is already known.
+    """
+    on_links = np.full(len(flits), route_cycles)
+    if len(rows := np.flatnonzero(on_links == HAS_CHOICE)):
+        hop_cycles = wafer.timing.head_cycles + channels.flit_cycles[channels.links]
+        on_links[rows] = wafer.route_costs_between(src[rows], dst[rows], hop_cycles, best=True)
+    return np.where(flits > 0, on_links + _end_cycles(wafer, src, dst) + flits - 1, 1)
 
 
 def sum_cycles(

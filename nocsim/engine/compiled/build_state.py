@@ -35,9 +35,9 @@ def new_routes(table: RouteTable) -> Routes:
         port=first["port"],
         is_simple=(n_options == 1) & (first["vcs"] & table.atomic_vcs == 0),
     )
-    rule_bytes = np.ascontiguousarray(table.rule_of).view(np.uint8)
-    rule_bytes.flags.writeable = False
-    return Routes(rule_bytes, rules, options, is_wide=table.rule_of.itemsize > 1)
+    rule_of = table.rule_of.ravel()
+    rule_of.flags.writeable = False
+    return Routes(rule_of, rules, options, *table.rule_of.shape[1:])
 
 
 def new_link_wheel(longest_cycles: int, channels: Channels, input_speedup: int = 1) -> Wheel:

@@ -7,6 +7,7 @@ import numpy as np
 from nocsim.base.inlining import passed_whole
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
+from nocsim.engine.compiled.memory import copy_items
 from nocsim.engine.compiled.records import Record, record_type
 
 NEVER = 2**62
@@ -45,8 +46,7 @@ def wheel_push(wheel: Wheel, due_cycle: int, item: int) -> None:
 def wheel_push_all(wheel: Wheel, due_cycle: int, items: np.ndarray, n_items: int) -> None:
     bucket = wheel_bucket(wheel, due_cycle)
     end = i64(wheel.bucket_end[bucket])
-    for position in range(n_items):
-        wheel.items[u64(end + position)] = items[u64(position)]
+    copy_items(items, 0, n_items, wheel.items, end)
     wheel.bucket_end[bucket] = end + n_items
 
 
@@ -66,7 +66,7 @@ def heap_next_cycle(heap: np.ndarray, length: int) -> int:
 
 @stage
 def _precedes(entry: Record, cycle: int, order: int) -> bool:
-    return entry.cycle < cycle or (entry.cycle == cycle and entry.order < order)
+    return (entry.cycle < cycle) | ((entry.cycle == cycle) & (entry.order < order))
 
 
 @stage
@@ -78,10 +78,10 @@ def _store(entry: Record, cycle: int, order: int, item: int) -> None:
 def heap_push(heap: np.ndarray, length: int, cycle: int, order: int, item: int) -> int:
     hole = length
     while hole:
-        parent = heap[(hole - 1) >> 1]
+        parent = heap[u64((hole - 1) >> 1)]
         if _precedes(parent, cycle, order):
             break
-        _store(heap[hole], parent.cycle, parent.order, parent.item)
+        _store(heap[u64(hole)], parent.cycle, parent.order, parent.item)
         hole = (hole - 1) >> 1
     _store(heap[hole], cycle, order, item)
     return length + 1
@@ -92,12 +92,12 @@ def heap_replace_top(heap: np.ndarray, length: int, cycle: int, order: int, item
     hole = 0
     while 2 * hole + 1 < length:
         child = 2 * hole + 1
-        if child + 1 < length and _precedes(heap[child + 1], heap[child].cycle, heap[child].order):
-            child += 1
-        entry = heap[child]
+        left, right = heap[u64(child)], heap[u64(min(child + 1, length - 1))]
+        child += _precedes(right, left.cycle, left.order)
+        entry = heap[u64(child)]
         if not _precedes(entry, cycle, order):
             break
-        _store(heap[hole], entry.cycle, entry.order, entry.item)
+        _store(heap[u64(hole)], entry.cycle, entry.order, entry.item)
         hole = child
     _store(heap[hole], cycle, order, item)
 

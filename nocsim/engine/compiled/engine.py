@@ -20,6 +20,11 @@ class CompiledEngine(ABC):
 
     FEATURES: ClassVar[frozenset[str]]
 
+    @classmethod
+    def models(cls, wafer: Wafer, needed: set[str]) -> bool:
+        """Whether this form can run on a wafer, with the features that are needed."""
+        return needed <= cls.FEATURES
+
     def __init__(self, trace: Trace, wafer: Wafer, groups: GroupPlan) -> None:
         self._wafer, self._channels = wafer, groups.channels
         messages, n_tasks = trace.messages, len(trace.tasks)
@@ -62,6 +67,7 @@ class CompiledEngine(ABC):
             self._run_towards(int(until))
 
     def take_deliveries(self) -> Deliveries:
+        self._traffic.done[: self._counts["done"]].sort()  # Memory is read fastest in order.
         columns = np.empty((1 + len(Deliveries._fields), self._counts["done"]), np.int64)
         n_taken = collect_deliveries(self._traffic, self._counts_array, columns)
         self._free_slots = np.concatenate([columns[0, :n_taken], self._free_slots])

@@ -6,7 +6,7 @@ import numpy as np
 
 from nocsim.base.inlining import passed_whole
 from nocsim.base.kernels import stage
-from nocsim.engine.compiled.casts import u32, u64
+from nocsim.engine.compiled.casts import i64, u32
 from nocsim.engine.compiled.records import record_type
 
 # A rule repeats its first option. It `is_simple` if that is its only one, and has no atomic VC.
@@ -18,16 +18,19 @@ OPTION = record_type(vcs="u4", state="u2", port="u2")
 
 @passed_whole
 class Routes(NamedTuple):
-    # The table is passed as bytes, so that one compiled kernel serves both of its widths.
-    rule_bytes: np.ndarray  # uint8[tile, state, router * bytes per entry], little-endian
+    rule_of: np.ndarray  # The table's [tile, state, router], flattened.
     rules: np.ndarray  # RULE[rule]
     options: np.ndarray  # OPTION[option]
-    is_wide: bool  # Whether an entry has two bytes.
+    n_states: int
+    n_routers: int
+
+
+@stage
+def first_entry(routes: Routes, dst: int, state: int) -> int:
+    """Return where the rules for a destination and a state start in `rule_of`."""
+    return u32((i64(dst) * routes.n_states + i64(state)) * routes.n_routers)
 
 
 @stage
 def look_up_rule(routes: Routes, dst: int, state: int, router: int) -> int:
-    entries = routes.rule_bytes[dst, state]
-    if routes.is_wide:
-        return u32(entries[u64(2 * router)] | entries[u64(2 * router + 1)] << 8)
-    return u32(entries[u64(router)])
+    return u32(routes.rule_of[u32(first_entry(routes, dst, state) + u32(router))])

@@ -9,6 +9,7 @@ import numpy as np
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32
 from nocsim.engine.compiled.containers import heap_next_cycle, heap_pop, heap_push, heap_replace_top
+from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.state import Compute, Traffic
 
@@ -30,6 +31,7 @@ def deliver_message(
         task.ready = max(task.ready, cycle)
         task.inputs -= 1
         if task.inputs == 0:
+            prefetch(compute.outputs_start, fed)
             counts.ready_tasks = heap_push(
                 compute.ready_tasks, counts.ready_tasks, task.ready, fed, fed
             )
@@ -44,11 +46,14 @@ def schedule_messages(
     They mostly come in order, so they are linked into sorted chains, and only the first of each
     chain goes on the heap.
     """
+    for slot in slots:
+        prefetch(traffic.messages, slot)
     previous = -1
     for slot in slots:
         message = traffic.messages[slot]
         released = max(message.released, earliest)
         message.released = released
+        prefetch(compute.tasks, message.feeds)
         if message.flits == 0:
             message.injected = released
             deliver_message(traffic, compute, counts, slot, released + 1)

@@ -50,7 +50,7 @@ def new_switch(sizes: state.Sizes, ports: PortIds) -> state.Switch:
     n_masks = _n_masks(ports)
     return state.Switch(
         blocks=new_records(state.BLOCK, len(n_ports), first_vec=ports.block_vecs, n_ports=n_ports),
-        is_awake=np.zeros(sizes.n_invcs // WIDTH, bool),
+        n_holders=np.zeros(sizes.n_invcs // WIDTH, np.uint8),
         sent=_new_vecs(sizes.n_invcs),
         arrived=_new_vecs(sizes.n_invcs),
         credits=credits,
@@ -59,10 +59,19 @@ def new_switch(sizes: state.Sizes, ports: PortIds) -> state.Switch:
         input_pointers=_new_vecs(ports.n_ids),
         ahead=_new_vecs(n_masks * ports.n_ids, -1).reshape(n_masks, -1),
         output_flits=_new_vecs(ports.n_ids),
-        stalled=_new_vecs(WIDTH),
+        stalls=_new_vecs(len(n_ports) * WIDTH),
         picks=_new_vecs(most_ports * WIDTH),
         wants=_new_vecs(most_ports * WIDTH),
         winning_vcs=_new_vecs(n_masks * ports.n_ids),
+    )
+
+
+def new_islip(sizes: state.Sizes, ports: PortIds) -> state.Islip:
+    return state.Islip(
+        output_bits=_new_vecs(sizes.n_invcs),
+        outputs_ahead=_new_vecs(ports.n_ids, -1),
+        asks=_new_vecs(sizes.n_invcs),
+        rivals=np.full(ports.n_ids, NONE, np.uint32),
     )
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from nocsim.base.kernels import lean_kernel
-from nocsim.engine.compiled.casts import u64
 from nocsim.engine.compiled.routes import Routes
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.engine.compiled.tasks import end_cycle, run_tasks
 from nocsim.engine.compiled.vector.input_vcs import compute_routes, deliver_heads, dequeue_packets
-from nocsim.engine.compiled.vector.interfaces import inject_flits, receive_packet, release_messages
+from nocsim.engine.compiled.vector.interfaces import inject_flits, receive_packets, release_messages
+from nocsim.engine.compiled.vector.islip import accept_vcs, match_switches
 from nocsim.engine.compiled.vector.links import (
     deliver_credits,
     deliver_flits,
@@ -17,7 +17,15 @@ from nocsim.engine.compiled.vector.links import (
 )
 from nocsim.engine.compiled.vector.narrow_links import mark_links_busy, wait_for_busy_links
 from nocsim.engine.compiled.vector.simd import WIDTH
-from nocsim.engine.compiled.vector.state import Fabric, Links, Sizes, Sources, Switch, Worklists
+from nocsim.engine.compiled.vector.state import (
+    Fabric,
+    Islip,
+    Links,
+    Sizes,
+    Sources,
+    Switch,
+    Worklists,
+)
 from nocsim.engine.compiled.vector.switch import allocate_switches, list_senders, traverse_switches
 from nocsim.engine.compiled.vector.vc_allocation import (
     arbitrate_vcs,
@@ -35,6 +43,7 @@ _LEAST_EFFORT = 64  # Each cycle counts as this many, so `Switch.output_flits` c
 @lean_kernel
 def run_cycles(
     switch: Switch,
+    islip: Islip | None,
     fabric: Fabric,
     routes: Routes,
     sizes: Sizes,
@@ -52,23 +61,30 @@ def run_cycles(
     while counts.now < until and effort < _EFFORT_PER_CALL:
         now = counts.now
         deliver_flits(switch, links.flits, now)
-        deliver_heads(fabric, links.heads, work, counts)
+        deliver_heads(fabric, routes, links.heads, work, counts)
         deliver_credits(switch, fabric, links.credits, now)
         run_tasks(traffic, compute, counts)
         release_messages(sources, traffic, counts)
-        n_injected = inject_flits(switch, fabric, sizes, links, work, sources, traffic, counts)
+        n_injected = inject_flits(
+            switch, fabric, routes, sizes, links, work, sources, traffic, counts
+        )
 
         # Every router decides from the state at the start of the cycle,
         compute_routes(fabric, routes, sizes, work, counts)
         n_bidders = request_vcs(switch, fabric, routes, sizes, work, counts)
-        n_winners = arbitrate_vcs(fabric, work, counts, n_bidders)
-        n_grants = allocate_switches(switch, fabric, sizes, work)
+        if islip is None:
+            n_winners = arbitrate_vcs(fabric, work, counts, n_bidders)
+            n_grants = allocate_switches(switch, fabric, sizes, work)
+        else:
+            n_accepted = accept_vcs(islip, fabric, routes, work, counts, n_bidders)
+            n_winners = arbitrate_vcs(fabric, work, counts, n_accepted)
+            n_grants = match_switches(switch, islip, fabric, sizes, work)
 
         # and then the decisions take effect.
         grant_vcs(switch, fabric, sizes, work, n_winners)
-        if routes.rule_bytes.shape[1] > 1:
+        if routes.n_states > 1:
             change_states(fabric, routes, work, n_winners)
-        n_flits = list_senders(switch, work, n_grants)
+        n_flits = list_senders(switch, fabric, work, n_grants)
         n_heads, n_tails = traverse_switches(switch, fabric, work, n_flits)
         if sizes.is_uniform:
             send_uniform(links, work, n_flits, n_heads, now)
@@ -79,8 +95,7 @@ def run_cycles(
             mark_links_busy(switch, fabric, sizes, work, n_flits, now)
         release_vcs(switch, fabric, sizes, work, counts, n_tails)
         n_ejected = dequeue_packets(fabric, sizes, work, counts, n_tails)
-        for position in range(n_ejected):
-            receive_packet(fabric, sizes, traffic, compute, counts, work.tails[u64(position)])
+        receive_packets(fabric, sizes, work, traffic, compute, counts, n_ejected)
 
         effort += _LEAST_EFFORT + sizes.n_invcs // WIDTH + n_injected + n_flits + counts.waiting
         if n_injected | n_bidders | n_flits:

@@ -6,6 +6,7 @@ from nocsim.engine.compiled.engine import CompiledEngine
 from nocsim.engine.compiled.vector import build_state
 from nocsim.engine.compiled.vector.cycle import run_cycles
 from nocsim.engine.compiled.vector.port_ids import number_ports
+from nocsim.engine.compiled.vector.state import OUTPUTS_PER_MASK
 from nocsim.engine.shared.features import BASIC_FEATURES
 from nocsim.engine.shared.groups import GroupPlan
 from nocsim.engine.shared.protocol import HeldPacket
@@ -14,9 +15,18 @@ from nocsim.wafer import Wafer
 
 
 class VectorEngine(CompiledEngine):
-    """The compiled engine for the default router."""
+    """The compiled engine for the default router, with either allocator."""
 
-    FEATURES = BASIC_FEATURES
+    FEATURES = BASIC_FEATURES | {"router.allocator"}
+
+    @classmethod
+    def models(cls, wafer: Wafer, needed: set[str]) -> bool:
+        """Its iSLIP needs routes without choices, and a router's outputs to fit one mask."""
+        if "router.allocator" in needed:
+            has_choices = np.diff(wafer.routes.rule_start).max() > 1 or wafer.routes.atomic_vcs
+            if has_choices or wafer.network.n_ports > OUTPUTS_PER_MASK:
+                return False
+        return super().models(wafer, needed)
 
     def __init__(self, trace: Trace, wafer: Wafer, groups: GroupPlan) -> None:
         super().__init__(trace, wafer, groups)
@@ -25,6 +35,8 @@ class VectorEngine(CompiledEngine):
         self._sizes = sizes = build_state.measure(wafer, channels, ports)
         self._links = build_state.new_links(sizes, channels, ports)
         self._switch = build_state.new_switch(sizes, ports)
+        is_islip = wafer.router.allocator == "islip"
+        self._islip = build_state.new_islip(sizes, ports) if is_islip else None
         self._fabric = build_state.new_fabric(sizes, channels, ports)
         self._work = build_state.new_worklists(sizes, channels, ports)
         self._sources = build_state.new_sources(sizes, channels, ports)
@@ -34,6 +46,7 @@ class VectorEngine(CompiledEngine):
     def _run_towards(self, until: int) -> None:
         run_cycles(
             self._switch,
+            self._islip,
             self._fabric,
             self._routes,
             self._sizes,
@@ -54,7 +67,9 @@ class VectorEngine(CompiledEngine):
         return np.asarray(flits)
 
     def stall_cycles(self) -> np.ndarray:
-        return self._fabric.stall_cycles[: self._wafer.network.n_routers].copy()
+        return np.add(self._fabric.stall_cycles, self._switch.stalls)[
+            : self._wafer.network.n_routers
+        ]
 
     def accumulator_flits(self) -> np.ndarray:
         return np.zeros(self._wafer.network.n_routers, np.int64)

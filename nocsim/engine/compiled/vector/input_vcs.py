@@ -1,15 +1,18 @@
 """Each input VC's queue of packets, and route computation."""
 
 from nocsim.base.kernels import stage
-from nocsim.engine.compiled.casts import i64, u32, u64
+from nocsim.engine.compiled.casts import u32, u64
 from nocsim.engine.compiled.containers import Wheel, push_if, wheel_push_all, wheel_take
+from nocsim.engine.compiled.memory import copy_items, prefetch
 from nocsim.engine.compiled.records import Record
-from nocsim.engine.compiled.routes import Routes, look_up_rule
+from nocsim.engine.compiled.routes import Routes
 from nocsim.engine.compiled.vector.state import NO_PACKET, Fabric, Sizes, Worklists
 
 
 @stage
-def deliver_heads(fabric: Fabric, wheel: Wheel, work: Worklists, counts: Record) -> None:
+def deliver_heads(
+    fabric: Fabric, routes: Routes, wheel: Wheel, work: Worklists, counts: Record
+) -> None:
     """Queue each packet whose head arrives, and add those at the front to `work.fronts`."""
     n_fronts = counts.fronts
     start, end = wheel_take(wheel, counts.now)
@@ -17,6 +20,7 @@ def deliver_heads(fabric: Fabric, wheel: Wheel, work: Worklists, counts: Record)
         packet = wheel.items[u64(position)]
         invc = fabric.packets[packet].next_invc
         input_vc = fabric.input_vcs[invc]
+        prefetch(routes.rule_of, fabric.packets[packet].rules_at + input_vc.router)
         front, back = input_vc.front, input_vc.back
         is_front = front == NO_PACKET
         input_vc.front, input_vc.back = front | packet * is_front, packet
@@ -55,11 +59,9 @@ def compute_routes(
     for position in range(counts.fronts):
         input_vc = fabric.input_vcs[work.fronts[u64(position)]]
         packet = fabric.packets[input_vc.front]
-        input_vc.rule = look_up_rule(routes, packet.dst, packet.state, i64(input_vc.router))
+        input_vc.rule = routes.rule_of[u64(packet.rules_at + input_vc.router)]
         input_vc.tail_flit_index = packet.flits - 1  # `grant_vcs` adds the head's index.
     wheel_push_all(work.routing, counts.now + sizes.routing_cycles, work.fronts, counts.fronts)
     start, end = wheel_take(work.routing, counts.now)
-    n_waiting = counts.waiting
-    for position in range(start, end):
-        n_waiting = push_if(True, work.waiting, n_waiting, work.routing.items[u64(position)])
-    counts.waiting = n_waiting
+    copy_items(work.routing.items, start, end - start, work.waiting, counts.waiting)
+    counts.waiting += end - start

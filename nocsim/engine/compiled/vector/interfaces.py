@@ -9,7 +9,9 @@ from nocsim.engine.compiled.containers import (
     wheel_bucket,
     wheel_push,
 )
+from nocsim.engine.compiled.memory import copy_items, prefetch
 from nocsim.engine.compiled.records import NONE, Record
+from nocsim.engine.compiled.routes import Routes, first_entry
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.engine.compiled.tasks import deliver_message, has_release, pop_release
 from nocsim.engine.compiled.vector.simd import WIDTH, filled, load, minimum, negative_columns, store
@@ -64,6 +66,7 @@ def _choose_vcs(switch: Switch, sizes: Sizes, sources: Sources, vec: int) -> tup
 @stage
 def _start_packet(
     fabric: Fabric,
+    routes: Routes,
     sizes: Sizes,
     heads: Wheel,
     sources: Sources,
@@ -75,12 +78,16 @@ def _start_packet(
     message = traffic.messages[source.front]
     if source.sent == 0:
         message.injected = counts.now
+        prefetch(traffic.messages, message.next)
     counts.free_packets -= 1
     index = fabric.free_packets[u64(counts.free_packets)]
     packet = fabric.packets[index]
     packet.behind, packet.message, packet.dst = NO_PACKET, source.front, message.dst
     packet.flits = source.unsent = min(sizes.packet_flits, message.flits - source.sent)
-    packet.state = hash_below(message.id, source.packets, sizes.first_states)
+    state = (
+        hash_below(message.id, source.packets, sizes.first_states) if sizes.first_states > 1 else 0
+    )
+    packet.rules_at = first_entry(routes, packet.dst, state)
     source.sent += source.unsent
     source.packets += 1
     sources.vcs_to_try[tile] = SAME_VC
@@ -102,6 +109,7 @@ def _end_packet(sources: Sources, traffic: Traffic, tile: int) -> None:
 def inject_flits(
     switch: Switch,
     fabric: Fabric,
+    routes: Routes,
     sizes: Sizes,
     links: Links,
     work: Worklists,
@@ -118,7 +126,7 @@ def inject_flits(
         while starting:
             tile = u32(vec * WIDTH + lowest_bit(starting))
             starting &= starting - 1
-            _start_packet(fabric, sizes, links.heads, sources, traffic, counts, tile)
+            _start_packet(fabric, routes, sizes, links.heads, sources, traffic, counts, tile)
         first_invc = (sizes.first_tile_vec + vec) * sizes.vcs * WIDTH
         while sending:
             column = lowest_bit(sending)
@@ -137,14 +145,25 @@ def inject_flits(
 
 
 @stage
-def receive_packet(
-    fabric: Fabric, sizes: Sizes, traffic: Traffic, compute: Compute, counts: Record, index: int
+def receive_packets(
+    fabric: Fabric,
+    sizes: Sizes,
+    work: Worklists,
+    traffic: Traffic,
+    compute: Compute,
+    counts: Record,
+    n_packets: int,
 ) -> None:
-    """Take in a packet whose tail has just been granted its tile's port."""
-    packet = fabric.packets[index]
-    counts.free_packets = push_if(True, fabric.free_packets, counts.free_packets, index)
-    message = traffic.messages[packet.message]
-    message.undelivered -= packet.flits
-    if message.undelivered == 0:
-        arrival = counts.now + sizes.ejection_cycles
-        deliver_message(traffic, compute, counts, i64(packet.message), arrival)
+    """Take in the packets in `work.tails`, whose tails have just won their tiles' ports."""
+    copy_items(work.tails, 0, n_packets, fabric.free_packets, counts.free_packets)
+    counts.free_packets += n_packets
+    n_complete = 0
+    for position in range(n_packets):
+        packet = fabric.packets[work.tails[u64(position)]]
+        message = traffic.messages[packet.message]
+        message.undelivered -= packet.flits
+        prefetch(compute.tasks, message.feeds)
+        n_complete = push_if(message.undelivered == 0, work.tails, n_complete, packet.message)
+    arrival = counts.now + sizes.ejection_cycles
+    for position in range(n_complete):
+        deliver_message(traffic, compute, counts, work.tails[u64(position)], arrival)

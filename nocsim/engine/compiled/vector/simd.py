@@ -20,6 +20,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 WIDTH = 64
+WIDTH_BITS = WIDTH.bit_length() - 1
 Vec = Any
 
 _VECTOR = ir.VectorType(ir.IntType(16), WIDTH)
@@ -106,7 +107,9 @@ def _generator(instruction: _Instruction) -> Any:
 
 @intrinsic
 def _minimum(_typing_context: Any, left: Any, right: Any) -> Any:
-    return _VEC(left, right), _generator(lambda b, *vecs: b.select(b.icmp_signed("<", *vecs), *vecs))
+    return _VEC(left, right), _generator(
+        lambda b, *vecs: b.select(b.icmp_signed("<", *vecs), *vecs)
+    )
 
 
 def _comparison(relation: str) -> _Instruction:

@@ -61,7 +61,8 @@ GRANTS = record_type(columns="i8", first_invc="i8")
 
 # `behind` is the next packet in the input VC that holds this one's tail. No other VC has a packet
 # behind it yet. `next_invc` is the input VC that its head has been granted.
-PACKET = record_type(behind="u4", message="u4", next_invc="u4", dst="u2", flits="u2", state="u2")
+# `rules_at` is the `first_entry` of its destination and state in the route table.
+PACKET = record_type(behind="u4", message="u4", next_invc="u4", rules_at="u4", dst="u2", flits="u2")
 SOURCE = record_type(
     front="u4",  # The oldest message in its queue,
     back="u4",  # and the newest.
@@ -100,7 +101,7 @@ class Switch(NamedTuple):
     """What switch allocation reads and writes a Vec at a time. Most of it is int16."""
 
     blocks: np.ndarray  # BLOCK[block]
-    is_awake: np.ndarray  # bool[invc // 64]; if false, none of those 64 holds an output VC
+    n_holders: np.ndarray  # uint8[invc // WIDTH], how many of a Vec's input VCs hold an output VC
     # These are running counts that wrap round, so that sending a flit changes just one of them. An
     # input VC has `arrived - sent` flits and `credits - sent` credits.
     sent: np.ndarray  # [invc]
@@ -113,11 +114,22 @@ class Switch(NamedTuple):
     input_pointers: np.ndarray  # [port id], the output port << 8 | the VC that it favours next
     ahead: np.ndarray  # [output // 16, port id], the outputs whose pointer is not past this input
     output_flits: np.ndarray  # [port id]; Python collects them after every call.
+    stalls: np.ndarray  # [router], stall cycles that are not yet in `Fabric.stall_cycles`
     # Scratch, handed from one pass to the next:
-    stalled: np.ndarray  # One Vec: how many input VCs of each router lack a credit.
     picks: np.ndarray  # A Vec for each port: the request that the input picked, or -1,
     wants: np.ndarray  # and that request's output as a bit.
-    winning_vcs: np.ndarray  # A Vec for each of `Worklists.grants`.
+    winning_vcs: np.ndarray  # A Vec for each of `Worklists.grants`: the VC times WIDTH.
+
+
+@passed_whole
+class Islip(NamedTuple):
+    """What only iSLIP needs. Without it, kernels get None, and Numba leaves out its stages."""
+
+    output_bits: np.ndarray  # int16[invc], the output port that it wants, as a bit
+    outputs_ahead: np.ndarray  # int16[port id], the outputs that are not before an input's pointer
+    # Scratch:
+    asks: np.ndarray  # int16[invc], its `output_bits` if it can send in this cycle, or else 0
+    rivals: np.ndarray  # uint32[port id], the first in the list of heads that bid at an output
 
 
 @passed_whole
@@ -126,7 +138,7 @@ class Fabric(NamedTuple):
 
     input_vcs: np.ndarray  # INPUT_VC[invc]
     output_vcs: np.ndarray  # OUTPUT_VC[invc that it leads to]
-    next_parked: np.ndarray  # uint32[invc], the next in the list that `OUTPUT.parked` starts
+    next_parked: np.ndarray  # uint32[invc], the next in a list of `OUTPUT.parked` or `Islip.rivals`
     outputs: np.ndarray  # OUTPUT[port id]
     link_rates: np.ndarray  # LINK_RATE[port id], of each output
     stall_cycles: np.ndarray  # int64[router]

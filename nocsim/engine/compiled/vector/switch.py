@@ -8,10 +8,12 @@ from nocsim.base.bits import lowest_bit
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if
+from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.records import Record
 from nocsim.engine.compiled.vector.narrow_links import count_down_busy_links
 from nocsim.engine.compiled.vector.simd import (
     WIDTH,
+    WIDTH_BITS,
     Vec,
     filled,
     load,
@@ -31,36 +33,57 @@ from nocsim.engine.compiled.vector.state import (
 _PORT_AND_VC = 63 << 8 | 31
 _NO_BORROW = 0x40  # Added before a subtraction, so that the VC wraps without changing the port.
 _NEXT_PORT_AND_VC = 1 << 8 | 1
-_ALL_COLUMNS = -1
+_MOST_STALLS = 2**14
 _MASK_SHIFT = OUTPUTS_PER_MASK.bit_length() - 1
 
 
 @stage
-def _arbitrate_inputs(switch: Switch, sizes: Sizes, block: Record) -> int:
+def sendable_flits(switch: Switch, sizes: Sizes, block_number: int, vc_vec: int) -> Vec:
+    """Return a number that is above 0 for each input VC that can send. Counts those that stall."""
+    sent = load(switch.sent, vc_vec)
+    flits, credits = load(switch.arrived, vc_vec) - sent, load(switch.credits, vc_vec) - sent
+    stalls = load(switch.stalls, block_number) + (minimum(flits, 1) & (credits == 0))
+    store(switch.stalls, block_number, stalls)
+    if sizes.has_narrow_links:
+        credits = minimum(credits, 1 - count_down_busy_links(switch, vc_vec))
+    return minimum(flits, credits)
+
+
+@stage
+def save_stalls(switch: Switch, fabric: Fabric, block_number: int) -> None:
+    """Move a block's counts of stalls to wider integers before they can overflow."""
+    if negative_columns(load(switch.stalls, block_number) + _MOST_STALLS):
+        for router in range(block_number * WIDTH, (block_number + 1) * WIDTH):
+            fabric.stall_cycles[u64(router)] += switch.stalls[u64(router)]
+        store(switch.stalls, block_number, filled(0))
+
+
+@stage
+def count_output_flits(switch: Switch, block: Record, mask: int, taken: Vec) -> None:
+    """Count a flit for each output that has a bit in `taken`, among outputs number `mask`."""
+    first = block.first_vec + mask * OUTPUTS_PER_MASK
+    for vec in range(first, min(first + OUTPUTS_PER_MASK, block.first_vec + block.n_ports)):
+        store(switch.output_flits, vec, load(switch.output_flits, vec) + (taken & 1))
+        taken = taken >> 1
+
+
+@stage
+def _arbitrate_inputs(switch: Switch, sizes: Sizes, block_number: int, block: Record) -> int:
     """Have each input pick an output port, then a VC. Returns a bit for each port that did."""
-    stalled, pickers, is_awake = filled(0), 0, False
+    pickers, is_awake = 0, False
     for port in range(i64(block.n_ports)):
         vec = block.first_vec + port
         pointers, best = load(switch.input_pointers, vec), filled(NO_BID)
         for vc_vec in range(vec * sizes.vcs, (vec + 1) * sizes.vcs):
-            if not switch.is_awake[u64(vc_vec)]:
-                continue
-            sent = load(switch.sent, vc_vec)
-            flits = load(switch.arrived, vc_vec) - sent
-            credits = load(switch.credits, vc_vec) - sent
-            is_awake = True
-            switch.is_awake[u64(vc_vec)] = negative_columns(credits) != _ALL_COLUMNS
-            stalled = stalled + (minimum(flits, 1) & (credits == 0))
-            sendable = minimum(flits, credits)
-            if sizes.has_narrow_links:
-                sendable = minimum(sendable, 1 - count_down_busy_links(switch, vc_vec))
-            distance = load(switch.requests, vc_vec) + (_NO_BORROW - pointers)
-            best = minimum(best, (distance | ~_PORT_AND_VC) & (sendable > 0))
+            if switch.n_holders[u64(vc_vec)]:
+                is_awake = True
+                sendable = sendable_flits(switch, sizes, block_number, vc_vec)
+                distance = load(switch.requests, vc_vec) + (_NO_BORROW - pointers)
+                best = minimum(best, (distance | ~_PORT_AND_VC) & (sendable > 0))
         if negative_columns(best):
             pickers |= 1 << port
             request = ((best & _PORT_AND_VC) + pointers) & _PORT_AND_VC
             store(switch.picks, port, request | (best == NO_BID))
-    store(switch.stalled, 0, stalled)
     block.is_awake = is_awake
     return pickers
 
@@ -91,7 +114,7 @@ def _grant_inputs(
     """Record the inputs that have won their outputs, and move those inputs' pointers on."""
     picks, pointers = load(switch.picks, port), load(switch.input_pointers, vec)
     store(switch.input_pointers, vec, (picks + _NEXT_PORT_AND_VC) & has_won | pointers & ~has_won)
-    store(switch.winning_vcs, position, picks & 0xFF)
+    store(switch.winning_vcs, position, (picks & 0xFF) << WIDTH_BITS)
     grants.columns, grants.first_invc = negative_columns(has_won), vec * sizes.vcs * WIDTH
 
 
@@ -119,10 +142,7 @@ def _arbitrate_outputs(
             grants = work.grants[u64(n_grants)]
             _grant_inputs(switch, sizes, grants, vec, port, ~(won == 0), n_grants)
             n_grants += grants.columns != 0
-    first = block.first_vec + mask * OUTPUTS_PER_MASK
-    for vec in range(first, min(first + OUTPUTS_PER_MASK, block.first_vec + block.n_ports)):
-        store(switch.output_flits, vec, load(switch.output_flits, vec) + (taken & 1))
-        taken = taken >> 1
+    count_output_flits(switch, block, mask, taken)
     return n_grants
 
 
@@ -134,18 +154,16 @@ def allocate_switches(switch: Switch, fabric: Fabric, sizes: Sizes, work: Workli
         block = switch.blocks[number]
         if not block.is_awake:
             continue
-        pickers, mask = _arbitrate_inputs(switch, sizes, block), 0
+        pickers, mask = _arbitrate_inputs(switch, sizes, number, block), 0
         while pickers and mask * OUTPUTS_PER_MASK < block.n_ports:
             n_grants = _arbitrate_outputs(switch, sizes, work, block, pickers, mask, n_grants)
             mask += 1
-        if negative_columns(0 - load(switch.stalled, 0)):
-            for column in range(WIDTH):
-                fabric.stall_cycles[u64(number * WIDTH + column)] += switch.stalled[column]
+        save_stalls(switch, fabric, number)
     return n_grants
 
 
 @stage
-def list_senders(switch: Switch, work: Worklists, n_grants: int) -> int:
+def list_senders(switch: Switch, fabric: Fabric, work: Worklists, n_grants: int) -> int:
     """Put the winner at each granted input in `work.senders`, and return how many there are."""
     n_flits = 0
     for position in range(n_grants):
@@ -154,8 +172,9 @@ def list_senders(switch: Switch, work: Worklists, n_grants: int) -> int:
         while columns:
             column = lowest_bit(columns)
             columns &= columns - 1
-            vc = switch.winning_vcs[u64(position * WIDTH + column)]
-            n_flits = push_if(True, work.senders, n_flits, first_invc + vc * WIDTH + column)
+            invc = first_invc + column + switch.winning_vcs[u64(position * WIDTH + column)]
+            prefetch(fabric.input_vcs, invc)
+            n_flits = push_if(True, work.senders, n_flits, invc)
     return n_flits
 
 

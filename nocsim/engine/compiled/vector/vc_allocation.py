@@ -8,9 +8,10 @@ from nocsim.base.bits import lowest_bit
 from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import push_if
+from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.records import NONE, Record
-from nocsim.engine.compiled.routes import Routes
-from nocsim.engine.compiled.vector.simd import WIDTH
+from nocsim.engine.compiled.routes import Routes, first_entry
+from nocsim.engine.compiled.vector.simd import WIDTH, WIDTH_BITS
 from nocsim.engine.compiled.vector.state import (
     ENDLESS_CREDITS,
     NO_BID,
@@ -30,11 +31,11 @@ def port_id_of(input_vc: Record, port: int) -> int:
 
 
 @stage
-def _next_free_vc(free_vcs: int, port: int, pointer: int) -> int:
+def next_free_vc(free_vcs: int, port: int, pointer: int) -> int:
     """Return a port's first free VC, starting from the pointer if it is at this port."""
-    start = (pointer & 0xFF) * (pointer >> 8 == port)
-    twice_round = free_vcs | free_vcs << 32
-    return (start + lowest_bit(twice_round >> start)) & 31
+    start = pointer - (i64(port) << 8)
+    ahead = free_vcs & (-1 << (start & 63)) if u64(start) < 64 else free_vcs
+    return lowest_bit(ahead | free_vcs << 32) & 31
 
 
 @stage
@@ -62,7 +63,7 @@ def _choose_among_options(
         free = i64(option.vcs & output.free_vcs)
         free = _drained_vcs(switch, sizes, i64(output.first_invc), free)
         if free:
-            port_vc = option.port << 8 | _next_free_vc(free, option.port, pointer)
+            port_vc = option.port << 8 | next_free_vc(free, option.port, pointer)
             distance = (port_vc - pointer) & PORT_VC_MASK
             if distance < nearest:
                 choice, nearest = port_vc, distance
@@ -80,12 +81,12 @@ def _state_after(routes: Routes, rule: Record, port: int, vc: int) -> int:
 
 
 @stage
-def _choose(input_vc: Record, output: Record, choice: int) -> None:
+def choose_vc(input_vc: Record, output: Record, choice: int) -> None:
     input_vc.next_invc, input_vc.choice = output.first_invc + (choice & 0xFF) * WIDTH, choice
 
 
 @stage
-def _bid(input_vc: Record, output_vc: Record) -> int:
+def bid_of(input_vc: Record, output_vc: Record) -> int:
     """Return a negative number that is lowest for the input VC nearest after the pointer."""
     return (i64(input_vc.port_vc) - output_vc.pointer) | ~PORT_VC_MASK
 
@@ -109,8 +110,8 @@ def request_vcs(
         if not free:  # Only a tail leaving by that port can change this.
             fabric.next_parked[invc], output.parked = output.parked, invc
             continue
-        _choose(
-            input_vc, output, port << 8 | _next_free_vc(free, port, i64(input_vc.choice_pointer))
+        choose_vc(
+            input_vc, output, port << 8 | next_free_vc(free, port, i64(input_vc.choice_pointer))
         )
         n_bidders = push_if(True, work.bidders, n_bidders, invc)
     for position in range(n_choosers):
@@ -120,7 +121,7 @@ def request_vcs(
         if choice < 0:
             n_waiting = push_if(True, work.waiting, n_waiting, invc)
         else:
-            _choose(input_vc, fabric.outputs[port_id_of(input_vc, choice >> 8)], choice)
+            choose_vc(input_vc, fabric.outputs[port_id_of(input_vc, choice >> 8)], choice)
             n_bidders = push_if(True, work.bidders, n_bidders, invc)
     counts.waiting = n_waiting
     return n_bidders
@@ -132,13 +133,13 @@ def arbitrate_vcs(fabric: Fabric, work: Worklists, counts: Record, n_bidders: in
     for position in range(n_bidders):
         input_vc = fabric.input_vcs[work.bidders[u64(position)]]
         output_vc = fabric.output_vcs[input_vc.next_invc]
-        output_vc.bid = min(output_vc.bid, _bid(input_vc, output_vc))
+        output_vc.bid = min(output_vc.bid, bid_of(input_vc, output_vc))
     n_winners = 0
     for position in range(n_bidders):
         invc = work.bidders[u64(position)]
         input_vc = fabric.input_vcs[invc]
         output_vc = fabric.output_vcs[input_vc.next_invc]
-        if output_vc.bid == _bid(input_vc, output_vc):
+        if output_vc.bid == bid_of(input_vc, output_vc):
             output_vc.credits_at, output_vc.bid, output_vc.pointer = (
                 invc,
                 NO_BID,
@@ -166,13 +167,14 @@ def grant_vcs(
         switch.requests[invc] = choice & 0xFF00 | input_vc.port_vc & 0xFF
         input_vc.head_flit_index = sent - (next_invc >= sizes.first_tile_invc)
         input_vc.tail_flit_index += sent
-        switch.is_awake[invc // WIDTH] = True
+        switch.n_holders[u32(invc >> WIDTH_BITS)] += 1
     for position in range(n_winners):
         input_vc = fabric.input_vcs[work.bidders[u64(position)]]
         choice, packet, block = input_vc.choice, input_vc.front, input_vc.router // WIDTH
         output = port_id_of(input_vc, choice >> 8)
         input_vc.choice_pointer = choice + 1
         fabric.packets[packet].next_invc = input_vc.next_invc
+        prefetch(fabric.input_vcs, input_vc.next_invc)
         fabric.outputs[output].free_vcs ^= 1 << (choice & 31)
         switch.blocks[block].is_awake = True
 
@@ -183,7 +185,8 @@ def change_states(fabric: Fabric, routes: Routes, work: Worklists, n_winners: in
     for position in range(n_winners):
         input_vc = fabric.input_vcs[work.bidders[u64(position)]]
         rule, port, vc = routes.rules[input_vc.rule], input_vc.choice >> 8, input_vc.choice & 31
-        fabric.packets[input_vc.front].state = _state_after(routes, rule, port, vc)
+        packet = fabric.packets[input_vc.front]
+        packet.rules_at = first_entry(routes, packet.dst, _state_after(routes, rule, port, vc))
 
 
 @stage
@@ -208,6 +211,7 @@ def release_vcs(
         left = switch.credits[invc] - sent
         switch.credits[unheld] = left + (ENDLESS_CREDITS - left) * (next_invc >= first_endless)
         switch.credits[invc] = sent + NO_OUTPUT_VC
+        switch.n_holders[u32(invc >> WIDTH_BITS)] -= 1
         fabric.output_vcs[next_invc].credits_at = unheld
         output.free_vcs |= 1 << vc
         while output.parked != NONE:
