@@ -92,7 +92,9 @@ class Bench:
         if self.engine == "simpy":
             return [WatchedModel(trace, self.wafer)]
         needed, forms = features_needed(self.wafer, groups), (WatchedScalar, WatchedVector)
-        return [form(trace, self.wafer, groups) for form in forms if form.models(self.wafer, needed)]
+        return [
+            form(trace, self.wafer, groups) for form in forms if form.models(self.wafer, needed)
+        ]
 
 
 def _watch(engine, channels, letters, n_cycles):
