@@ -3,9 +3,11 @@
 import importlib.util
 import logging
 import os
+import pkgutil
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
@@ -18,6 +20,12 @@ if TYPE_CHECKING:
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10
+NO_WORKER_SECONDS = 15
+"""How long a sweep waits for a worker to come back, once the last has ended."""
+
+_WATCH_SECONDS = 1
+_PROBE = "nocsim.study.sweeps.tasks:__name__"
+_INSTALL_ADVICE = "install the same nocsim on the scheduler and on every worker"
 
 LOCAL_CONFIG: dict[str, object] = {
     "distributed.scheduler.http.routes": [],
@@ -53,9 +61,11 @@ def connect(scheduler: "str | Client | None", jobs: int | None, n_tasks: int) ->
     # Graphs travel inside tasks on purpose: unlike scattered data, they outlive a lost worker.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         if isinstance(scheduler, Client):
+            _require_nocsim(scheduler)
             yield scheduler
         elif scheduler is not None:
             with _without_client_logs(), _remote_client(scheduler) as client:
+                _require_nocsim(client)
                 yield client
         else:
             with dask.config.set(LOCAL_CONFIG), _local(min(jobs or CPU_COUNT, n_tasks)) as client:
@@ -84,9 +94,58 @@ def _remote_client(address: str) -> "Client":
             f"scheduler {address}: cannot connect ({error}); "
             "give the address of a running Dask scheduler, such as tcp://host:8786"
         ) from None
-    if not client.nthreads():
-        note("the scheduler has no workers yet; waiting for some")
     return client
+
+
+def _require_nocsim(client: "Client") -> None:
+    """Refuse a cluster with a process that cannot import nocsim, which Dask would not report."""
+    # The function is from the standard library, since one of nocsim's could not be unpickled.
+    try:
+        client.run_on_scheduler(pkgutil.resolve_name, _PROBE)
+    except ImportError as error:
+        raise InputError(
+            f"the Dask scheduler cannot import nocsim ({error}); {_INSTALL_ADVICE}"
+        ) from None
+    for address, answer in client.run(pkgutil.resolve_name, _PROBE, on_error="return").items():
+        if isinstance(answer, ImportError):
+            raise InputError(
+                f"the Dask worker {address} cannot import nocsim ({answer}); {_INSTALL_ADVICE}"
+            )
+
+
+class WorkerWatch:
+    """Notices that a cluster has no workers left, for which Dask would wait for ever in silence."""
+
+    def __init__(self, client: "Client") -> None:
+        self._client = client
+        self._earlier_loss = self._latest_loss()
+        self._checked_at = time.monotonic()
+        self._lost_at: float | None = None
+        if not client.nthreads():
+            note("the scheduler has no workers yet; waiting for some")
+
+    def check(self) -> None:
+        if (now := time.monotonic()) < self._checked_at + _WATCH_SECONDS:
+            return
+        self._checked_at = now
+        if self._client.nthreads():
+            self._lost_at = None
+        elif self._lost_at is None and self._latest_loss() > self._earlier_loss:
+            self._lost_at = now
+            note("every Dask worker has ended; waiting for another")
+        # A cluster that this process manages, such as the local one, starts new workers itself.
+        elif self._lost_at and now > self._lost_at + NO_WORKER_SECONDS and not self._client.cluster:
+            raise NocsimError(
+                "every Dask worker has ended; finished points are stored, so start workers that "
+                "have nocsim, and run the sweep again"
+            )
+
+    def _latest_loss(self) -> float:
+        """Return when a worker last ended. One without nocsim ends too quickly to be counted."""
+        events = self._client.get_events("all")
+        return max(
+            (at for at, event in events if event.get("action") == "remove-worker"), default=0
+        )
 
 
 @contextmanager

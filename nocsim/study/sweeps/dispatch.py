@@ -1,5 +1,6 @@
 """Sending a sweep's points to a Dask cluster, and yielding each result as it comes back."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from nocsim.base.version import MAPPER_VERSIONS, MODEL_VERSION
 from nocsim.graphs import Graph
 from nocsim.study.runs import Case, Run
 from nocsim.study.sweeps import tasks
+from nocsim.study.sweeps.cluster import WorkerWatch
 from nocsim.study.sweeps.points import Point
 from nocsim.study.sweeps.store import Store
 from nocsim.study.training import TimedPlacement, Training
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from distributed import Client, Future
 
 Outcome = Run | BaseException
+
+_POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +72,8 @@ class _Round:
         self._points: dict[Future, LoadedPoint] = {}
 
     def do(self, todo: Sequence[LoadedPoint]) -> Iterator[tuple[LoadedPoint, Outcome]]:
-        from distributed import as_completed
-
+        with self._connected():
+            watch = WorkerWatch(self._client)
         groups: dict[str, list[LoadedPoint]] = {}
         for loaded in todo:
             groups.setdefault(loaded.placement_key, []).append(loaded)
@@ -77,7 +81,7 @@ class _Round:
         for rank, group in enumerate(groups.values()):
             self._submit(group, priority=-rank)
         self._shared.clear()  # Dask now frees each input after its last use.
-        for future in as_completed([*self._placements, *self._points], loop=self._client.loop):
+        for future in self._as_completed(watch):
             with self._connected():
                 outcome = future.exception() or future.result()
             future.release()  # Or Dask would run it again when its worker is lost.
@@ -88,6 +92,18 @@ class _Round:
                 if not outcome.planned:  # A plan serves one point, which is stored itself.
                     self._store.add_placement(first.placement_key, outcome)
                 outcome.warn_of_memory(first.point.entry)
+
+    def _as_completed(self, watch: WorkerWatch) -> Iterator["Future"]:
+        from distributed import as_completed
+
+        futures = as_completed([*self._placements, *self._points], loop=self._client.loop)
+        while not futures.is_empty():
+            if futures.has_ready():
+                yield next(futures)
+                continue
+            with self._connected():
+                watch.check()
+            time.sleep(_POLL_SECONDS)
 
     def _submit(self, group: Sequence[LoadedPoint], priority: int) -> None:
         first = group[0]
