@@ -253,6 +253,12 @@ def test_an_all_reduce_shows_in_the_timeline_though_no_tile_computes_in_it(show)
     assert page.texts("#tip")[0].endswith("waiting during all-reduce")
 
 
+def test_batches_that_take_turns_are_one_phase(show):
+    page = show(Comparison((run(varied={"training.accumulate": 2}),)))
+    page.set_value("#slider", 3)
+    assert page.texts("#phase") == ["batches, then all-reduce"]
+
+
 def test_the_busiest_links_are_outlined_and_ties_are_counted(show):
     one, tied = run("one", network=grid(8)), run("tied", network=grid(8))
     tied.detail.step.link_flits_by_bin[:2, :112] = 250

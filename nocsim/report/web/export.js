@@ -1,6 +1,7 @@
 // Saving the table as CSV, and any figure as SVG.
 
 const NOT_IN_A_FIGURE = "button, input, details, figcaption, #busiest, [hidden]";
+const SVG_BORDER_PIXELS = 8;
 const SVG_STYLES = ["fill", "stroke", "font-size"];
 
 function download(name, type, text) {
@@ -40,8 +41,9 @@ function figureSvg(figure) {
   };
   visit(figure);
   const bottom = largest(shapes.map((shape) => sum(["y", "height"].map((name) => Number(shape.getAttribute(name))))));
-  const size = { width: figure.clientWidth, height: Math.ceil(bottom) + 6 };
-  const frame = { ...size, viewBox: `0 0 ${size.width} ${size.height}`, "font-family": getComputedStyle(figure).fontFamily };
+  const [width, height] = [figure.clientWidth, bottom].map((length) => Math.ceil(length) + 2 * SVG_BORDER_PIXELS);
+  const viewBox = [-SVG_BORDER_PIXELS, -SVG_BORDER_PIXELS, width, height].join(" ");
+  const frame = { width, height, viewBox, "font-family": getComputedStyle(figure).fontFamily };
   const title = svgElement("title", {}, byId("shown").textContent);
   return new XMLSerializer().serializeToString(svgElement("svg", frame, title, ...shapes));
 }
