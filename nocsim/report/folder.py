@@ -20,6 +20,7 @@ from nocsim.report.speedup import speedup_figure, speedup_numbers
 from nocsim.report.style import PNG_DPI, print_style
 from nocsim.report.tables import format_table
 from nocsim.report.web import render_page
+from nocsim.report.web.advice import Advice
 from nocsim.study import Comparison
 from nocsim.study.traces import Results, as_comparison
 
@@ -56,6 +57,7 @@ def write_report(
     comparison: Results,
     folder: str | Path,
     formats: Iterable[str] | str | None = None,
+    advice: Sequence[Advice] = (),
 ) -> None:
     """Write report.html, the tables, and each figure with its numbers as CSV.
 
@@ -66,7 +68,7 @@ def write_report(
     scenarios = scenarios_of(comparison)
     check_file_target(folder / _PAGE, _SIGNATURE.encode())
     _write_tables(comparison, folder)
-    _write_text(folder / _PAGE, render_page(comparison, scenarios), "<!-- {} -->")
+    _write_text(folder / _PAGE, render_page(comparison, scenarios, advice), "<!-- {} -->")
     sheets = list(_sheets(comparison, scenarios))
     with progress("drawing the report", len(sheets)) as advance:
         for sheet in sheets:

@@ -23,6 +23,7 @@ from nocsim.report.style import (
     print_style,
 )
 from nocsim.report.text import figure_lines
+from nocsim.report.web.advice import plan_advice
 from nocsim.study import Plan
 from nocsim.study.stored import write_results
 
@@ -43,7 +44,7 @@ def write_plan(plan: Plan, folder: str | Path, formats: Sequence[str], command: 
     comparison = replace(plan.comparison, command=command)
 
     def draw(into: Path) -> None:
-        write_report(comparison, into, formats)
+        write_report(comparison, into, formats, [plan_advice(plan)])
         plan.save(into / "plan.toml")
         write_csv(plan.table, into / "plan.csv")
         for suffix in formats:

@@ -14,6 +14,7 @@ from nocsim.report.saving import save_figure
 from nocsim.report.scenarios import scenarios_of
 from nocsim.report.style import COLUMN_INCHES, FILLS, INK, drawing_on, new_figure, print_style
 from nocsim.report.text import figure_lines
+from nocsim.report.web.advice import hardware_advice
 from nocsim.study import Comparison, Explanation
 from nocsim.study.stored import write_results
 
@@ -39,7 +40,7 @@ def write_explanation(
     comparison = Comparison((explanation.run,), command=command)
 
     def draw(into: Path) -> None:
-        write_report(comparison, into, formats)
+        write_report(comparison, into, formats, [hardware_advice(explanation)])
         write_csv(explanation.table, into / "what_if.csv")
         for suffix in formats:
             save_figure(_figure(explanation), into / f"what_if.{suffix}")

@@ -12,7 +12,10 @@ import pytest
 import nocsim
 from nocsim.report.scenarios import scenarios_of
 from nocsim.report.web import payload, render_page
-from nocsim.study import Comparison, Skipped
+from nocsim.report.web.advice import hardware_advice, plan_advice
+from nocsim.study import Comparison, Explanation, Plan, Skipped
+from nocsim.study.explanation import WhatIf
+from nocsim.study.planning.planner import PlanStage
 from nocsim.study.traces import as_comparison
 from tests.report.browser import Browser
 from tests.report.networks import grid
@@ -37,8 +40,8 @@ def show(browser, tmp_path):
     """Open a comparison's report. It must log nothing and ask for nothing but itself."""
     path = tmp_path / "report.html"
 
-    def open_report(comparison, view=""):
-        path.write_text(render_page(comparison, scenarios_of(comparison)), "utf-8")
+    def open_report(comparison, view="", advice=()):
+        path.write_text(render_page(comparison, scenarios_of(comparison), advice), "utf-8")
         if view:  # Or the open page would only follow its new address.
             (blank := tmp_path / "blank.html").touch()
             browser.open(blank)
@@ -357,6 +360,27 @@ def test_the_keyboard_reads_rows_links_tiles_and_bars(show):
     assert page.texts("#tip") == ["mini-cut\nall-reduce: 400 cycles (40%)"]
     page.press("Escape")
     assert page.texts("#tip") == []
+
+
+def test_a_plan_and_the_hardware_to_change_have_their_own_sections(show):
+    pushed = {"training.dataflow": "push"}
+    stages = (
+        PlanStage("mini-cut", "", "mini-cut", {}, run(step=2000)),
+        PlanStage("push", "sends <b>sums", "mini-cut", pushed, run(step=1000)),
+    )
+    plan = Plan(stages, None, 300, None)
+    wider = WhatIf("twice the link width", {"link.width_bits": 512}, {}, run(step=800), 1.25)
+    explanation = Explanation(plan.run, (wider,), {"more ports": "it has 64"})
+    page = show(plan.comparison, advice=[plan_advice(plan), hardware_advice(explanation)])
+    assert page.texts(".advice td:not(.length)") == [
+        "mini-cut", "2,000", "1.00\xd7",
+        "+ push", "1,000", "2.00\xd7",
+        "as it is", "1,000", "1.00\xd7", "",
+        "twice the link width", "800", "1.25\xd7", "link.width_bits = 512",
+    ]  # fmt: skip
+    sentences = page.texts(".advice p")
+    assert sentences[0] == "Push: this sends <b>sums. It saves 50.0%."
+    assert sentences[-1] == "Not tried: more ports, as it has 64."
 
 
 def long_names():

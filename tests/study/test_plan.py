@@ -81,6 +81,7 @@ def test_the_command_prints_and_draws_the_way_to_the_plan(cli, tmp_path):
     )
     assert "compute floor" in printed and "mini-cut, tuned" in printed and "It saves" in printed
     assert {"plan.toml", "plan.png", "report.html"} <= {f.name for f in (tmp_path / "p").iterdir()}
+    assert "It saves" in (tmp_path / "p" / "report.html").read_text("utf-8")
     (tmp_path / "mine.toml").write_text("[model]\n")
     assert "mine.toml" in cli.error("plan", "--out", "mine.toml")
 

@@ -25,6 +25,7 @@ from nocsim.report.scenarios import (
 )
 from nocsim.report.style import series_style
 from nocsim.report.text import TIMES_SIGN, number_text, percent_text, si_text
+from nocsim.report.web.advice import Advice
 from nocsim.report.web.payload import payload
 from nocsim.study import Comparison
 from nocsim.study.notes import notes_on
@@ -51,7 +52,9 @@ class _Cell:
     hint: str = ""
 
 
-def render_page(comparison: Comparison, scenarios: Sequence[Scenario]) -> str:
+def render_page(
+    comparison: Comparison, scenarios: Sequence[Scenario], advice: Sequence[Advice] = ()
+) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -59,6 +62,7 @@ def render_page(comparison: Comparison, scenarios: Sequence[Scenario]) -> str:
     return environment.from_string(_asset("report.html")).render(
         headline=headline(scenarios),
         findings=findings(scenarios),
+        advice=advice,
         means=_means(scenarios),
         comparison=comparison,
         baseline=baseline_label(comparison),
