@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     multiple=True,
     help=f"A short form, preset or file. Repeatable.  [default: {options.DEFAULT_WAFER}]",
 )
-@click.option("--mapper", help="Places the graph on the wafer.  [default: aster]")
+@click.option("--mapper", help="Places the graph on the wafer, as in run.  [default: aster]")
 @click.option("--gpu-mapper", help="Places the graph on several GPUs.  [default: aster]")
 @click.option("--only", metavar="KINDS", help="Some of cpu,gpu,fpga,wafer.")
 @click.option("--out", metavar="PATH", help="A folder for tables and figures, or a .csv file.")

@@ -34,9 +34,10 @@ from nocsim.platforms.results import FRAMEWORK, KINDS, Kind, Method, marked_idea
 from nocsim.platforms.settings import SystemSpec
 from nocsim.platforms.wafer import HOSTED, WaferSteps, model_wafer
 from nocsim.platforms.work import TrainingJob
-from nocsim.study.inputs import DEFAULT_MAPPER, DEFAULT_WAFER, settings_of
+from nocsim.study.inputs import DEFAULT_MAPPER, DEFAULT_WAFER, chosen_mapper, is_plan, settings_of
 from nocsim.study.measurement import gather_run, measure
 from nocsim.study.notes import IDEALISED_NOTE
+from nocsim.study.planning.search import place_or_plan
 from nocsim.study.runs import Case
 from nocsim.study.training import Training
 from nocsim.wafer import Wafer, WaferSpec, build_wafer, idle_watts
@@ -81,8 +82,9 @@ def compare_platforms(
     """Put the same minibatches and model on a CPU, GPUs, an FPGA and a wafer.
 
     `cpu` is also the host of all the others. `gpu`, `fpga` and `wafer` may each be a list.
-    `mapper` places the graph on the wafer, and `gpu_mapper` on several GPUs. `batches` are
-    used in place of sampled ones. A `cpu` that was calibrated with a framework gets a second row.
+    `mapper` places the graph on the wafer, as in `run`, and `gpu_mapper` on several GPUs.
+    `batches` are used in place of sampled ones. A `cpu` that was calibrated with a framework gets
+    a second row.
     """
     kinds = _chosen_kinds(only)
     for_workload, for_wafer, for_system, for_cpu, for_gpu, for_fpga = split_settings(
@@ -97,8 +99,11 @@ def compare_platforms(
     for board in boards:
         check_room(board.fpga, board.design or Design(m=1, n=1))
     check_engine(engine)
-    check_mapper(mapper)
+    mapper = chosen_mapper(mapper, workload)
+    if not is_plan(mapper):
+        check_mapper(mapper)
     check_mapper(gpu_mapper)
+    workload.training.warn_of_unused_settings()
     wafers = [build_wafer(each, for_wafer, seed=seed) for each in _listed(wafer)]
 
     job = TrainingJob.load(graph, _without_strategy(workload), seed, batches)
@@ -209,9 +214,11 @@ def _simulate(
     """Place the graph on the wafer and simulate its steps, or raise `DoesNotFitError`."""
     job = host.job
     training = Training(job.graph, workload, job.seed, job.batches)
-    problem = training.problem(wafer)
-    _require_total_room(problem.profile, problem.wafer, "the tiles")
-    mapped = training.place(mapper, wafer)
+    if not is_plan(mapper):  # The planner may find a strategy that needs less memory.
+        problem = training.problem(wafer)
+        _require_total_room(problem.profile, problem.wafer, "the tiles")
+    mapped = place_or_plan(training, mapper, wafer)
+    training = training.with_settings(mapped.planned)
     if mapped.memory.share > 1:
         tile = mapped.memory.fullest_tile
         _require_room(f"tile {tile}", mapped.memory.total_bytes[tile], wafer.memory_bytes[tile])
@@ -220,6 +227,7 @@ def _simulate(
         for batch in range(len(job.batches))
     ]
     case = Case(graph=job.graph.name, wafer=wafer.name, mapper=mapper_name(mapper))
+    mapped.warn_of_memory(case)
     result = gather_run(case, training, wafer, mapped, batches)
 
     # The other platforms' figures are for one batch, and a step may accumulate several.

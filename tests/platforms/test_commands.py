@@ -194,3 +194,24 @@ def test_a_wafers_strategy_is_priced_by_the_batch_and_leaves_the_gpus_alone():
     assert changed["gpu:a100+x4"] == plain["gpu:a100+x4"]
     wafer = changed["wafer:mesh:2x2"]
     assert wafer.step_seconds == pytest.approx(1e-9 * wafer.details["period_cycles"] / 4)
+
+
+def test_the_wafer_takes_the_workloads_mapper_unless_one_is_given(cli):
+    command = "platforms", *SMALL, "--wafer", "mesh:2x2", "--only", "wafer"
+    for flags, mapper in ((), "chunk-e"), (("--mapper", "chunk-v"), "chunk-v"):
+        rows = cli.json(*command, "--set", "training.mapper=chunk-e", *flags)["platforms"]
+        assert rows[-1]["details"]["mapper"] == mapper
+
+
+def test_plan_as_the_mapper_changes_only_the_wafer():
+    settings = {"training.mapper": "chunk-v", "training.tiles": 4, "training.dataflow": "pull"}
+    settings |= {"training.batches": 1, "training.all_reduce": "ring", "training.feature_split": 1}
+    plain, planned = (
+        compare(settings=settings, mapper=mapper, only="cpu,wafer").platforms
+        for mapper in ("chunk-v", "plan")
+    )
+    alone = run(SMALL_GRAPH, "mesh:2x2", "plan", settings=SMALL_BATCH | settings)
+    assert (
+        planned[-1].details["step_cycles"] == alone.step_cycles < plain[-1].details["step_cycles"]
+    )
+    assert planned[0].step_seconds == plain[0].step_seconds
