@@ -142,3 +142,14 @@ def test_the_plan_is_close_to_an_exhaustive_search(graph, wafer):
         settings |= {"training.tiles": tiles, "training.feature_split": split}
         best = min(best, nocsim.run(graph, wafer, "mini-cut", settings=settings).step_cycles)
     assert nocsim.plan(graph, wafer, settings=fixed).step_cycles <= 1.05 * best
+
+
+def test_a_given_placement_keeps_tiles_that_the_baseline_is_better_without():
+    graph = "community:vertices=60,features=4,classes=2"
+    settings = {"sampler.batch": 4, "model.hidden": 4, "training.batches": 1} | FEW_CHOICES
+    del settings["training.tiles"]
+    found = nocsim.plan(graph, "mesh:2x2", np.arange(60) % 4, settings=settings)
+    assert found.tuned_baseline.settings["training.tiles"] < 4
+    assert "training.tiles" not in found.settings
+    with pytest.raises(nocsim.InputError, match="wrong length, 59"):
+        nocsim.plan(graph, "mesh:2x2", np.arange(59) % 4, settings=settings)

@@ -47,14 +47,17 @@ def search(
 
     with progress("planning", None) as advance:
         searcher = _Search(trials, alternatives, lambda: advance(1))
-        for_baseline = searcher.tune(alternatives.first_guess(start), tries_tiles=True)
+        guess = alternatives.first_guess(start)
+        for_baseline = searcher.tune(guess, tries_tiles=True)
         lead = start if for_baseline is None else for_baseline.choice
-        best = searcher.tune(lead._replace(mapper=own_mapper or _STRONGEST_MAPPER))
+        guess = guess._replace(mapper=own_mapper or _STRONGEST_MAPPER)
+        # The baseline's strategy may be impossible, as when a placement file uses more tiles.
+        best = searcher.tune(lead._replace(mapper=guess.mapper)) or searcher.tune(guess)
         if own_mapper is None:
             best = searcher.try_other_mappers(searcher.best_of([for_baseline], best))
         best = best and searcher.simplify(best, start)
     if best is None:
-        raise trials.refusals[0]
+        raise trials.refusals[guess]
     if best.memory.share > 1:
         raise _nothing_fits(training, wafer, best)
     fits = for_baseline is not None and for_baseline.memory.share <= 1

@@ -39,7 +39,7 @@ class Trials:
     def __init__(
         self, training: Training, wafer: Wafer, mappers: Mapping[str, Any], engine: str | None
     ) -> None:
-        self.refusals: list[InputError] = []
+        self.refusals: dict[Choice, InputError] = {}
         self._training = training.on_profiling_batches(wafer)
         edges = max(self._training.batches[0].n_sampled_edges, 1)
         self._n_batches = min(math.ceil(_ENOUGH_EDGES / edges), len(self._training.batches))
@@ -62,7 +62,7 @@ class Trials:
                 self._trials[choice, homes_of] = self._prepare(choice, homes_of)
             except InputError as error:
                 self._trials[choice, homes_of] = None
-                self.refusals.append(error)
+                self.refusals[choice] = error
         return self._trials[choice, homes_of]
 
     def beats(self, challenger: Trial | None, holder: Trial | None) -> bool:
@@ -113,7 +113,7 @@ class Trials:
                 several = training.step(batch, trial.placement, wafer, n_steps).trace
                 cycles = (simulate(several, wafer, self._engine).cycles - cycles) / (n_steps - 1)
         except InputError as error:
-            self.refusals.append(error)
+            self.refusals[trial.choice] = error
             cycles = math.inf
         trial.cycles.append(cycles)
         return cycles
