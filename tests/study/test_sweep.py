@@ -449,3 +449,15 @@ def test_each_graph_of_a_sweep_has_its_own_widths(study):
     assert swept.table[["features", "classes"]].values.tolist() == [[3, 16], [9, 2]]
     write_ring(study.folder / "ring.txt", 30)
     assert counts(study.sweep()) == (2, 0, 0)
+
+
+def test_a_plans_choices_are_kept_and_do_not_count_as_varied(study):
+    fixed = {"mapper": "chunk-v", "tiles": 2, "dataflow": "pull", "feature_split": 1}
+    keys = {"graphs": [GRAPH], "wafers": [WAFER], "mappers": ["chunk-v", "plan"]}
+    settings = SETTINGS | {f"training.{key}": value for key, value in fixed.items()}
+    nocsim.sweep(keys, study.store, scheduler=study.client, settings=settings)
+    stored = nocsim.load_results(study.store)
+    plain, planned = stored.runs
+    assert plain.varied == planned.varied == {} and planned.step_cycles < plain.step_cycles
+    chosen = {k: v for k, v in planned.settings.items() if k.startswith(("training.", "model."))}
+    assert nocsim.run(GRAPH, WAFER, settings=settings | chosen).step_cycles == planned.step_cycles

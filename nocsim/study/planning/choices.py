@@ -55,6 +55,12 @@ def fixed_names(workload: Workload) -> set[str]:
     return given & set(Choice._fields) - {"mapper"}
 
 
+def open_settings(workload: Workload) -> list[str]:
+    """Return the keys of the settings that are left for the planner to choose."""
+    fixed = fixed_names(workload) | ({"mapper"} if workload.training.mapper else set())
+    return [setting_key(name) for name in Choice._fields if name not in fixed]
+
+
 def _nearest(options: Sequence[Any], here: int) -> Sequence[Any]:
     """Return two options on either side, since the very next may be worse only by chance."""
     return options[max(here - 2, 0) : here + 3]

@@ -11,13 +11,13 @@ from typing import Any
 
 from nocsim import graphs, mapping, wafer
 from nocsim.base.errors import InputError
-from nocsim.base.plugins import split_reference
+from nocsim.base.plugins import plugin_files, split_reference
 from nocsim.base.settings import Settings
 from nocsim.base.version import MAPPER_VERSIONS
 from nocsim.gnn import Workload
 from nocsim.io import MANIFEST
 from nocsim.study.inputs import PLAN, dotted_settings, settings_of, split_workload
-from nocsim.study.planning.choices import fixed_names
+from nocsim.study.planning.choices import fixed_names, open_settings
 from nocsim.study.sweeps.keys import (
     file_digest,
     hashed_settings,
@@ -32,10 +32,10 @@ from nocsim.wafer import Wafer
 MAX_POINTS = 100_000
 
 # Settings that may name a file. The file counts by its contents, and not by its folder.
-_PLUG_IN_SETTINGS = ("training.dataflow", "training.all_reduce")
+_PLUG_IN_SETTINGS = {"training.dataflow": "dataflow", "training.all_reduce": "collective"}
 _FILE_SETTINGS = (
     "topology.file", "topology.function", "router.routing", "graph.train_vertices",
-    *_PLUG_IN_SETTINGS,
+    "training.mapper", *_PLUG_IN_SETTINGS,
 )  # fmt: skip
 
 
@@ -113,6 +113,9 @@ def list_points(spec: SweepSpec, fixed: Settings, folder: Path) -> list[Point]:
         varied = dict(zip(spec.vary, values, strict=True))
         settings = {key: finder.setting(key, value) for key, value in {**fixed, **varied}.items()}
         variations.append((varied, *split_workload(workload_source, settings)))
+    if "mappers" not in spec.model_fields_set:  # As in `compare`, the workload's joins the usual.
+        own = (workload.training.mapper for _, workload, _ in variations)
+        mappers |= {name: finder.mapper(name) for name in dict.fromkeys(own) if name}
 
     points: dict[str, Point] = {}  # Two values can mean the same, as 2 and 2.0 do.
     for g, w, (varied, workload, for_wafer) in product(graph_names, wafer_names, variations):
@@ -128,9 +131,11 @@ def list_points(spec: SweepSpec, fixed: Settings, folder: Path) -> list[Point]:
             # The planner leaves alone a setting that was given, even at its default.
             fixed_for_plan = sorted(fixed_names(workload)) if m == PLAN else []
             key = key_of((g, w, m, seed), contents, hashed, *fixed_for_plan)
+            left_open = open_settings(workload) if m == PLAN else []
             entry = IndexEntry(
-                graph=g, wafer=w, mapper=m, seed=seed, varied=shown, key=key, contents=contents
-            )
+                graph=g, wafer=w, mapper=m, seed=seed, varied=shown, key=key, contents=contents,
+                before_planning={name: settings.get(name) for name in left_open},
+            )  # fmt: skip
             points[key] = Point(
                 entry, **inputs, workload=workload, wafer_settings=for_wafer, settings=settings,
                 hashed_settings=hashed,
@@ -152,6 +157,7 @@ class _FileFinder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._file_digest = functools.cache(file_digest)
+        self._plugin_files = functools.cache(plugin_files)
 
     def locate(self, name: str, may_be_folder: bool = False) -> str:
         """Return the name with its file's absolute path, or as it is if there is no such file."""
@@ -169,6 +175,7 @@ class _FileFinder:
         if key not in _FILE_SETTINGS or not isinstance(value, str):
             return value
         is_name = key in _PLUG_IN_SETTINGS and not split_reference(value)
+        is_name |= key == "training.mapper" and value in (*mapping.MAPPERS, PLAN)
         return value if is_name else self.locate(value)
 
     def graph(self, name: str, workload: Workload) -> SweepInput:
@@ -190,14 +197,16 @@ class _FileFinder:
         return self._input(located, mapping.input_files(located), MAPPER_VERSIONS.get(name, 1))
 
     def plug_ins(self, workload: Workload) -> dict[str, SweepInput]:
-        """Return the dataflow and the all-reduce that are in the user's files, by name."""
+        """Return the dataflow, all-reduce and `training.mapper` that are the user's, by name."""
         settings = settings_of(workload)
-        texts = (str(settings.get(key)) for key in _PLUG_IN_SETTINGS)
-        return {
-            Path(text).name: self._input(text, [reference[0]])
-            for text in texts
-            if (reference := split_reference(text))
+        files = {
+            settings[key]: self._plugin_files(kind, settings[key])
+            for key, kind in _PLUG_IN_SETTINGS.items()
+            if key in settings
         }
+        if mapper := workload.training.mapper:
+            files[mapper] = mapping.input_files(mapper)
+        return {Path(text).name: self._input(text, own) for text, own in files.items() if own}
 
     def _input(self, located: str, files: Iterable[Path], version: int = 1) -> SweepInput:
         files = tuple(files)

@@ -171,11 +171,11 @@ def _build(point: Point) -> Wafer | InputError:
 def _record(point: Point, outcome: Outcome, store: Store) -> Run | Skipped:
     """Store a point's run, or the reason that it has none."""
     if isinstance(outcome, Run):
-        # The point names files without their folders. The run knows the graph's real widths.
-        widths = {key: outcome.settings[key] for key in ("graph.features", "graph.classes")}
-        run = dataclasses.replace(
-            outcome, settings={**outcome.settings, **point.settings, **widths}
-        )
+        # The point names files without their folders. Only the run knows the graph's real widths,
+        # and what the planner chose.
+        found_out = {"graph.features", "graph.classes", *point.entry.before_planning}
+        given = {key: value for key, value in point.settings.items() if key not in found_out}
+        run = dataclasses.replace(outcome, settings={**outcome.settings, **given})
         store.add_run(point.entry.key, run)
         return run
     kind = "" if isinstance(outcome, NocsimError) else f"{type(outcome).__name__}: "

@@ -17,6 +17,7 @@ from typing import Any
 
 from nocsim.base.errors import InputError
 from nocsim.base.presets import preset_files
+from nocsim.base.settings import Settings
 from nocsim.gnn import Placement
 from nocsim.io import (
     MANIFEST,
@@ -49,6 +50,8 @@ class IndexEntry(Case):
     key: str
     contents: Mapping[str, str]
     """A hash of what each name stood for: under `graph`, `wafer`, `mapper`, or a plug-in's name."""
+    before_planning: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """If the mapper is `plan`, the settings that it may choose, with the values that they had."""
 
 
 class Store:
@@ -118,13 +121,14 @@ class Store:
     def load(self) -> Comparison:
         """Return every listed point that has been tried."""
         read_manifest(self.folder, STORE_KIND, STORE_VERSION)
-        runs, skipped = [], []
+        runs, skipped, asked = [], [], []
         for entry in self.entries():
             if self._point(entry.key).exists():
                 runs.append(dataclasses.replace(read_run(self._point(entry.key)), **entry.case()))
+                asked.append({**runs[-1].settings, **entry.before_planning})
             elif self._failure(entry.key).exists():
                 skipped.append(self._read_failure(entry))
-        return Comparison(tuple(_with_differences_varied(runs)), tuple(skipped))
+        return Comparison(tuple(_with_differences_varied(runs, asked)), tuple(skipped))
 
     def write_report(self, draw: Callable[[Path], object], details: Mapping[str, Any]) -> None:
         with self._locked():
@@ -197,17 +201,24 @@ def _contents(entry: IndexEntry) -> Iterator[tuple[tuple[str, ...], str]]:
             yield (role, name), digest
 
 
-def _with_differences_varied(runs: Sequence[Run]) -> list[Run]:
-    """Mark as varied each setting in which the runs differ: several sweeps may share a store."""
+def _with_differences_varied(runs: Sequence[Run], asked: Sequence[Settings]) -> list[Run]:
+    """Mark as varied each setting in which the runs differ: several sweeps may share a store.
+
+    `asked` has each run's settings as its sweep gave them, without what the planner then chose.
+    """
     defaults = omitted_defaults()
-    runs = [dataclasses.replace(run, settings={**defaults, **run.settings}) for run in runs]
+    asked = [{**defaults, **settings} for settings in asked]
     varied = dict.fromkeys(key for run in runs for key in run.varied)
-    first: dict[tuple[str, str], Run] = {}
-    for run in runs:
-        other = first.setdefault((run.graph, run.wafer), run).settings
-        keys = sorted({*other, *run.settings})
-        varied |= dict.fromkeys(key for key in keys if other.get(key) != run.settings.get(key))
+    first: dict[tuple[str, str], Settings] = {}
+    for run, settings in zip(runs, asked, strict=True):
+        other = first.setdefault((run.graph, run.wafer), settings)
+        keys = sorted({*other, *settings})
+        varied |= dict.fromkeys(key for key in keys if other.get(key) != settings.get(key))
     return [
-        dataclasses.replace(run, varied={k: run.settings.get(k, run.varied.get(k)) for k in varied})
-        for run in runs
+        dataclasses.replace(
+            run,
+            settings={**defaults, **run.settings},
+            varied={key: settings.get(key, run.varied.get(key)) for key in varied},
+        )
+        for run, settings in zip(runs, asked, strict=True)
     ]
