@@ -1,5 +1,6 @@
 """A workload's settings: the sampler, the model and how it is trained."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -194,8 +195,10 @@ def _read_file(path: Path) -> dict[str, Any]:
         data["graph"]["train_vertices"] = str(path.parent / listing)
     training = data.get("training")
     for key in ("mapper", "dataflow", "all_reduce") if isinstance(training, dict) else ():
-        if split_reference(str(data["training"].get(key))):
-            data["training"][key] = str(path.parent / data["training"][key])
+        text = str(data["training"].get(key))
+        is_placement = key == "mapper" and "." in text and os.path.isfile(path.parent / text)  # noqa: PTH113
+        if is_placement or split_reference(text):
+            data["training"][key] = str(path.parent / text)
     return data
 
 

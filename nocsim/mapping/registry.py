@@ -114,7 +114,8 @@ def _names_placement_file(mapper: str | os.PathLike[str]) -> bool:
 
 
 def _read_placement(path: str, problem: MappingProblem) -> Placement:
-    return read_placement(path, problem.graph, problem.wafer.network.tile_alive)
+    """Read a placement file. A tile that is only idle is refused later, with the true reason."""
+    return read_placement(path, problem.graph, problem.wafer.network.tile_is_endpoint)
 
 
 def _wrap_plugin(function: Mapper, name: str) -> LoadedMapper:

@@ -96,7 +96,8 @@ def _check_tiles(tiles: np.ndarray, problem: MappingProblem, source: str) -> Non
         (tiles < 0) | (tiles >= wafer.n_tiles),
         f"which is out of range; {wafer.name} has tiles 0 to {wafer.n_tiles - 1}",
     )
-    refuse_any(
-        ~wafer.network.tile_alive[tiles.astype(np.intp)],
-        "which is dead or does no work; choose from problem.wafer.live_tiles",
-    )
+    fix, training = "choose from problem.wafer.live_tiles", problem.workload.training
+    if training.tiles or training.feature_split > 1:
+        fix += ", or make the placement with the same training.tiles and training.feature_split"
+    is_working = wafer.network.tile_alive[tiles.astype(np.intp)]
+    refuse_any(~is_working, f"which is dead or does no work; {fix}")

@@ -87,3 +87,10 @@ def test_a_quoted_number_is_read_wherever_a_bare_one_is():
 
     assert (workload.sampler.batch, workload.sampler.fanouts) == (8, (5,))
     assert workload.model.hidden == (32,)
+
+
+@pytest.mark.parametrize("mapper", ["homes.csv", "own.py:place"])
+def test_a_files_mapper_lies_beside_it(tmp_path, mapper):
+    (tmp_path / "homes.csv").touch()
+    (tmp_path / "w.toml").write_text(f'[training]\nmapper = "{mapper}"\n')
+    assert load_workload(tmp_path / "w.toml").training.mapper == str(tmp_path / mapper)

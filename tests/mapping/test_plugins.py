@@ -214,3 +214,9 @@ def test_a_request_to_terminate_is_not_blamed_on_the_mapper(wafer):
 
     with tidy_on_interrupt(), pytest.raises(SystemExit, match="143"):
         place(interrupted, GRAPH, wafer)
+
+
+def test_a_placement_file_for_more_tiles_is_refused_with_the_settings_to_blame(tmp_path):
+    (tmp_path / "homes.csv").write_text("0\n1\n2\n3\n")
+    with pytest.raises(InputError, match=r"does no work.*same training\.tiles"):
+        place(tmp_path / "homes.csv", "sbm:vertices=4", "mesh:2x2", {"training": {"tiles": 2}})
