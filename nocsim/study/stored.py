@@ -3,6 +3,8 @@
 import dataclasses
 import json
 import os
+import re
+import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +26,9 @@ from nocsim.study.sweeps.store import STORE_KIND, STORE_VERSION, Store
 
 RESULT_KIND = "result"
 RESULT_VERSION = 2
+
+_NOT_REDRAWN = re.compile(r"(plan|what_if)\.\w+")
+"""The files of `plan` and `explain`, which the stored runs are not enough to make again."""
 
 Draw = Callable[[Path], object]
 """Writes tables, figures and a report into a folder."""
@@ -60,8 +65,16 @@ def replace_report(comparison: Comparison, folder: str | Path, draw: Draw) -> No
     if _is_store(folder):
         details = {"command": comparison.command, "baseline": comparison.baseline}
         Store(folder).write_report(draw, details)
-    else:
-        write_results(comparison, folder, draw)
+        return
+
+    def draw_and_keep(scratch: Path) -> None:
+        draw(scratch)
+        manifest = read_manifest(folder, RESULT_KIND, RESULT_VERSION)
+        for name in filter(_NOT_REDRAWN.fullmatch, manifest["files"]):
+            if digest(file := stored_file(folder, manifest, name)) == manifest["files"][name]:
+                shutil.copyfile(file, scratch / name)
+
+    write_results(comparison, folder, draw_and_keep)
 
 
 def load_results(folder: str | Path, *, baseline: str | None = None) -> Comparison:

@@ -8,7 +8,7 @@ import pytest
 
 import nocsim
 from nocsim.base.errors import InputError
-from nocsim.study.stored import write_results
+from nocsim.study.stored import replace_report, write_results
 from tests.study.small import GRAPH, SETTINGS, WAFER
 
 
@@ -55,6 +55,19 @@ def test_a_smaller_result_replaces_a_larger_one_but_not_the_users_files(comparis
     write_results(nocsim.Comparison(comparison.runs[:1]), folder, draw_nothing)
     assert [path.name for path in (folder / "runs").iterdir()] == ["0.npz"]
     assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_drawing_again_keeps_the_files_that_it_cannot_make(comparison, tmp_path):
+    def draw(into):
+        for name in ("plan.toml", "what_if.csv", "speedup.png"):
+            (into / name).write_text(name)
+
+    write_results(comparison, tmp_path, draw)
+    replace_report(comparison, tmp_path, draw_nothing)
+    assert [(tmp_path / name).read_text() for name in ("plan.toml", "what_if.csv")] == [
+        "plan.toml", "what_if.csv",
+    ]  # fmt: skip
+    assert not (tmp_path / "speedup.png").exists()
 
 
 def test_nothing_is_written_if_drawing_fails(comparison, tmp_path):
