@@ -1,10 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+GRAPH := community:vertices=3000,features=256,classes=16
+WAFER := mesh:4x4
+INPUTS = --graph '$(GRAPH)' --wafer '$(WAFER)'
 
 .PHONY: demo test lint
 
+# `make demo GRAPH=edges.csv WAFER=torus:4x4` does the same for your own graph or wafer.
 demo: .venv/has-nocsim
-	$(BIN)/nocsim compare
+	@printf '\n== 1. Which mapper gives the shortest training step?\n'
+	$(BIN)/nocsim compare $(INPUTS) --out nocsim-demo/mappers
+	@printf '\n== 2. What is the best that this wafer can do?\n'
+	$(BIN)/nocsim plan $(INPUTS) --out nocsim-demo/plan
+	@printf '\n== 3. Which change to the hardware would help that plan most?\n'
+	$(BIN)/nocsim explain $(INPUTS) --workload nocsim-demo/plan/plan.toml --out nocsim-demo/what-if
+	@printf '\nEach folder in nocsim-demo has a report.html to open in a browser.\n'
 
 # `make test SLOW=1` adds the tests that are marked slow.
 test: .venv/has-test
