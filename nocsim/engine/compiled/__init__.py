@@ -1,8 +1,8 @@
 """The fast engine: the model of `nocsim.engine.reference`, compiled with Numba.
 
 It has two forms, which give the same results and share the modules in this folder. `vector` models
-the default router and plain iSLIP, and decides for 64 routers at a time. `scalar` models every
-router, one flit at a time. Each is compiled when it is first used.
+the default router and its commonest options, and decides for 64 routers at a time. `scalar` models
+every router, one flit at a time. Each is compiled when it is first used.
 """
 
 from nocsim.engine.compiled.engine import CompiledEngine

@@ -37,6 +37,7 @@ COUNTS = record_type(
     waiting="i8",
     fronts="i8",
     moving="i8",
+    draining="i8",
     busy_queues="i8",
 )
 

@@ -1,4 +1,4 @@
-"""The form of the compiled engine for the default router and plain iSLIP, built for speed.
+"""The form of the compiled engine for the commonest routers, built for speed.
 
 It never visits a router. Each stage of the pipeline runs once a cycle for the whole wafer. The two
 stages that every flit goes through, injection and switch allocation, decide for 64 tiles or routers

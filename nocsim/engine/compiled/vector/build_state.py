@@ -15,12 +15,15 @@ def measure(wafer: Wafer, channels: Channels, ports: PortIds) -> state.Sizes:
     router, ejection = wafer.router, channels.ejections.start
     ejection_trip_cycles = int(channels.flit_cycles[ejection] + channels.credit_cycles[ejection])
     has_equal_delays = not any(map(np.ptp, _delays_of_routers(channels)))
+    is_deep = ejection_trip_cycles <= router.buffer_flits
     return state.Sizes(
         vcs=router.vcs,
         buffer_flits=router.buffer_flits,
         packet_flits=router.packet_flits,
         routing_cycles=wafer.timing.routing_cycles,
         first_states=int(wafer.routes.first_states),
+        input_speedup=router.input_speedup,
+        first_credits=router.buffer_flits if router.wait_for_tail_credit else 1,
         atomic_vcs=int(wafer.routes.atomic_vcs),
         first_tile_vec=ports.first_tile_vec,
         first_tile_invc=ports.first_tile_vec * router.vcs * WIDTH,
@@ -30,7 +33,7 @@ def measure(wafer: Wafer, channels: Channels, ports: PortIds) -> state.Sizes:
         ejection_trip_cycles=ejection_trip_cycles,
         settle_cycles=settle_cycles(channels, wafer.timing.head_cycles),
         has_narrow_links=bool(channels.cycles_per_flit.max() > 1),
-        is_uniform=has_equal_delays and ejection_trip_cycles <= router.buffer_flits,
+        is_uniform=has_equal_delays and is_deep and not router.wait_for_tail_credit,
     )
 
 
@@ -47,7 +50,7 @@ def new_switch(sizes: state.Sizes, ports: PortIds) -> state.Switch:
     if sizes.is_uniform:
         unheld[sizes.first_tile_invc :] = state.ENDLESS_CREDITS
     n_ports, most_ports = ports.block_ports, int(ports.block_ports.max())
-    n_masks = _n_masks(ports)
+    n_masks, n_inputs = _n_masks(ports), ports.n_ids * sizes.input_speedup
     return state.Switch(
         blocks=new_records(state.BLOCK, len(n_ports), first_vec=ports.block_vecs, n_ports=n_ports),
         n_holders=np.zeros(sizes.n_invcs // WIDTH, np.uint8),
@@ -56,20 +59,20 @@ def new_switch(sizes: state.Sizes, ports: PortIds) -> state.Switch:
         credits=credits,
         link_busy_cycles=_new_vecs(2 * sizes.n_invcs),
         requests=_new_vecs(sizes.n_invcs),
-        input_pointers=_new_vecs(ports.n_ids),
-        ahead=_new_vecs(n_masks * ports.n_ids, -1).reshape(n_masks, -1),
+        input_pointers=_new_vecs(n_inputs),
+        ahead=_new_vecs(n_masks * n_inputs, -1).reshape(n_masks, -1),
         output_flits=_new_vecs(ports.n_ids),
         stalls=_new_vecs(len(n_ports) * WIDTH),
         picks=_new_vecs(most_ports * WIDTH),
-        wants=_new_vecs(most_ports * WIDTH),
-        winning_vcs=_new_vecs(n_masks * ports.n_ids),
+        wants=_new_vecs(most_ports * sizes.input_speedup * WIDTH),
+        winning_vcs=_new_vecs(n_masks * n_inputs),
     )
 
 
 def new_islip(sizes: state.Sizes, ports: PortIds) -> state.Islip:
     return state.Islip(
         output_bits=_new_vecs(sizes.n_invcs),
-        outputs_ahead=_new_vecs(ports.n_ids, -1),
+        outputs_ahead=_new_vecs(ports.n_ids * sizes.input_speedup, -1),
         asks=_new_vecs(sizes.n_invcs),
         rivals=np.full(ports.n_ids, NONE, np.uint32),
     )
@@ -111,7 +114,11 @@ def new_links(sizes: state.Sizes, channels: Channels, ports: PortIds) -> state.L
     by_channel = channels.flit_cycles, channels.credit_cycles
     flit_delays, credit_delays = map(delays, by_channel, _delays_of_routers(channels))
     return state.Links(
-        flit_delays, credit_delays, *(new_link_wheel(longest, channels) for _ in range(3))
+        flit_delays,
+        credit_delays,
+        flits=new_link_wheel(longest, channels),
+        credits=new_link_wheel(longest, channels, sizes.input_speedup),
+        heads=new_link_wheel(longest, channels),
     )
 
 
@@ -122,8 +129,8 @@ def new_worklists(sizes: state.Sizes, channels: Channels, ports: PortIds) -> sta
         ("senders", "receivers", "unusual", "heads", "tails"),
     )
     return state.Worklists(
-        routing=new_routing_wheel(sizes.routing_cycles, channels),
-        grants=np.empty(_n_masks(ports) * ports.n_ids // WIDTH, state.GRANTS),
+        routing=new_routing_wheel(sizes.routing_cycles, channels, sizes.input_speedup),
+        grants=np.empty(_n_masks(ports) * sizes.input_speedup * ports.n_ids // WIDTH, state.GRANTS),
         **{name: np.empty(sizes.n_invcs, np.uint32) for name in by_invc},
         **{name: np.empty(ports.n_ids, np.uint32) for name in by_port},
     )

@@ -27,6 +27,7 @@ from nocsim.engine.compiled.vector.state import (
     Worklists,
 )
 from nocsim.engine.compiled.vector.switch import allocate_switches, list_senders, traverse_switches
+from nocsim.engine.compiled.vector.tail_credits import free_drained_vcs, start_draining
 from nocsim.engine.compiled.vector.vc_allocation import (
     arbitrate_vcs,
     change_states,
@@ -49,6 +50,7 @@ def run_cycles(
     sizes: Sizes,
     links: Links,
     work: Worklists,
+    draining: np.ndarray | None,
     sources: Sources,
     traffic: Traffic,
     compute: Compute,
@@ -63,6 +65,8 @@ def run_cycles(
         deliver_flits(switch, links.flits, now)
         deliver_heads(fabric, routes, links.heads, work, counts)
         deliver_credits(switch, fabric, links.credits, now)
+        if draining is not None:
+            free_drained_vcs(switch, fabric, sizes, work, draining, counts)
         run_tasks(traffic, compute, counts)
         release_messages(sources, traffic, counts)
         n_injected = inject_flits(
@@ -94,6 +98,8 @@ def run_cycles(
             wait_for_busy_links(switch, fabric, work, n_winners, now)
             mark_links_busy(switch, fabric, sizes, work, n_flits, now)
         release_vcs(switch, fabric, sizes, work, counts, n_tails)
+        if draining is not None:
+            start_draining(fabric, work, draining, counts, n_tails)
         n_ejected = dequeue_packets(fabric, sizes, work, counts, n_tails)
         receive_packets(fabric, sizes, work, traffic, compute, counts, n_ejected)
 

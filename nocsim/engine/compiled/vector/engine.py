@@ -15,17 +15,26 @@ from nocsim.wafer import Wafer
 
 
 class VectorEngine(CompiledEngine):
-    """The compiled engine for the default router, with either allocator."""
+    """The compiled engine for the default router, and the commonest of its options."""
 
-    FEATURES = BASIC_FEATURES | {"router.allocator"}
+    FEATURES = BASIC_FEATURES | {
+        "router.allocator",
+        "router.input_speedup",
+        "router.wait_for_tail_credit",
+    }
 
     @classmethod
     def models(cls, wafer: Wafer, needed: set[str]) -> bool:
-        """Its iSLIP needs routes without choices, and a router's outputs to fit one mask."""
+        """Its iSLIP needs routes without choices, and a router's outputs to fit one mask.
+
+        It has input speed-up only with iSLIP.
+        """
         if "router.allocator" in needed:
             has_choices = np.diff(wafer.routes.rule_start).max() > 1 or wafer.routes.atomic_vcs
             if has_choices or wafer.network.n_ports > OUTPUTS_PER_MASK:
                 return False
+        elif "router.input_speedup" in needed:
+            return False
         return super().models(wafer, needed)
 
     def __init__(self, trace: Trace, wafer: Wafer, groups: GroupPlan) -> None:
@@ -39,6 +48,8 @@ class VectorEngine(CompiledEngine):
         self._islip = build_state.new_islip(sizes, ports) if is_islip else None
         self._fabric = build_state.new_fabric(sizes, channels, ports)
         self._work = build_state.new_worklists(sizes, channels, ports)
+        must_drain = wafer.router.wait_for_tail_credit
+        self._draining = np.empty(sizes.n_invcs, np.uint32) if must_drain else None
         self._sources = build_state.new_sources(sizes, channels, ports)
         self._counts["free_packets"] = len(self._fabric.free_packets)
         self._output_flits = np.zeros(ports.n_ids, np.int64)
@@ -52,6 +63,7 @@ class VectorEngine(CompiledEngine):
             self._sizes,
             self._links,
             self._work,
+            self._draining,
             self._sources,
             self._traffic,
             self._compute,

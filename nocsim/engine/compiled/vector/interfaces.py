@@ -55,8 +55,9 @@ def _choose_vcs(switch: Switch, sizes: Sizes, sources: Sources, vec: int) -> tup
     if not negative_columns(choices > IDLE):
         return 0, 0
     first_vc, best = load(sources.next_vc, vec), filled(NO_BID)
+    too_few = (choices == ANY_VC) & (sizes.first_credits - 1)
     for vc in range(sizes.vcs):
-        has_credit = load(switch.credits, (sizes.first_tile_vec + vec) * sizes.vcs + vc) > 0
+        has_credit = load(switch.credits, (sizes.first_tile_vec + vec) * sizes.vcs + vc) > too_few
         distance = (vc - first_vc) & 31
         best = minimum(best, (distance | ~31) & has_credit & (choices > distance))
     store(sources.next_vc, vec, (first_vc + best) & 31)

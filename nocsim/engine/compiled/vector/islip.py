@@ -76,6 +76,12 @@ def accept_vcs(
 
 
 @stage
+def _inputs_of(sizes: Sizes, block: Record) -> tuple[int, int]:
+    """Return the Vec of a block's first switch input, and how many inputs it has."""
+    return block.first_vec * sizes.input_speedup, block.n_ports * sizes.input_speedup
+
+
+@stage
 def _ask_for_outputs(
     switch: Switch, islip: Islip, sizes: Sizes, block_number: int, block: Record
 ) -> Vec:
@@ -84,51 +90,64 @@ def _ask_for_outputs(
     Returns the outputs that are wanted by an input at or after the output's pointer.
     """
     wanted_ahead, is_awake = filled(0), False
-    for port in range(i64(block.n_ports)):
-        vec, wants = block.first_vec + port, filled(0)
-        for vc_vec in range(vec * sizes.vcs, (vec + 1) * sizes.vcs):
+    first, n_inputs = _inputs_of(sizes, block)
+    for number in range(n_inputs):
+        wants = filled(0)
+        vec, first_vc = divmod(first + number, sizes.input_speedup)
+        for vc in range(first_vc, sizes.vcs, sizes.input_speedup):
+            vc_vec = vec * sizes.vcs + vc
             if switch.n_holders[u64(vc_vec)]:
                 is_awake = True
                 sendable = sendable_flits(switch, sizes, block_number, vc_vec)
                 asks = load(islip.output_bits, vc_vec) & (sendable > 0)
                 store(islip.asks, vc_vec, asks)
                 wants = wants | asks
-        store(switch.wants, port, wants)
-        wanted_ahead = wanted_ahead | wants & load(switch.ahead[0], vec)
+        store(switch.wants, number, wants)
+        wanted_ahead = wanted_ahead | wants & load(switch.ahead[0], first + number)
     block.is_awake = is_awake
     return wanted_ahead
 
 
 @stage
-def _accept_outputs(switch: Switch, islip: Islip, block: Record, wanted_ahead: Vec) -> Vec:
+def _accept_outputs(
+    switch: Switch, islip: Islip, sizes: Sizes, block: Record, wanted_ahead: Vec
+) -> Vec:
     """Have each output pick an input, and leave in `switch.wants` the one that each input accepts.
 
     Returns all the accepted outputs.
     """
     offered, accepted = filled(0), filled(0)
-    for port in range(i64(block.n_ports)):
-        vec = block.first_vec + port
-        offers = load(switch.wants, port) & (load(switch.ahead[0], vec) | ~wanted_ahead) & ~offered
+    first, n_inputs = _inputs_of(sizes, block)
+    for number in range(n_inputs):
+        vec = first + number
+        offers = (
+            load(switch.wants, number) & (load(switch.ahead[0], vec) | ~wanted_ahead) & ~offered
+        )
         offered = offered | offers
         favoured = load(islip.outputs_ahead, vec)
         offers = offers & (favoured | (offers & favoured == 0))
         won = offers & (0 - offers)  # The lowest bit.
         store(islip.outputs_ahead, vec, (0 - won - won) | favoured & (won == 0))
-        store(switch.wants, port, won)
+        store(switch.wants, number, won)
         accepted = accepted | won
     return accepted
 
 
 @stage
-def _pick_vcs(switch: Switch, islip: Islip, sizes: Sizes, vec: int, won: Vec) -> Vec:
+def _pick_vcs(
+    switch: Switch, islip: Islip, sizes: Sizes, grants: Record, input_vec: int, won: Vec
+) -> Vec:
     """Return each input's next VC in turn that asks for the output that the input has won."""
-    pointers, best = load(switch.input_pointers, vec), filled(NO_BID)
-    for vc in range(sizes.vcs):
+    vec, first_vc = divmod(input_vec, sizes.input_speedup)
+    grants.first_invc = vec * sizes.vcs * WIDTH
+    pointers, best = load(switch.input_pointers, input_vec), filled(NO_BID)
+    for vc in range(first_vc, sizes.vcs, sizes.input_speedup):
         if switch.n_holders[u64(vec * sizes.vcs + vc)]:
             asks = load(islip.asks, vec * sizes.vcs + vc)
             best = minimum(best, ((vc - pointers) | ~31) & ~(asks & won == 0))
     picks = (best + pointers) & 31  # An input that has won nothing keeps its pointer.
-    store(switch.input_pointers, vec, picks + (~(won == 0) & 1))
+    following = picks + (~(won == 0) & sizes.input_speedup)
+    store(switch.input_pointers, input_vec, following - ((following > sizes.vcs - 1) & sizes.vcs))
     return picks
 
 
@@ -138,26 +157,24 @@ def match_switches(
 ) -> int:
     """Match inputs to outputs in every awake block, and return the length of `work.grants`."""
     n_grants = 0
-    for number in range(len(switch.blocks)):
-        block = switch.blocks[number]
+    for block_number in range(len(switch.blocks)):
+        block = switch.blocks[block_number]
         if not block.is_awake:
             continue
-        wanted_ahead = _ask_for_outputs(switch, islip, sizes, number, block)
-        accepted, taken = _accept_outputs(switch, islip, block, wanted_ahead), filled(0)
-        for port in range(i64(block.n_ports)):
-            vec, won = block.first_vec + port, load(switch.wants, port)
+        wanted_ahead = _ask_for_outputs(switch, islip, sizes, block_number, block)
+        accepted, taken = _accept_outputs(switch, islip, sizes, block, wanted_ahead), filled(0)
+        first, n_inputs = _inputs_of(sizes, block)
+        for number in range(n_inputs):
+            vec, won = first + number, load(switch.wants, number)
             # An accepted output's pointer moves on to the input after its winner.
             store(switch.ahead[0], vec, load(switch.ahead[0], vec) & ~accepted | taken)
             taken = taken | won
             grants = work.grants[u64(n_grants)]
-            grants.columns, grants.first_invc = (
-                negative_columns(~(won == 0)),
-                vec * sizes.vcs * WIDTH,
-            )
+            grants.columns = negative_columns(~(won == 0))
             if grants.columns:
-                picks = _pick_vcs(switch, islip, sizes, vec, load(switch.wants, port))
+                picks = _pick_vcs(switch, islip, sizes, grants, vec, load(switch.wants, number))
                 store(switch.winning_vcs, n_grants, picks << WIDTH_BITS)
                 n_grants += 1
         count_output_flits(switch, block, 0, accepted)
-        save_stalls(switch, fabric, number)
+        save_stalls(switch, fabric, block_number)
     return n_grants

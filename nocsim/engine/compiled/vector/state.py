@@ -81,6 +81,8 @@ class Sizes(NamedTuple):
     packet_flits: int
     routing_cycles: int
     first_states: int
+    input_speedup: int  # Above 1 only with iSLIP.
+    first_credits: int  # Those that a source's VC needs to take a new packet.
     atomic_vcs: int
     first_tile_vec: int
     first_tile_invc: int
@@ -123,7 +125,10 @@ class Switch(NamedTuple):
 
 @passed_whole
 class Islip(NamedTuple):
-    """What only iSLIP needs. Without it, kernels get None, and Numba leaves out its stages."""
+    """What only iSLIP needs. Without it, kernels get None, and Numba leaves out its stages.
+
+    With input speed-up, an array that is by input port has `input_speedup` Vecs for each port.
+    """
 
     output_bits: np.ndarray  # int16[invc], the output port that it wants, as a bit
     outputs_ahead: np.ndarray  # int16[port id], the outputs that are not before an input's pointer

@@ -190,6 +190,15 @@ def change_states(fabric: Fabric, routes: Routes, work: Worklists, n_winners: in
 
 
 @stage
+def free_vc(fabric: Fabric, work: Worklists, counts: Record, output: Record, vc: int) -> None:
+    """Free a VC, and wake the heads that wait for its output."""
+    output.free_vcs |= 1 << vc
+    while output.parked != NONE:
+        counts.waiting = push_if(True, work.waiting, counts.waiting, output.parked)
+        output.parked = fabric.next_parked[output.parked]
+
+
+@stage
 def release_vcs(
     switch: Switch, fabric: Fabric, sizes: Sizes, work: Worklists, counts: Record, n_tails: int
 ) -> None:
@@ -213,7 +222,4 @@ def release_vcs(
         switch.credits[invc] = sent + NO_OUTPUT_VC
         switch.n_holders[u32(invc >> WIDTH_BITS)] -= 1
         fabric.output_vcs[next_invc].credits_at = unheld
-        output.free_vcs |= 1 << vc
-        while output.parked != NONE:
-            counts.waiting = push_if(True, work.waiting, counts.waiting, output.parked)
-            output.parked = fabric.next_parked[output.parked]
+        free_vc(fabric, work, counts, output, vc)
