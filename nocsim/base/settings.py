@@ -37,14 +37,14 @@ SpecType = TypeVar("SpecType", bound=Spec)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
-    """Split `section.key=value`. The value is TOML, or else a bare string."""
+    """Split `section.key=value`. The value is TOML, Python's True or False, or a bare string."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals or "." not in key:
         raise InputError(f"--set {text}: write section.key=value, such as router.vcs=2")
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
     except (ValueError, RecursionError):
-        return key, value
+        return key, {"True": True, "False": False}.get(value, value)
 
 
 def split_settings(settings: Settings | None, *specs: type[Spec]) -> list[dict[str, Any]]:

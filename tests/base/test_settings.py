@@ -20,7 +20,15 @@ class Hardware(Spec):
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [("2", 2), ("[25, 10]", [25, 10]), ("xy", "xy"), ('"2"', "2"), ("a=b", "a=b")],
+    [
+        ("2", 2),
+        ("[25, 10]", [25, 10]),
+        ("xy", "xy"),
+        ('"2"', "2"),
+        ("a=b", "a=b"),
+        ("True", True),
+        ("False", False),
+    ],
 )
 def test_a_setting_is_toml_or_else_a_bare_string(text, value):
     assert parse_setting(f"router.key={text}") == ("router.key", value)
