@@ -13,7 +13,6 @@ from nocsim.trace.builder import NO_WORK, Fragment, Stage, TraceBuilder, Work
 from nocsim.trace.tables import NO_TASK
 from nocsim.wafer import RouteTable
 
-_VALUES_MOVED_PER_UPDATE = 3  # The weight and its gradient are read, and the weight is written.
 _MOST_REMEMBERED_MESSAGES = 2**21  # For each wafer, which is about 150 MiB.
 _MOST_REMEMBERED_TILES = 1024  # On more, simulating a collective takes far longer than writing it.
 
@@ -45,9 +44,7 @@ def write_all_reduce(
     The sets share no tile. With `update_flops`, the tile that completes a value's sum also updates
     its weight, at so many sparse FLOPs, and sends on the new weight.
     """
-    update = NO_WORK
-    if update_flops:
-        update = Work(0, update_flops, _VALUES_MOVED_PER_UPDATE * value_bytes)
+    update = update_work(update_flops, value_bytes) if update_flops else NO_WORK
     jobs = [
         CollectiveJob("all-reduce", builder.wafer, tiles, int(count) * value_bytes, value_bytes)
         for tiles, count in zip(tile_sets, n_values, strict=True)
@@ -57,6 +54,11 @@ def write_all_reduce(
     for tiles in tile_sets:
         done[tiles] = after[tiles]
     return _write_or_recall(builder, jobs, done, algorithm, update)
+
+
+def update_work(update_flops: float, value_bytes: int) -> Work:
+    """Return the work of updating one weight: it and its gradient are read, and it is written."""
+    return Work(0, update_flops, 3 * value_bytes)
 
 
 def _write(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nocsim.collectives import write_all_reduce
+from nocsim.collectives.in_traces import update_work
 from nocsim.gnn.dataflows import find_dataflow
 from nocsim.gnn.layers import LOSS_FLOPS_PER_CLASS, LayerCost
 from nocsim.gnn.minibatch import Minibatch
@@ -22,7 +23,6 @@ from nocsim.gnn.strategy.layers import place_layers
 from nocsim.gnn.workload import Workload
 from nocsim.trace.builder import Role, Stage, TraceBuilder, Work
 
-_VALUES_TOUCHED_PER_UPDATE = 3  # It reads a weight and its gradient, and writes the weight.
 _MAX_CHUNKS = 8
 _LEAST_PACKETS_PER_TILE = 2  # Of a chunk, since a ring cuts it into two slices for each tile.
 
@@ -158,7 +158,7 @@ class StepWriter:
             builder.enter_phase("update", Role.WEIGHTS)
             weights_by_tile = np.zeros(builder.wafer.n_tiles)
             weights_by_tile[np.array(tile_sets)] = n_weights[:, None]
-            per_weight = Work(0, training.update_flops, _VALUES_TOUCHED_PER_UPDATE * value_bytes)
+            per_weight = update_work(training.update_flops, value_bytes)
             updated = builder.add_stage(per_weight * weights_by_tile, [updated])
         self._program.pending_updates.append(updated)
         return updated
