@@ -37,7 +37,7 @@ class CollectiveJob:
 
     @property
     def key(self) -> Hashable:
-        """What tells this job from others on the same wafer."""
+        """A value that is equal for two jobs on one wafer only if they are the same job."""
         return self.kind, self.tiles.tobytes(), self.size_bytes, self.value_bytes
 
     @property

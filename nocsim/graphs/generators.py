@@ -24,7 +24,7 @@ Draw = Callable[[int], tuple[np.ndarray, np.ndarray]]
 
 
 class Generator(Spec):
-    """An undirected graph with an exact count of distinct edges."""
+    """The settings that all generators share. Each makes exactly so many undirected edges."""
 
     vertices: Annotated[Whole, Field(ge=1, le=MAX_VERTICES)] = 16_000
     degree: Annotated[Real, Field(ge=0, le=MAX_VERTICES)] | None = None
@@ -75,7 +75,7 @@ class Generator(Spec):
 
 
 class Community(Generator):
-    """A degree-corrected block model: uneven communities, and degrees that follow a power law."""
+    """Communities of uneven size, with power-law degrees (a degree-corrected block model)."""
 
     communities: Annotated[Whole, Field(ge=1, le=MAX_VERTICES)] | None = None
     """None: about half the square root of the vertices, and fewer if the graph is dense."""
@@ -91,7 +91,7 @@ class Community(Generator):
         community = np.searchsorted(ends, (np.arange(n) + 0.5) * ends[-1] / n).astype(np.int32)
         weight = 1 + rng.pareto(self.exponent - 1, n)
         weight = np.minimum(weight, weight.mean() * max(1, n / degree / 4))
-        # Each vertex has stubs in proportion to its weight, so a weighted draw is one look-up.
+        # Each vertex gets entries (stubs) in proportion to its weight, so a draw is one look-up.
         stubs = np.ceil(weight * (12 / weight.mean())).astype(np.int64)
         owner = np.repeat(np.arange(n, dtype=np.int32), stubs)
         count = np.bincount(community, stubs, communities).astype(np.int64)
@@ -110,7 +110,7 @@ class Community(Generator):
 
 
 class Blocks(Generator):
-    """A stochastic block model with equal blocks and even degrees."""
+    """Communities, or blocks, of equal size, with even degrees (a stochastic block model)."""
 
     blocks: Annotated[Whole, Field(ge=1, le=MAX_VERTICES)] = 16
     mixing: Share = 0.1
@@ -132,7 +132,10 @@ class Blocks(Generator):
 
 
 class Rmat(Generator):
-    """R-MAT, with Graph500's defaults. a, b and c are the chances of three matrix quadrants."""
+    """R-MAT, which places each edge by picking a quarter of the adjacency matrix again and again.
+
+    a, b and c are the chances of the first three quarters. The defaults are Graph500's.
+    """
 
     a: Share = 0.57
     b: Share = 0.19
@@ -212,7 +215,7 @@ def _add_edges(
     new_share: float,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, float]:
-    """Draw about enough for the missing edges. Also returns the share of draws that were new."""
+    """Draw about as many edges as are missing. Return all keys, and the share of new draws."""
     missing = n_edges - len(keys)
     n_draws = min(int(1.1 * missing / new_share), n_edges + n_edges // 8) + 1000
     parts = []

@@ -60,7 +60,7 @@ class Scenario:
     graph_label: str
     wafer_label: str
     label: str
-    """A short name, of only those parts in which the comparison's scenarios differ."""
+    """A short name, which leaves out whatever all the comparison's scenarios share."""
     entries: list[Entry]
 
     def names(self, entry: Entry) -> dict[str, Any]:
@@ -208,7 +208,7 @@ def rows_of(scenarios: Iterable[Scenario], columns: Sequence[str]) -> pd.DataFra
 
 
 def _style_numbers(mappers: Iterable[str]) -> dict[str, int]:
-    """Give each built-in mapper its own number for good. Others follow in alphabetical order."""
+    """Number the mappers' styles. Built-in ones have fixed numbers, and others follow by name."""
     known = [*MAPPERS, PLAN]
     return {name: n for n, name in enumerate([*known, *sorted(set(mappers) - set(known))])}
 

@@ -131,5 +131,5 @@ def _caption(comparison: Comparison, text: Callable[[object], str], plus_minus: 
         f"{comparison.spread_over}."
     ]
     if comparison.table["memory_share"].notna().any():
-        sentences.append("Memory is the share of its own that the fullest tile needs.")
+        sentences.append("Memory is how full the fullest tile is.")
     return " ".join([*sentences, *map(text, notes_on(comparison.runs, graphs.__getitem__))])

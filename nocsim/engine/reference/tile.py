@@ -44,7 +44,7 @@ class ComputeTile:
                 yield from self.run_task(heapq.heappop(self.queue)[2])
 
     def run_task(self, task: Task) -> ProcessGenerator:
-        """Wait for `task.cycles`, and then finish the task. A subclass may change them first."""
+        """Wait for `task.cycles`, and then finish the task. A subclass may change that time."""
         task.started = self.clock.cycle
         yield from self._alarm.sleep_until(task.started + task.cycles)
         self._finish(task)

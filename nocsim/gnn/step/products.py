@@ -1,6 +1,6 @@
 """The first layer's matrix products, as stages of their own.
 
-These products hold most of a model's weights, and strategies take them out of the layer's passes.
+These products hold most of a model's weights, so two strategies treat them apart from the rest.
 A feature split shares them among a group's tiles. Overlap cuts their gradient into chunks, each of
 which can start its all-reduce while the next is computed.
 """
@@ -18,7 +18,7 @@ _FLOPS_PER_WEIGHT = 2  # A multiply and an add for each row, forward and for the
 
 
 class InputProducts:
-    """Writes the given products of a layer. With none, every method does nothing."""
+    """Writes the stages that multiply a layer's input by its weights. `products` may be empty."""
 
     def __init__(
         self, program: TileProgram, layer: PlacedLayer, products: Sequence[InputProduct]
@@ -31,7 +31,7 @@ class InputProducts:
         self.of_destinations = False in self._by_kind
 
     def flops_per_row(self, *, per_source: bool) -> int:
-        """Return the FLOPs that these products take out of a pass, per source or destination."""
+        """Return the FLOPs of these products in one pass, for each source or destination."""
         product = self._by_kind.get(per_source)
         weights_per_column = product.weights_per_column if product else 0
         return _FLOPS_PER_WEIGHT * weights_per_column * self._layer.cost.in_width

@@ -1,4 +1,4 @@
-"""Tables of edges, where the ids themselves show whether the table was read rightly."""
+"""Reading a table of edges, and checking from its ids that it was not misread."""
 
 import re
 from dataclasses import dataclass, replace
@@ -72,7 +72,7 @@ def _without_python_values(text: Text) -> Text:
 
 
 def _check_third_column(edges: EdgeTable, options: TableOptions) -> None:
-    """Refuse a table whose third column is more like an end than one of the first two is."""
+    """Refuse a table whose third column looks more like vertex ids than its first or second."""
     table, sources = edges.table, edges.table["source"].codes
     first, second = (table.layout.positions[end] + 1 for end in _ENDS)
     if table.cells.widths.max() <= second:
@@ -117,7 +117,7 @@ def _check_first_row(edges: EdgeTable, options: TableOptions) -> None:
 
 
 def _check_text_ids(edges: EdgeTable, options: TableOptions) -> None:
-    """Refuse ids such as '(1', and fractions among whole numbers. Warn of a few words there."""
+    """Refuse ids such as '(1'. If most ids are whole numbers, refuse or warn of the others."""
     cells, ids = replace(edges.table.cells, codes=edges.table.cells.codes[:, :2]), edges.ids
     names = [str(name) for name in edges.ids[edges.ends[:100]].ravel()]
     marked = [place for place, name in enumerate(names) if _PUNCTUATED.fullmatch(name)]

@@ -2,7 +2,8 @@
 
 A *node* is a vertex, or a cluster of vertices. A *net* stands for one row that may have to cross
 the network. It has a *centre*, the node that the row belongs to, and a *pin* on each node that may
-need the row in a batch. There are two kinds of net:
+need the row in a batch. Each node is placed on a *site*, which is a tile or a group of tiles.
+There are two kinds of net:
 
     SENDS      the centre's row goes to every site with a pin that needs it, as under `pull`
     RECEIVES   a partial sum comes to the centre from every such site, as under `push`
@@ -94,7 +95,7 @@ def chance_of(hazard: np.ndarray) -> np.ndarray:
 
 
 def contract(fine: Hypergraph, cluster_of: np.ndarray) -> Hypergraph:
-    """Return the hypergraph whose nodes are the clusters. Any placement has the same traffic."""
+    """Merge each cluster into one node. A placement of the clusters keeps its traffic."""
     n_clusters, n_nets = int(cluster_of.max()) + 1, len(fine.centre)
     centre = cluster_of[fine.centre]
     pins = _pins_of_clusters(fine, cluster_of, centre)

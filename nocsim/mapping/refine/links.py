@@ -15,8 +15,10 @@ from nocsim.wafer import Wafer, Walk
 
 
 class LinkLoads:
-    """The *loads*, in cycles, are those of the links and then those of their classes, if any.
+    """Works out loads and prices for the links between sites, which are tiles or groups of them.
 
+    A *load* is a number of busy cycles. Arrays of loads list the links, and then any classes.
+    A *price* is how much one more flit would add to the cost that the mapper lowers.
     A *channel* is one class of one link, and has number `link * n_classes + class`.
     """
 

@@ -51,7 +51,7 @@ def sampler_name(job: TrainingJob) -> str:
 
 
 def endless_batches(job: TrainingJob, *, with_features: bool = True) -> Iterator[Data]:
-    """Give a loader's batches, epoch after epoch. Features and labels are random."""
+    """Yield a PyG loader's batches without end. Features and labels are random."""
     edges, n_vertices = job.graph.in_edges.tocoo(), job.graph.n_vertices
     sampler = make_sampler(job.graph, job.workload)
     data = Data(edge_index=_longs(np.stack([edges.col, edges.row])), num_nodes=n_vertices)

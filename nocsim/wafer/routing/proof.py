@@ -4,9 +4,9 @@ Walking the table shows that every pair of endpoints is joined and that no route
 left is deadlock: no cycle of channels may wait for each other (Dally and Seitz). A channel here is
 a link and a class of VCs that every rule treats alike.
 
-A table with atomic VCs may have such cycles, if it meets Duato's condition instead: every rule
-offers an escape on the other VCs, and the escapes have no cycle even when a packet that holds one
-makes adaptive hops before it wants the next.
+Adaptive routing may have such cycles among its *atomic* VCs, which hold one packet at a time. It
+must then meet Duato's condition, which has two parts. Every rule offers an escape on the other VCs.
+And the escapes form no cycle, even if a packet makes adaptive hops between one escape and the next.
 """
 
 import numpy as np
@@ -42,7 +42,10 @@ def rank_channels(network: Network, table: RouteTable, vcs: int) -> np.ndarray:
 def _acyclic_dependencies(
     network: Network, table: RouteTable, vcs: int
 ) -> tuple[list[int], np.ndarray, csr_array]:
-    """Return the VC classes, the waits, and the graph that proves the table, or raise."""
+    """Return the VC classes, the result of `_record_waits`, and the channels' dependency graph.
+
+    Raise `RoutingError` if that graph has a cycle.
+    """
     walk = Walk(network, table, network.endpoints)
     classes = _vc_classes(table, vcs)
     in_class = table.option_vcs[:, None] & np.array(classes) != 0
@@ -67,10 +70,11 @@ def _always_offers_escape(table: RouteTable) -> bool:
 def _escape_dependencies(
     walk: Walk, direct: csr_array, option_classes: np.ndarray, is_escape: np.ndarray
 ) -> csr_array:
-    """Return enough of the escapes' extended dependency graph to order it, or to show a cycle.
+    """Return a graph of which escape waits for which, directly or after adaptive hops.
 
-    The whole graph is too dense to list on a large wafer. So order the channels by the
-    dependencies known so far, look for ones that break the order, and add those, until none do.
+    The whole graph is too dense to list on a large wafer, so this is only enough of it to show
+    whether it has a cycle. The channels are ordered by the dependencies known so far. Those that
+    break the order are added, and this repeats until none do.
     """
     n_links, n_classes = walk.network.n_links, len(is_escape)
     keep = diags_array(np.tile(is_escape, n_links).astype(np.float64))

@@ -1,4 +1,8 @@
-"""Following a table's routes, to find the load that they put on links and what they cost."""
+"""Following a table's routes, to find the load that they put on links and what they cost.
+
+A *node* is a place where a packet can be: a router, with the packet's routing state. A *step* is
+one option that the table offers at a node. The kernels that list steps are in `steps.py`.
+"""
 
 from collections.abc import Iterator
 
@@ -55,7 +59,7 @@ class Walk:
         return self.table.rule_of[tiles].reshape(len(tiles), -1).astype(np.uint16, copy=False)
 
     def blocks(self) -> Iterator[Steps]:
-        """Yield the steps towards a few tiles at a time. Each block is overwritten by the next."""
+        """Yield the steps towards a few tiles at a time. Each item reuses the last one's arrays."""
         all_tiles = self.wiring.sources
         per_block = min(len(all_tiles), max(1, _BLOCK_NODES // self.n_nodes))
         columns, scratch = self._room_for_steps(per_block)
@@ -78,7 +82,7 @@ class Walk:
             yield Steps(tiles, start, *columns[:, : start[-1]])
 
     def link_loads(self, traffic: np.ndarray) -> np.ndarray:
-        """Return what each link carries of traffic[src, dst]."""
+        """Return the load on each link, given the amount that each pair sends as [src, dst]."""
         first_states, shares = self.table.first_states, self._option_share
         loads, scratch = np.zeros(len(self.wiring.link_dst)), np.empty(self.n_nodes)
         for steps in self._kept_blocks():
@@ -154,7 +158,7 @@ class Walk:
         return np.empty((4, most_steps), np.int32), np.empty((3, self.n_nodes + 1), np.int32)
 
     def _kept_blocks(self) -> Iterator[Steps]:
-        """Like `blocks`, but kept in memory once they are in frequent use, if they fit."""
+        """Yield what `blocks` does. After a few calls, keep the steps in memory if they fit."""
         if self._kept is not None:
             yield from self._kept
             return
