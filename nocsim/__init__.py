@@ -49,13 +49,14 @@ if TYPE_CHECKING:
     )
     from nocsim.study.platforms import compare_platforms
     from nocsim.study.traces import Results
-    from nocsim.trace import Messages, Tasks, Trace, read_trace, write_trace
+    from nocsim.trace import Kind, Messages, Tasks, Trace, read_trace, write_trace
     from nocsim.wafer import build_wafer
 
 __all__ = [
     "Comparison",
     "DeadlockError",
     "InputError",
+    "Kind",
     "Messages",
     "NocsimError",
     "NocsimWarning",
@@ -91,7 +92,7 @@ _HOME = {
     "compare_platforms": "study.platforms",
     **dict.fromkeys(("calibrate", "explore"), "platforms"),
     **dict.fromkeys(("bound", "simulate", "sweep_load"), "engine"),
-    **dict.fromkeys(("Messages", "Tasks", "Trace", "read_trace", "write_trace"), "trace"),
+    **dict.fromkeys(("Kind", "Messages", "Tasks", "Trace", "read_trace", "write_trace"), "trace"),
     **dict.fromkeys(
         ("Comparison", "Run", "compare", "explain", "load_results", "plan", "run", "sweep"), "study"
     ),

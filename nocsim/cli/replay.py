@@ -16,7 +16,11 @@ _COLUMNS = ["cycle", "src", "dst", "bytes", "phase", "released", "injected", "de
 
 @click.command("replay", cls=studies.RecordedCommand)
 @click.argument("source", metavar="TRACE")
-@options.wafer_option
+@click.option(
+    "--wafer",
+    help="A short form such as torus:8x8, a preset's name or a file.  "
+    "[default: mesh:8x8, or wormhole for a Tenstorrent trace]",
+)
 @click.option(
     "--placement",
     help="Where the ranks go: in-order, qap, or a CSV file of rank and tile.  [default: in-order]",
@@ -38,7 +42,7 @@ _COLUMNS = ["cycle", "src", "dst", "bytes", "phase", "released", "injected", "de
 @options.json_option
 def command(
     source: str,
-    wafer: str,
+    wafer: str | None,
     settings: dict[str, Any],
     seed: int,
     engine: str | None,
@@ -52,11 +56,12 @@ def command(
     """Simulate a trace.
 
     TRACE is a folder from `nocsim trace`, one CSV file with the columns cycle, src, dst and bytes,
-    a Netrace .tra.bz2 file, or a folder of Chakra .et files.
+    a Netrace .tra.bz2 file, a folder of Chakra .et files, or a .json file from Tenstorrent's
+    device profiler.
     """
     import nocsim
     from nocsim.io import check_csv_target, check_not_an_input, write_csv
-    from nocsim.replay import load_trace
+    from nocsim.replay.load import format_of, load_trace
     from nocsim.study.traces import trace_run
 
     if out is not None:
@@ -64,11 +69,13 @@ def command(
         check_csv_target(out, _COLUMNS)
     studies.check_optional_report("--report", report, formats)
     studies.check_perfetto(perfetto, out)
+    wafer = format_of(source).wafer if wafer is None else wafer
     with keeping_stdout_clear():
         built = nocsim.build_wafer(wafer, settings, seed=seed)
         loaded = load_trace(source, built, seed=seed, **how_to_load)
     result = nocsim.simulate(loaded.trace, built, engine)
-    _warn_of_unused_routers(result, source)
+    if loaded.format != "Tenstorrent":  # Its preset can multicast, whatever the trace does.
+        _warn_of_unused_routers(result, source)
     run = trace_run(result, source)
     if report is not None:
         comparison = nocsim.Comparison((run,), command=studies.typed_command())
@@ -83,6 +90,7 @@ def command(
         "wafer": wafer,
         **_describe_trace(loaded),
         "cycles": result.cycles,
+        **_compare_with_measurement(result.cycles, loaded.measured_cycles),
         "bound_cycles": result.bound.cycles,
         "limit": result.bound.limit,
         "limit_where": result.bound.where,
@@ -105,6 +113,13 @@ def _warn_of_unused_routers(result: "Result", source: str) -> None:
         ids = getattr(result.trace.messages, column)
         if getattr(result.wafer.router, setting) and (ids < 0).all():
             warn(f"router.{setting} has no effect, since no row of {source} has a {column} id")
+
+
+def _compare_with_measurement(cycles: int, measured_cycles: int | None) -> dict[str, Any]:
+    if measured_cycles is None:
+        return {}
+    error_percent = round(100 * (cycles / measured_cycles - 1), 2)
+    return {"measured_cycles": measured_cycles, "error_percent": error_percent}
 
 
 def _describe_trace(loaded: "LoadedTrace") -> dict[str, Any]:

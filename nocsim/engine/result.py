@@ -103,14 +103,15 @@ class Result:
     @cached_property
     def tiles(self) -> pd.DataFrame:
         """One row a tile. `busy_cycles` is the time that its first processor spent on tasks."""
-        busy_cycles = np.zeros(self._channels.n_tiles, np.int64)
+        busy_cycles = np.zeros(self.wafer.n_tiles, np.int64)
         tasks, times = self.trace.tasks, self._task_times
         cycles = np.where(tasks.processor == 0, times.finished - times.started, 0)
         np.add.at(busy_cycles, tasks.tile, cycles)
+        channels, flits, by_plane = self._channels, self._channel_flits, (-1, self.wafer.n_tiles)
         return _table(
             "tile",
-            injected_flits=self._channels.injected_by_tile(self._channel_flits),
-            ejected_flits=self._channel_flits[self._channels.ejections],
+            injected_flits=channels.injected_by_tile(flits).reshape(by_plane).sum(axis=0),
+            ejected_flits=flits[channels.ejections].reshape(by_plane).sum(axis=0),
             busy_cycles=busy_cycles,
         )
 

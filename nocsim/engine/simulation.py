@@ -11,6 +11,7 @@ from nocsim.base.errors import DeadlockError, InputError, suggest
 from nocsim.base.progress import progress
 from nocsim.engine.bounds import Bound, bound_of
 from nocsim.engine.compiled import start_compiled
+from nocsim.engine.expansion import expand
 from nocsim.engine.reference import Model
 from nocsim.engine.result import Result
 from nocsim.engine.shared.channels import Channels, count_flits
@@ -29,6 +30,8 @@ def bound(trace: Trace, wafer: Wafer | str = "mesh:8x8") -> Bound:
     """Return a time that no simulation of the trace can beat, without simulating it."""
     wafer = build_wafer(wafer)
     check_trace(trace, wafer.network.tile_is_endpoint)
+    expansion = expand(trace, wafer)
+    trace, wafer = expansion.trace, expansion.wafer
     return bound_of(trace, wafer, plan_groups(trace.messages, wafer))
 
 
@@ -53,6 +56,8 @@ def simulate(
         raise InputError(f"model is {model!r}; give a subclass of Model that names your parts")
     wafer = build_wafer(wafer)
     check_trace(trace, wafer.network.tile_is_endpoint)
+    own_trace, own_wafer, expansion = trace, wafer, expand(trace, wafer)
+    trace, wafer = expansion.trace, expansion.wafer
     groups = plan_groups(trace.messages, wafer)
     least = bound_of(trace, wafer, groups)
     start_seconds = compile_free_seconds()
@@ -67,7 +72,10 @@ def simulate(
         running = start_engine(engine, trace, wafer, groups)
     bin_cycles, totals = _run_in_bins(running, groups.channels, least.cycles)
     if sent_by_processes:
-        trace = replace(trace, messages=Messages.join([trace.messages, *sent_by_processes]))
+        trace, own_trace = (
+            replace(each, messages=Messages.join([each.messages, *sent_by_processes]))
+            for each in (trace, own_trace)
+        )
         least = bound_of(trace, wafer, groups)
     deliveries, task_times = (
         _in_trace_order(running.take_deliveries(), groups),
@@ -82,10 +90,10 @@ def simulate(
         engine_seconds=compile_free_seconds() - start_seconds,
         bin_cycles=bin_cycles,
         link_flits_by_bin=np.diff(totals[: max(1, -(-cycles // bin_cycles))], axis=0, prepend=0),
-        trace=trace,
-        wafer=wafer,
-        _deliveries=deliveries,
-        _task_times=task_times,
+        trace=own_trace,
+        wafer=own_wafer,
+        _deliveries=expansion.own_deliveries(deliveries),
+        _task_times=expansion.own_task_times(task_times),
         _channels=groups.channels,
         _sums=groups.sums,
         _accumulator_flits=running.accumulator_flits(),

@@ -79,8 +79,12 @@ def tile_memory(
         return groups.totals(np.bincount(placement.tile_of, amount, wafer.n_tiles))
 
     copies = np.zeros(wafer.n_tiles) if placement.cache is None else np.diff(placement.cache.indptr)
+    feature_values = by_group(None) * columns
+    if placement.features_off_wafer:
+        rows = np.bincount(placement.feature_tiles(wafer), minlength=wafer.n_tiles)
+        feature_values = rows * costs[0].in_width
     parts = {
-        "features": by_group(None) * columns * value_bytes,
+        "features": feature_values * value_bytes,
         "copies": groups.totals(copies) * columns * value_bytes,
         "edges": by_group(edge_bytes(graph)),
         "activations": activations * value_bytes / len(batches),

@@ -22,6 +22,8 @@ class Placement:
 
     Under a feature split, a group's copies are listed once, under its first tile.
     """
+    features_off_wafer: bool = field(default=False, repr=False)
+    """Whether the memory nodes hold the input features. `place` decides, by the graph's size."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tile_of", np.asarray(self.tile_of))
@@ -34,6 +36,17 @@ class Placement:
     def is_idealised_on(self, wafer: Wafer) -> bool:
         """Say whether the dataflow is credited with merging that the wafer's routers cannot do."""
         return find_dataflow(self.dataflow).is_idealised_on(wafer)
+
+    def feature_tiles(self, wafer: Wafer) -> np.ndarray:
+        """Return the tile that stores each vertex's features. Memory nodes take them in turn."""
+        if not self.features_off_wafer:
+            return self.tile_of
+        if len(wafer.memory_nodes) == 0:
+            raise InputError(
+                f"the placement keeps features on memory nodes, and {wafer.name} has none; "
+                "make the placement for this wafer"
+            )
+        return np.resize(wafer.memory_nodes.astype(np.int32), len(self.tile_of))
 
     def homes(self, vertices: np.ndarray, wafer: Wafer) -> np.ndarray:
         """Return the home of each of these vertices, and refuse one that is no working tile."""

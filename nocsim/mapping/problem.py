@@ -20,6 +20,7 @@ from nocsim.gnn import (
     sample_batches,
     traffic_profile,
 )
+from nocsim.gnn.layers import layer_costs
 from nocsim.gnn.memory import TileMemory, tile_memory
 from nocsim.gnn.sampling.external import as_minibatches
 from nocsim.gnn.strategy.cache import fill_cache
@@ -84,6 +85,34 @@ class MappingProblem:
     @cached_property
     def profile(self) -> TrafficProfile:
         """Expected traffic and work, worked out on first use."""
+        profile = self._profile_on_tiles
+        if not self.features_off_wafer:
+            return profile
+        # A tile then holds a vertex's features only in the steps that fetch them.
+        absent_bytes = (1 - profile.layers[0].source_probability) * self._feature_row_bytes
+        return replace(profile, memory_bytes=profile.memory_bytes - absent_bytes)
+
+    @cached_property
+    def features_off_wafer(self) -> bool:
+        """Whether the graph is too large for the tiles, and memory nodes can take its features."""
+        nodes, tiles, room = self.wafer.memory_nodes, self.wafer.live_tiles, self.wafer.memory_bytes
+        if len(nodes) == 0:
+            return False
+        rows_on_a_node = -(-self.graph.n_vertices // len(nodes))
+        profile = self._profile_on_tiles
+        needed_bytes = profile.memory_bytes.sum() + profile.weight_bytes * len(tiles)
+        return bool(
+            needed_bytes > room[tiles].sum()
+            and rows_on_a_node * self._feature_row_bytes <= room[nodes].min()
+        )
+
+    @property
+    def _feature_row_bytes(self) -> int:
+        return layer_costs(self.graph, self.workload)[0].in_width * self.workload.model.value_bytes
+
+    @cached_property
+    def _profile_on_tiles(self) -> TrafficProfile:
+        """The profile, if the tiles hold the features."""
         if self._profile is None:
             rng = rng_for(self.seed, "profile")
             return traffic_profile(self.graph, self.workload, rng, batches=self._own_batches)
@@ -106,10 +135,13 @@ class MappingProblem:
 
     def memory(self, placement: Placement) -> TileMemory:
         """Return what each tile holds under a placement, counted on the profiling batches."""
+        placement = replace(placement, features_off_wafer=self.features_off_wafer)
         return tile_memory(self.graph, placement, self.wafer, self.workload, self.profiling_batches)
 
     def with_cache(self, placement: Placement) -> Placement:
-        """Return the placement with its feature cache filled, if the workload asks for one."""
+        """Return the placement with its features put where they fit, and any cache filled."""
+        if placement.features_off_wafer != self.features_off_wafer:
+            placement = replace(placement, features_off_wafer=self.features_off_wafer)
         if not self.workload.training.feature_cache_mib:
             return placement
         return fill_cache(
@@ -133,7 +165,7 @@ def private_copy(problem: MappingProblem) -> MappingProblem:
         problem,
         graph=deepcopy(problem.graph),
         wafer=problem.wafer.copy(),
-        _profile=lambda: deepcopy(problem.profile),
+        _profile=lambda: deepcopy(problem._profile_on_tiles),
         _profile_batches=deepcopy(problem._own_batches),
     )
 

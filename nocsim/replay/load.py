@@ -12,6 +12,7 @@ from nocsim.replay.chakra import is_chakra, load_chakra
 from nocsim.replay.loaded import OWN_FORMAT, LoadedTrace, Request
 from nocsim.replay.netrace import is_netrace, load_netrace
 from nocsim.replay.ranks import move_to_tiles
+from nocsim.replay.tenstorrent import is_tenstorrent, load_tenstorrent
 from nocsim.trace import read_trace
 from nocsim.wafer import Wafer, build_wafer
 
@@ -21,6 +22,8 @@ class Format(NamedTuple):
     load: Callable[[Request], LoadedTrace]
     options: tuple[str, ...]
     """The optional arguments of `load_trace` that have an effect on this format."""
+    wafer: str = "mesh:8x8"
+    """The one to use if none is given."""
 
 
 def _load_own(request: Request) -> LoadedTrace:
@@ -38,13 +41,18 @@ def _load_own(request: Request) -> LoadedTrace:
 FORMATS = (
     Format(is_chakra, load_chakra, ("placement", "algorithm")),
     Format(is_netrace, load_netrace, ("placement", "region", "packets")),
+    Format(is_tenstorrent, load_tenstorrent, (), "wormhole"),
     Format(lambda _path: True, _load_own, ("placement",)),
 )
 
 
+def format_of(path: str | Path) -> Format:
+    return next(each for each in FORMATS if each.recognises(Path(path)))
+
+
 def load_trace(
     path: str | Path,
-    wafer: Wafer | str = "mesh:8x8",
+    wafer: Wafer | str | None = None,
     placement: Any = None,
     *,
     algorithm: Plugin | None = None,
@@ -56,7 +64,8 @@ def load_trace(
 
     `placement` is "in-order" (the default), "qap", a CSV file with the columns rank and tile, or
     a list of each rank's tile. Chakra's collectives use `algorithm`, by default "auto". Of a
-    Netrace file, only one `region` or only the first `packets` can be read.
+    Netrace file, only one `region` or only the first `packets` can be read. The wafer is by default
+    wormhole for a Tenstorrent trace, and mesh:8x8 for any other.
     """
     options: dict[str, Any] = {
         "placement": placement,
@@ -64,9 +73,9 @@ def load_trace(
         "region": region,
         "packets": packets,
     }
-    request = Request(Path(path), build_wafer(wafer, seed=seed), seed=seed, **options)
-    chosen = next(each for each in FORMATS if each.recognises(request.path))
-    loaded = chosen.load(request)
+    chosen = format_of(path)
+    built = build_wafer(chosen.wafer if wafer is None else wafer, seed=seed)
+    loaded = chosen.load(Request(Path(path), built, seed=seed, **options))
     for name, value in options.items():
         if value is not None and name not in chosen.options:
             warn(f"{name} has no effect on {path}, which is a {loaded.format} trace")

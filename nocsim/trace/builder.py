@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nocsim.base.errors import InputError
-from nocsim.trace.tables import NO_GROUP, NO_TASK, Messages, Tasks, Trace
+from nocsim.trace.tables import NO_GROUP, NO_TASK, Kind, Messages, Tasks, Trace
 from nocsim.wafer import Wafer
 
 MAX_TASK_CYCLES = 2**50
@@ -183,6 +183,16 @@ class TraceBuilder:
         )
         return ids
 
+    def read(
+        self, after: np.ndarray, feeds: np.ndarray, holder: np.ndarray, size_bytes: np.ndarray
+    ) -> None:
+        """Add reads from the tiles `holder`. The tasks `after` ask, and the tasks `feeds` wait."""
+        src = self.tile_of(after)
+        self._messages.append(
+            Messages.of(src, holder, size_bytes, 0, after, feeds, self._phase, kind=Kind.READ)
+        )
+        self.n_messages += len(after)
+
     def count_untimed(self, work: Work) -> None:
         """Add to the totals the memory accesses of a stage that is left out as taking no time."""
         self._untimed_bytes += float(np.sum(work.memory_bytes))
@@ -206,10 +216,11 @@ class TraceBuilder:
         tasks, messages = Tasks.join(self._tasks), Messages.join(self._messages)
         dense, sparse, memory = self._joined_work()
         # A message is read by the task that sends it, and written for the task that it feeds.
-        for task, group in (messages.after, messages.multicast), (messages.feeds, messages.sum):
-            memory = memory + np.bincount(
-                task, _once_per_group(messages.bytes, group), self.n_tasks
-            )
+        for task, group, size_bytes in (
+            (messages.after, messages.multicast, messages.bytes * (messages.kind != Kind.READ)),
+            (messages.feeds, messages.sum, messages.bytes),
+        ):
+            memory = memory + np.bincount(task, _once_per_group(size_bytes, group), self.n_tasks)
         cycles = work_cycles(Work(dense, sparse, memory), self.wafer, tasks.tile)
         total_work = Work(dense.sum(), sparse.sum(), memory.sum() + self._untimed_bytes)
         phases = tuple(self._roles)

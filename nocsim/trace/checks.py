@@ -8,16 +8,18 @@ from scipy.sparse.csgraph import connected_components
 
 from nocsim.base.errors import InputError
 from nocsim.trace.groups import dependencies_with_sums, find_groups
-from nocsim.trace.tables import NO_GROUP, NO_TASK, Messages, Tasks, Trace
+from nocsim.trace.tables import ANY_NETWORK, NO_GROUP, NO_TASK, Kind, Messages, Tasks, Trace
 
 MAX_ROWS = 100_000_000  # Of each table. A run needs about 200 bytes a message.
 MAX_CYCLE = 2**53
 MAX_MESSAGE_BYTES = 2**40
 MAX_GROUP_ID = 2**53
 MAX_PROCESSOR = 15
+MAX_NETWORK = 7
 _NAMED_TASKS = 12
 # The columns in which all the rows of a group must agree.
 _SHARED_BY_GROUP = {"multicast": ("src", "bytes", "cycle", "after"), "sum": ("dst", "bytes")}
+_FIRST_BARRED = {"multicast": Kind.READ, "sum": Kind.WRITE}  # From it on, kinds cannot be in one.
 
 
 def check_trace(trace: Trace, tile_alive: np.ndarray, source: str = "trace") -> None:
@@ -38,8 +40,10 @@ def check_trace(trace: Trace, tile_alive: np.ndarray, source: str = "trace") -> 
     _check_range(message, "bytes", messages.bytes, 0, MAX_MESSAGE_BYTES)
     _check_range(message, "cycle", messages.cycle, 0, MAX_CYCLE)
     _check_range(message, "phase", messages.phase, 0, len(trace.phases) - 1)
-    _check_task_column(trace, message, "after", "src")
-    _check_task_column(trace, message, "feeds", "dst")
+    _check_range(message, "kind", messages.kind, min(Kind), int(max(Kind)))
+    _check_range(message, "network", messages.network, ANY_NETWORK, MAX_NETWORK)
+    _check_task_column(trace, message, "after", messages.src)
+    _check_task_column(trace, message, "feeds", messages.ends_at)
     check_groups(messages, source)
     check_no_cycle(trace, source)
 
@@ -80,8 +84,8 @@ def _check_tiles(table: str, name: str, tiles: np.ndarray, tile_alive: np.ndarra
         raise InputError(f"{table} {row}: {name} is {tiles[row]}, a dead tile; use a live one")
 
 
-def _check_task_column(trace: Trace, table: str, name: str, end: str) -> None:
-    task, tile = getattr(trace.messages, name), getattr(trace.messages, end)
+def _check_task_column(trace: Trace, table: str, name: str, tile: np.ndarray) -> None:
+    task = getattr(trace.messages, name)
     unknown = (task < NO_TASK) | (task >= len(trace.tasks))
     if unknown.any():
         row = np.argmax(unknown)
@@ -92,6 +96,7 @@ def _check_task_column(trace: Trace, table: str, name: str, end: str) -> None:
     elsewhere = (task != NO_TASK) & (np.append(trace.tasks.tile, 0)[task] != tile)
     if elsewhere.any():
         row = np.argmax(elsewhere)
+        end = "dst" if name == "feeds" and trace.messages.kind[row] == Kind.SEND else "src"
         raise InputError(
             f"{table} {row}: {name} names task {task[row]}, which runs on tile "
             f"{trace.tasks.tile[task[row]]}, but {end} is {tile[row]}; make them the same"
@@ -112,7 +117,12 @@ def check_groups(messages: Messages, source: str, lines: np.ndarray | None = Non
         ids = getattr(messages, kind)
         _check_range(f"{source}: message", kind, ids, NO_GROUP, MAX_GROUP_ID)
         rows, group, first_row = find_groups(ids)
-        for name in shared:
+        for row in rows[messages.kind[rows] >= _FIRST_BARRED[kind]][:1]:
+            barred = Kind(messages.kind[row]).name.lower()
+            raise InputError(
+                f"{where} {name_of(row)}: a {barred} cannot be in a {kind}; remove its id"
+            )
+        for name in (*shared, "network"):
             column = getattr(messages, name)
             differing = np.flatnonzero(column[rows] != column[first_row[group]])
             if len(differing):
@@ -120,7 +130,7 @@ def check_groups(messages: Messages, source: str, lines: np.ndarray | None = Non
                 raise InputError(
                     f"{where} {name_of(row)}: {name} is {column[row]}, but {name_of(first)} of the "
                     f"same {kind} ({ids[row]}) has {column[first]}; give the rows of one {kind} "
-                    f"the same {', '.join(shared[:-1])} and {shared[-1]}, or different ids"
+                    f"the same {_listed(shared if name in shared else (name,))}, or different ids"
                 )
     in_both = (messages.multicast != NO_GROUP) & (messages.sum != NO_GROUP)
     if in_both.any():
@@ -128,6 +138,10 @@ def check_groups(messages: Messages, source: str, lines: np.ndarray | None = Non
             f"{where} {name_of(int(in_both.argmax()))}: it is in both a multicast and a sum; "
             "remove one id, and let a task that the sum feeds send the multicast"
         )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def check_no_cycle(trace: Trace, source: str, task_names: Sequence[object] = ()) -> None:

@@ -24,11 +24,12 @@ from nocsim.trace.checks import (
     MAX_CYCLE,
     MAX_GROUP_ID,
     MAX_MESSAGE_BYTES,
+    MAX_NETWORK,
     MAX_PROCESSOR,
     check_groups,
     check_no_cycle,
 )
-from nocsim.trace.tables import GROUP_COLUMNS, NO_GROUP, NO_TASK, Messages, Tasks, Trace
+from nocsim.trace.tables import NO_TASK, OPTIONAL_COLUMNS, Kind, Messages, Tasks, Trace
 
 KIND = "trace"
 FORMAT_VERSION = 1
@@ -44,7 +45,9 @@ _TRAFFIC = {
     "bytes": ("byte", "sizebytes", "nbytes", "octets", "字节"),
 }
 _MESSAGES = {**_TRAFFIC, "after": (), "feeds": (), "phase": ()}
-_GROUPS = {"multicast": ("multicastid",), "sum": ("sumid",)}
+_OPTIONAL = {"multicast": ("multicastid",), "sum": ("sumid",), "kind": (), "network": ()}
+_MAX_IDS = {"multicast": MAX_GROUP_ID, "sum": MAX_GROUP_ID, "network": MAX_NETWORK}
+_KIND_WORDS = [kind.name.lower() for kind in Kind]
 _TASKS = {"task": ("taskid", "id", "name"), "tile": (), "cycles": ("duration",), "phase": ()}
 _PROCESSOR = {"processor": ("processorid",)}
 _NO_TASK_WORDS = ("", "-1", "-1.0", "-1,0", "-", "none", "nan", "na", "null", "<na>")
@@ -53,17 +56,17 @@ _NO_TASK_WORDS = ("", "-1", "-1.0", "-1,0", "-", "none", "nan", "na", "null", "<
 def read_trace(path: str | Path, tile_alive: np.ndarray | None = None) -> Trace:
     """Read a trace folder, or one CSV file with the columns cycle, src, dst and bytes.
 
-    Either may also have the columns multicast and sum, in which an empty cell means no group.
+    Either may also have the columns multicast, sum, kind and network, whose cells may be empty.
     Given `tile_alive`, a tile that is dead or out of range is refused with its line.
     """
     if Path(path).is_dir():
         return _read_folder(Path(path), tile_alive)
-    table = read_table(path, _TRAFFIC | _GROUPS, optional=GROUP_COLUMNS)
-    if not table.layout.is_named:  # Only a header can make a column one of groups.
+    table = read_table(path, _TRAFFIC | _OPTIONAL, optional=tuple(_OPTIONAL))
+    if not table.layout.is_named:  # Only a header can make a column an optional one.
         table = read_table(table.text, _TRAFFIC)
     _check_header(table, _TRAFFIC)
     table.warn_of_ignored_columns(
-        f"a trace in one file has the columns {', '.join(_TRAFFIC | _GROUPS)}, and dependencies "
+        f"a trace in one file has the columns {', '.join(_TRAFFIC | _OPTIONAL)}, and dependencies "
         f"need a folder with {TASKS_FILE} and {MESSAGES_FILE}"
     )
     if not len(table):
@@ -87,14 +90,17 @@ def write_trace(trace: Trace, folder: str | Path) -> None:
     if not isinstance(trace, Trace):
         raise InputError(f"a {type(trace).__name__} is not a trace; give Trace(messages, tasks)")
     check_trace_target(folder)
-    in_use = [name for name in GROUP_COLUMNS if (getattr(trace.messages, name) != NO_GROUP).any()]
+    messages = trace.messages.columns()
+    for name, unused in OPTIONAL_COLUMNS.items():
+        if (messages[name] == unused).all():
+            del messages[name]
+    if "kind" in messages:
+        messages["kind"] = np.array(_KIND_WORDS)[messages["kind"]]
     tasks = {"task": np.arange(len(trace.tasks)), **trace.tasks.columns()}
     if not trace.tasks.processor.any():
         del tasks["processor"]
-    tables = {
-        TASKS_FILE: tasks,
-        MESSAGES_FILE: {name: getattr(trace.messages, name) for name in (*_MESSAGES, *in_use)},
-    }
+    in_order = {name: messages[name] for name in _MESSAGES | _OPTIONAL if name in messages}
+    tables = {TASKS_FILE: tasks, MESSAGES_FILE: in_order}
     details = {
         "phases": list(trace.phases),
         "tasks": len(trace.tasks),
@@ -120,14 +126,16 @@ def _read_folder(folder: Path, tile_alive: np.ndarray | None) -> Trace:
     tasks, task_ids = Tasks.of(), np.empty(0, np.int64)
     if tasks_file:
         tasks, task_ids = _read_tasks(tasks_file, phases, tile_alive)
-    optional = "cycle", "after", "feeds", "phase", *GROUP_COLUMNS
-    table = read_table(messages_file, _MESSAGES | _GROUPS, optional=optional)
+    optional = "cycle", "after", "feeds", "phase", *_OPTIONAL
+    table = read_table(messages_file, _MESSAGES | _OPTIONAL, optional=optional)
     _check_header(table, _MESSAGES, must_be_named=True)
-    table.warn_of_ignored_columns(f"a message's columns are {', '.join(_MESSAGES | _GROUPS)}")
+    table.warn_of_ignored_columns(f"a message's columns are {', '.join(_MESSAGES | _OPTIONAL)}")
     columns = _traffic(table, tile_alive)
-    for column, end in ("after", "src"), ("feeds", "dst"):
+    is_answered = np.broadcast_to(columns.get("kind", Kind.SEND) != Kind.SEND, len(table))
+    for column, at_src in ("after", np.ones(len(table), bool)), ("feeds", is_answered):
         if column in table:
-            columns[column] = _task_column(table[column], task_ids, tasks, end, columns[end])
+            tiles = np.where(at_src, columns["src"], columns["dst"])
+            columns[column] = _task_column(table[column], task_ids, tasks, at_src, tiles)
     messages = Messages.of(**columns, phase=_phase_column(table, phases))
     for name, count in ("tasks", len(tasks)), ("messages", len(messages)):
         if manifest.get(name, count) != count:
@@ -199,12 +207,26 @@ def _traffic(table: Table, tile_alive: np.ndarray | None) -> dict[str, np.ndarra
     if "cycle" in table:
         # A message that waits for a task needs no cycle of its own.
         columns["cycle"] = _within(table["cycle"], MAX_CYCLE, 0 if "after" in table else None)
-    for name in GROUP_COLUMNS:
+    for name, most in _MAX_IDS.items():
         if name in table:
-            columns[name] = ids = table[name].wholes(empty=NO_GROUP)
-            fault = f"is out of range; use 0 to {MAX_GROUP_ID:,}, or leave the cell empty"
-            table[name].refuse((ids < NO_GROUP) | (ids > MAX_GROUP_ID), fault)
+            columns[name] = ids = table[name].wholes(empty=OPTIONAL_COLUMNS[name])
+            fault = f"is out of range; use 0 to {most:,}, or leave the cell empty"
+            table[name].refuse((ids < OPTIONAL_COLUMNS[name]) | (ids > most), fault)
+    if "kind" in table:
+        columns["kind"] = _kinds(table)
     return columns
+
+
+def _kinds(table: Table) -> np.ndarray:
+    """Read the column `kind`, unless it has words of the user's own."""
+    cells, kinds = table["kind"], np.zeros(len(table), np.int64)
+    if not cells.is_one_of(["", *_KIND_WORDS]).all():
+        words = ", ".join(_KIND_WORDS)
+        warn(f"{table.text.name}: the column kind is ignored, since it has words besides {words}")
+        return kinds
+    for kind, word in enumerate(_KIND_WORDS):
+        kinds[cells.is_one_of([word])] = kind
+    return kinds
 
 
 def _within(cells: Cells, limit: int, empty: int | None = None) -> np.ndarray:
@@ -226,9 +248,9 @@ def read_tiles(cells: Cells, tile_alive: np.ndarray | None) -> np.ndarray:
 
 
 def _task_column(
-    cells: Cells, task_ids: np.ndarray, tasks: Tasks, end: str, tiles: np.ndarray
+    cells: Cells, task_ids: np.ndarray, tasks: Tasks, at_src: np.ndarray, tiles: np.ndarray
 ) -> np.ndarray:
-    """Return the task that each cell names, which must run on the message's `end` tile."""
+    """Return the task that each cell names, which must run on its entry of `tiles`."""
     task = cells.look_up(task_ids)
     is_named = task != UNKNOWN
     cells.refuse(
@@ -238,6 +260,7 @@ def _task_column(
     elsewhere = is_named & (np.append(tasks.tile, 0)[task] != tiles)
     if elsewhere.any():
         row = int(np.argmax(elsewhere))
+        end = "src" if at_src[row] else "dst"
         fault = f"runs on tile {tasks.tile[task[row]]}, but {end} is {tiles[row]}"
         raise cells.error(row, f"{fault}; make them the same")
     return np.where(is_named, task, NO_TASK)

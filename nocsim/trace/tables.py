@@ -1,6 +1,7 @@
 """A trace: the tasks that tiles run and the messages that they send."""
 
 from dataclasses import dataclass, field, fields
+from enum import IntEnum
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,23 @@ from nocsim.base.errors import InputError
 
 NO_TASK = -1
 NO_GROUP = -1
+ANY_NETWORK = -1
 GROUP_COLUMNS = ("multicast", "sum")
+
+
+class Kind(IntEnum):
+    """What a message asks of its destination."""
+
+    SEND = 0
+    """Nothing. It is delivered when its data arrives."""
+    WRITE = 1
+    """An acknowledgement. It is delivered when that is back at the source."""
+    READ = 2
+    """Its bytes. It is delivered when they have reached the source."""
+
+
+OPTIONAL_COLUMNS = {"multicast": NO_GROUP, "sum": NO_GROUP, "kind": 0, "network": ANY_NETWORK}
+"""The columns of `Messages` that may be left out, each with the value that it then has."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,18 +128,29 @@ class Messages(_Table):
     after: np.ndarray
     """A task on `src`, or NO_TASK."""
     feeds: np.ndarray
-    """A task on `dst`, or NO_TASK."""
+    """A task on `dst`, or NO_TASK. For a read or a write, it is a task on `src`."""
     phase: np.ndarray
     """An index into `Trace.phases`."""
     multicast: np.ndarray = field(default_factory=_no_column)
     """Rows that share an id are sent once, and copied on the way. NO_GROUP is no id."""
     sum: np.ndarray = field(default_factory=_no_column)
     """Rows that share an id are added on the way, and arrive as one. NO_GROUP is no id."""
+    kind: np.ndarray = field(default_factory=_no_column)
+    """A `Kind`."""
+    network: np.ndarray = field(default_factory=_no_column)
+    """Which of the wafer's networks carries it, or ANY_NETWORK."""
 
     def __post_init__(self) -> None:
-        for name in GROUP_COLUMNS:
-            if np.size(getattr(self, name)) == 0:  # Left out. The filling takes no memory.
-                object.__setattr__(self, name, np.broadcast_to(NO_GROUP, np.shape(self.src)))
+        for name, value in OPTIONAL_COLUMNS.items():
+            column = getattr(self, name)
+            is_unused = name not in GROUP_COLUMNS and np.all(column == value)
+            if is_unused or np.size(column) == 0:  # Left out. The filling takes no memory.
+                object.__setattr__(self, name, np.broadcast_to(value, np.shape(self.src)))
+
+    @property
+    def ends_at(self) -> np.ndarray:
+        """The tile at which each is delivered, which for a read or a write is its source."""
+        return np.where(self.kind == Kind.SEND, self.dst, self.src) if self.kind.any() else self.dst
 
     @classmethod
     def of(
@@ -136,6 +164,8 @@ class Messages(_Table):
         phase: ArrayLike = 0,
         multicast: ArrayLike = NO_GROUP,
         sum: ArrayLike = NO_GROUP,
+        kind: ArrayLike = Kind.SEND,
+        network: ArrayLike = ANY_NETWORK,
     ) -> Self:
         """Build from columns; a single number stands for a whole column."""
         return cls._broadcast(
@@ -148,6 +178,8 @@ class Messages(_Table):
             phase=phase,
             multicast=multicast,
             sum=sum,
+            kind=kind,
+            network=network,
         )
 
 

@@ -17,7 +17,10 @@ from nocsim.wafer.hardware import (
     tile_values,
     warn_of_credit_starvation,
 )
-from nocsim.wafer.routing.choose import proved_routes
+from nocsim.wafer.interfaces import TileInterfaces
+from nocsim.wafer.network import Network
+from nocsim.wafer.networks import join_lattices, join_networks, join_routes, turned_round
+from nocsim.wafer.routing.choose import ProvedRoutes, proved_routes
 from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.rules import RoutingError
 from nocsim.wafer.sources import is_short_form, read_source
@@ -26,7 +29,7 @@ from nocsim.wafer.tiles import TileRole
 from nocsim.wafer.timing import RouterTiming
 from nocsim.wafer.topologies.graphs import call_topology_function, graph_topology, is_networkx
 from nocsim.wafer.topologies.shapes import built_in_topology
-from nocsim.wafer.topology import Topology
+from nocsim.wafer.topology import Lattice, Topology
 from nocsim.wafer.wafer import Wafer
 
 
@@ -128,11 +131,19 @@ def _assemble(
         link_axis=topology.lattice.link_axis[alive.links],
         link_step=topology.lattice.link_step[alive.links],
     )
-    try:
-        routing, routes, link_vcs = proved_routes(network, lattice, spec.router, function)
-    except RoutingError as error:
-        raise InputError(f"{name}: router.routing = '{spec.router.routing}': {error}") from None
+    routing, routes, link_vcs = _routes(name, spec, network, lattice, function)
     warn_of_credit_starvation(network, spec.router, link_vcs, name)
+    _warn_of_idle_settings(spec, name)
+    if spec.networks.count > 1:
+        is_turned = [spec.networks.opposite and n % 2 == 1 for n in range(spec.networks.count)]
+        forms = [(network, routes)]
+        if spec.networks.opposite:
+            backwards = turned_round(network, lattice)
+            forms.append((backwards[0], _routes(name, spec, *backwards, function).table))
+        routes = join_routes([forms[turned][1] for turned in is_turned], network, spec.router.vcs)
+        network = join_networks([forms[turned][0] for turned in is_turned])
+        lattice = lattice and join_lattices(lattice, is_turned)
+        check_network(network, spec.router, name)
     return Wafer(
         name=name,
         spec=spec,
@@ -144,9 +155,30 @@ def _assemble(
         sparse_flops_per_cycle=tiles["sparse_flops_per_cycle"],
         memory_bytes=np.round(tiles["memory_mib"] * 2**20).astype(np.int64),
         memory_bytes_per_cycle=tiles["memory_bytes_per_cycle"],
-        link_pj_per_bit=links["pj_per_bit"][alive.links],
+        interfaces=TileInterfaces.of(tiles, spec.router.flit_bytes, name),
+        link_pj_per_bit=np.tile(links["pj_per_bit"][alive.links], spec.networks.count),
         seed=seed,
         _topology=topology,
         _lattice=lattice,
         _routing_function=function,
     )
+
+
+def _routes(
+    name: str,
+    spec: WaferSpec,
+    network: Network,
+    lattice: Lattice | None,
+    function: RoutingFunction | None,
+) -> ProvedRoutes:
+    try:
+        return proved_routes(network, lattice, spec.router, function)
+    except RoutingError as error:
+        raise InputError(f"{name}: router.routing = '{spec.router.routing}': {error}") from None
+
+
+def _warn_of_idle_settings(spec: WaferSpec, name: str) -> None:
+    if spec.networks.opposite and spec.networks.count == 1:
+        warn(f"{name}: networks.opposite has no effect, since networks.count is 1")
+    if spec.router.reserve_multicast and not spec.router.multicast:
+        warn(f"{name}: router.reserve_multicast has no effect without router.multicast")

@@ -20,6 +20,7 @@ TILE_KEYS = (
     "memory_mib",
     "memory_bytes_per_cycle",
 )
+PORT_KEYS = ("port_bytes_per_cycle", "reply_bytes_per_cycle", "issue_cycles", "response_cycles")
 
 # Until the class `die` says otherwise, a link between chiplets is this many times an ordinary one.
 DIE_FACTORS = {"latency_cycles": 4, "cycles_per_flit": 2, "pj_per_bit": 3}
@@ -61,18 +62,16 @@ def _ignoring_case(name: str) -> str:
 
 def tile_values(topology: Topology, spec: WaferSpec, source: str) -> dict[str, np.ndarray]:
     """Return each tile's settings, by key. A class overrides the topology, and that the default."""
-    count = topology.n_tiles
+    count, given = topology.n_tiles, spec.tile.model_dump(exclude_none=True)
     values = {
-        key: _own_or_default(
-            topology.tile_values.get(key), getattr(spec.tile, key) or np.inf, count
-        )
-        for key in TILE_KEYS
+        key: _own_or_default(topology.tile_values.get(key), given.get(key, np.inf), count)
+        for key in TILE_KEYS + PORT_KEYS
     }
     for name, tile_class in spec.tile.classes.items():
         members = listed_ids(
             tile_class.tiles, count, "tile", f"{source}: tile.classes.{name}.tiles"
         )
-        for key, value in tile_class.model_dump(include=set(TILE_KEYS), exclude_none=True).items():
+        for key, value in tile_class.model_dump(include=set(values), exclude_none=True).items():
             values[key][members] = value
     return values
 

@@ -54,6 +54,7 @@ Speed = Annotated[Real, Field(ge=1e-6, le=1e15)]
 Price = Annotated[Real, Field(ge=0, le=1e15)]
 MemoryMib = Annotated[Real, Field(gt=0, le=2**32)]
 Latency = Annotated[Whole, Field(ge=1, le=limits.MAX_DELAY_CYCLES)]
+Delay = Annotated[Whole, Field(ge=0, le=limits.MAX_DELAY_CYCLES)]
 CyclesPerFlit = Annotated[Whole, Field(ge=1, le=limits.MAX_CYCLES_PER_FLIT)]
 
 
@@ -95,13 +96,20 @@ class TopologySpec(Spec):
         return self
 
 
+class NetworksSpec(Spec):
+    """Copies of the topology, side by side. Every tile is on all of them."""
+
+    count: Annotated[Whole, Field(ge=1, le=limits.MAX_NETWORKS)] = 1
+    opposite: bool = False  # Every second one runs backwards, and takes the axes in reverse.
+
+
 class RouterSpec(Spec):
     vcs: Annotated[Whole, Field(ge=1, le=limits.MAX_VCS)] = 4
     buffer_flits: Annotated[Whole, Field(ge=1, le=limits.MAX_BUFFER_FLITS)] = 8
     packet_flits: Annotated[Whole, Field(ge=1, le=limits.MAX_PACKET_FLITS)] = 4
     flit_bytes: Annotated[Whole, Field(ge=1, le=limits.MAX_FLIT_BYTES)] = 32
-    routing_cycles: Annotated[Whole, Field(ge=0, le=limits.MAX_DELAY_CYCLES)] = 1
-    credit_cycles: Annotated[Whole, Field(ge=0, le=limits.MAX_DELAY_CYCLES)] = 0
+    routing_cycles: Delay = 1
+    credit_cycles: Delay = 0
     routing: str = "auto"
     multicast: bool = False
     reduce: bool = False
@@ -110,10 +118,26 @@ class RouterSpec(Spec):
     wait_for_tail_credit: bool = False
     speculative: bool = False
     input_speedup: Annotated[Whole, Field(ge=1, le=limits.MAX_VCS)] = 1
+    header_flits: Annotated[Whole, Field(ge=0, lt=limits.MAX_PACKET_FLITS)] = 0
+    reserve_multicast: bool = False
+
+    @property
+    def packet_bytes(self) -> int:
+        """The data that one packet can hold."""
+        return (self.packet_flits - self.header_flits) * self.flit_bytes
+
+    @model_validator(mode="after")
+    def _check_header(self) -> Self:
+        if self.header_flits >= self.packet_flits:
+            raise ValueError(
+                f"a header of {self.header_flits} flits leaves no room for data in a packet of "
+                f"{self.packet_flits}; raise router.packet_flits, which includes the header"
+            )
+        return self
 
     @model_validator(mode="after")
     def _check_multicast(self) -> Self:
-        if self.multicast and self.packet_flits > self.buffer_flits:
+        if self.multicast and not self.reserve_multicast and self.packet_flits > self.buffer_flits:
             raise ValueError(
                 f"multicast can deadlock unless a packet ({self.packet_flits} flits) fits one "
                 f"buffer ({self.buffer_flits}); raise router.buffer_flits to {self.packet_flits}, "
@@ -157,6 +181,10 @@ class TileClassSpec(Spec):
     sparse_flops_per_cycle: Speed | None = None
     memory_mib: MemoryMib | None = None
     memory_bytes_per_cycle: Speed | None = None
+    port_bytes_per_cycle: Speed | None = None
+    reply_bytes_per_cycle: Speed | None = None
+    issue_cycles: Delay | None = None
+    response_cycles: Delay | None = None
 
 
 class TileSpec(Spec):
@@ -165,7 +193,11 @@ class TileSpec(Spec):
     dense_flops_per_cycle: Speed = 8192.0
     sparse_flops_per_cycle: Speed = 512.0
     memory_mib: MemoryMib = 64.0
-    memory_bytes_per_cycle: Speed | None = None  # None is unlimited.
+    memory_bytes_per_cycle: Speed | None = None  # None is unlimited, here and for the next two.
+    port_bytes_per_cycle: Speed | None = None
+    reply_bytes_per_cycle: Speed | None = None
+    issue_cycles: Delay = 0
+    response_cycles: Delay = 0
     classes: dict[str, TileClassSpec] = Field(default_factory=dict)
 
 
@@ -196,6 +228,7 @@ class EnergySpec(Spec):
 
 class WaferSpec(Spec):
     topology: TopologySpec = TopologySpec()
+    networks: NetworksSpec = NetworksSpec()
     router: RouterSpec = RouterSpec()
     link: LinkSpec = LinkSpec()
     tile: TileSpec = TileSpec()

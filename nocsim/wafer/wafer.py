@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from nocsim.base.errors import InputError
 from nocsim.wafer.geometry import Geometry, fit_geometry
 from nocsim.wafer.hardware import link_lengths
+from nocsim.wafer.interfaces import TileInterfaces
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing.function import RoutingFunction
 from nocsim.wafer.routing.group_trees import count_crossings, multicast_trees, sum_trees
@@ -40,11 +41,13 @@ class Wafer:
     sparse_flops_per_cycle: np.ndarray  # float64[tile]
     memory_bytes: np.ndarray  # int64[tile]
     memory_bytes_per_cycle: np.ndarray  # float64[tile], infinite where unlimited
+    interfaces: TileInterfaces
     link_pj_per_bit: np.ndarray  # float64[link]
     seed: int
     _topology: Topology
     _lattice: Lattice | None  # with the network's live links only
     _routing_function: RoutingFunction | None
+    _n_planes: int = 1  # above 1 only on the wafers of `split_into_planes`
 
     @property
     def router(self) -> RouterSpec:
@@ -63,6 +66,13 @@ class Wafer:
     def live_tiles(self) -> np.ndarray:
         """The ids of the tiles that compute, in rising order."""
         return np.flatnonzero(self.network.tile_alive)
+
+    @property
+    def memory_nodes(self) -> np.ndarray:
+        """The ids of the tiles that can hold data off the wafer: memory tiles with a given size."""
+        classes = self.spec.tile.classes.values()
+        sized = [tile for each in classes if each.memory_mib is not None for tile in each.tiles]
+        return np.intersect1d(self.network.memory_tiles, np.array(sized, np.int64))
 
     @property
     def grid(self) -> Grid | None:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nocsim import simulate
+from nocsim import Kind, simulate
 from nocsim.gnn import DATAFLOWS, build_step, layer_costs, sample_batches
 from nocsim.gnn.strategy.groups import working_wafer
 from nocsim.gnn.strategy.layers import place_layers
@@ -151,6 +151,8 @@ def check_training(problem, wafer, dataflow):
         for leg, widths, add in network.log[phase]:
             needed += needed_sends(leg, widths, add, wafer, is_idealised)
         assert traced_sends(step.trace, phase) == needed, phase
+    reads = step.trace.messages.take(step.trace.messages.kind == Kind.READ)
+    assert Counter(zip(reads.src, reads.dst, reads.bytes, strict=True)) == network.reads
     check_all_reduces(problem, step.trace, all_reduces, layers[0].groups.members)
     return step
 
@@ -192,7 +194,7 @@ def needed_sends(leg, widths, add, wafer, is_idealised):
 
 
 def traced_sends(trace, phase):
-    messages = trace.messages
+    messages = trace.messages.take(trace.messages.kind == Kind.SEND)
     messages = messages.take((messages.phase == trace.phases.index(phase)) & (messages.bytes > 0))
     rows_by_send, traced = {}, Counter()
     for row, groups in enumerate(zip(messages.multicast, messages.sum, strict=True)):
@@ -230,6 +232,21 @@ def test_routers_that_copy_and_add_train_the_same_network(kind, dataflow):
     messages = check_training(make_problem(kind, "full"), wafer, dataflow).trace.messages
     assert (messages.multicast >= 0).any()
     assert (messages.sum >= 0).any() == (dataflow != "data-parallel")
+
+
+@pytest.mark.parametrize("dataflow", DATAFLOWS)
+@pytest.mark.parametrize(
+    ("kind", "shape", "strategy"),
+    [("sage", "widening", "split"), ("gat", "narrowing", "overlap"), ("gcn", "narrowing", "split")],
+)
+def test_features_on_memory_nodes_train_the_same_network(kind, shape, strategy, dataflow):
+    nodes = {"tiles": [0, 4, 8], "role": "memory", "memory_mib": 1}
+    wafer = build_wafer("mesh:4x3", {"tile.memory_mib": 1e-4, "tile.classes.dram": nodes})
+    problem = make_problem(kind, shape, **STRATEGIES[strategy])
+    problem.memory_nodes = nodes["tiles"]
+    trace = check_training(problem, wafer, dataflow).trace
+    assert (trace.messages.kind == Kind.READ).sum() >= len(problem.batch.inputs)
+    assert simulate(trace, wafer).messages.equals(simulate(trace, wafer, "simpy").messages)
 
 
 @settings(max_examples=40)

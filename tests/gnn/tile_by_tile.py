@@ -6,7 +6,7 @@ a tile has only its own columns of the features, and learns only its own slice o
 graph's structure (degrees and edge lists) is known everywhere, as the host hands it out.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from tests.gnn.one_machine import EPSILON, SLOPE, cross_entropy
 class Network:
     def __init__(self):
         self.log = defaultdict(list)  # by phase: (leg, each entry's values, how they are merged)
+        self.reads = Counter()  # by (tile, memory node, bytes)
         self.phase = None
 
     def copy(self, legs, store):
@@ -23,6 +24,14 @@ class Network:
             arriving = [((dst, v), store[src, v]) for v, src, dst in entries(leg)]
             self.log[self.phase].append((leg, [row.size for _, row in arriving], None))
             store.update(arriving)
+
+    def read(self, leg, store, problem, columns):
+        """Have tiles read their columns of rows, from the memory nodes that hold them in turn."""
+        for v, node, tile in entries(leg):
+            assert node == problem.memory_nodes[v % len(problem.memory_nodes)]
+            assert (tile, v) not in store
+            store[tile, v] = problem.features[v, columns[tile]]
+            self.reads[tile, node, 2 * store[tile, v].size] += 1
 
     def add_up(self, legs, store, add=np.add):
         for leg in legs:
@@ -219,6 +228,8 @@ def merge_softmax(a, b):
 def stored_features(problem, placement, layer):
     """Return what the tiles hold before a step: their groups' features, and the cached copies."""
     held = list(zip(placement.tile_of.tolist(), range(problem.graph.n_vertices), strict=True))
+    if placement.features_off_wafer:
+        held = []
     if placement.cache is not None:
         held += zip(*(ids.tolist() for ids in placement.cache.nonzero()), strict=True)
     return {
@@ -234,7 +245,10 @@ def train(problem, placement, placed_layers, network):
     layers = [make(problem, index, placed, network) for index, placed in enumerate(placed_layers)]
     features, first = stored_features(problem, placement, layers[0]), layers[0]
     network.phase = "forward 1"
-    network.copy([placed_layers[0].fetch], features)
+    if placement.features_off_wafer:
+        network.read(placed_layers[0].fetch, features, problem, first.columns)
+    else:
+        network.copy([placed_layers[0].fetch], features)
     rows = {
         (tile, v): features[tile, first.block.sources[v]]
         for home, v in first.sources

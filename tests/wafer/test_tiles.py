@@ -17,7 +17,7 @@ def test_wormhole_s_controllers_are_endpoints_that_do_not_compute():
     assert (wafer.network.tile_alive == computes).all()
     assert (wafer.network.tile_role == np.where(computes, "compute", "memory")).all()
     assert describe_wafer(wafer)["dead_tiles"] == []
-    assert wafer.hops_between(11, 10) == 9  # One way round a ring of ten.
+    assert wafer.hops_between(11, 10) == (9 + 1) / 2  # Each network goes one way round a ring.
 
 
 def test_a_defect_overrides_a_role():

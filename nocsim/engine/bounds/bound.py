@@ -46,8 +46,8 @@ def bound_of(trace: Trace, wafer: Wafer, groups: GroupPlan) -> Bound:
     busy_cycles = {
         # A narrow link stays busy after its last flit, but the run need not wait for that.
         "link": np.maximum((link_flits - 1) * channels.cycles_per_flit[channels.links] + 1, 0),
-        "injection": -(-injected // channels.tile_ports),
-        "ejection": -(-ejected // channels.tile_ports),
+        "injection": channels.port_cycles(injected, channels.injections),
+        "ejection": channels.port_cycles(ejected, channels.ejections),
         "tile": task_cycles.max(axis=0),
     }
     cycles = {"chain": _chain_cycles(trace, flits, route_cycles, wafer, groups)}
@@ -56,7 +56,7 @@ def bound_of(trace: Trace, wafer: Wafer, groups: GroupPlan) -> Bound:
     return Bound(
         cycles=cycles[limit],
         limit=limit,
-        where=_describe(limit, busy_cycles, channels),
+        where=_describe(limit, busy_cycles, channels, wafer),
         link_cycles=cycles["link"],
         port_cycles=max(cycles["injection"], cycles["ejection"]),
         tile_cycles=cycles["tile"],
@@ -64,13 +64,16 @@ def bound_of(trace: Trace, wafer: Wafer, groups: GroupPlan) -> Bound:
     )
 
 
-def _describe(limit: str, busy_cycles: dict[str, np.ndarray], channels: Channels) -> str:
+def _describe(
+    limit: str, busy_cycles: dict[str, np.ndarray], channels: Channels, wafer: Wafer
+) -> str:
     if limit == "chain":
         return "the longest chain of dependencies"
     busiest = int(busy_cycles[limit].argmax())
     if limit == "link":
         return channels.describe(busiest)
-    return f"compute on tile {busiest}" if limit == "tile" else f"{limit} port of tile {busiest}"
+    tile = busiest % (wafer.n_tiles // wafer._n_planes)
+    return f"compute on tile {tile}" if limit == "tile" else f"{limit} port of tile {tile}"
 
 
 def _sum_by(tile: np.ndarray, values: np.ndarray, n_tiles: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from nocsim.wafer import Wafer
 
 
 class NetworkInterface:
-    """One port of a tile. It sends one message at a time, at one flit a cycle.
+    """One port of a tile. It sends one message at a time, at up to one flit a cycle.
 
     The ports of a tile share a queue, in order of (release cycle, id). When several ports are idle,
     the lowest takes the next message. The first port also receives: it takes every flit as it
@@ -99,7 +99,7 @@ class NetworkInterface:
             while self._credits[vc] == 0:
                 yield from self._await_credit()
             self.send_flit(Flit(packet, vc, is_tail=remaining == 1))
-            yield from self._alarm.sleep_until(self.clock.cycle + 1)
+            yield from self._alarm.sleep_until(self.clock.cycle + self._injection.occupy())
 
     def send_flit(self, flit: Flit) -> None:
         self._credits[flit.vc] -= 1

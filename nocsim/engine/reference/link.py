@@ -8,6 +8,7 @@ from typing import Any
 from simpy.events import ProcessGenerator
 
 from nocsim.engine.reference.clock import DELIVERIES, Alarm, Clock
+from nocsim.engine.shared.ticks import TICKS_PER_CYCLE
 
 
 class Link:
@@ -50,3 +51,10 @@ class Channel:
     """Its place among the channels that share one send queue."""
     to_accumulator: "Channel | None" = None
     """The accumulator input for packets that reach a router by this channel."""
+    pause_ticks: int = 0
+    owed_ticks: int = 0
+
+    def occupy(self) -> int:
+        """Return for how many cycles sending a flit now keeps the channel busy."""
+        rest_cycles, self.owed_ticks = divmod(self.owed_ticks + self.pause_ticks, TICKS_PER_CYCLE)
+        return self.cycles_per_flit + rest_cycles

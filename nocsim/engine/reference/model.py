@@ -155,6 +155,7 @@ class Model:
             credits=self.link_class(self.env, int(table.credit_cycles[index])),
             cycles_per_flit=int(table.cycles_per_flit[index]),
             flits_per_cycle=int(table.flits_per_cycle[index]),
+            pause_ticks=int(table.pause_ticks[index]),
         )
         if table.dst_router[index] != NO_ROUTER:
             router = self.routers[table.dst_router[index]]

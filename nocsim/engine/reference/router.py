@@ -246,7 +246,8 @@ class Router:
     def traverse_switch(self, input_vc: InputVC, output_vc: OutputVC) -> None:
         """Send the front flit on, and a credit back. A tail frees both VCs at once."""
         target = output_vc.port
-        target.free_from = self.clock.cycle + target.channel.cycles_per_flit
+        if target.free_from <= self.clock.cycle:  # A wide ejection counts only its first flit.
+            target.free_from = self.clock.cycle + target.channel.occupy()
         flit = input_vc.flits.popleft()
         flit.vc = output_vc.vc
         output_vc.credits -= 1

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nocsim.engine.shared.ticks import TICKS_PER_CYCLE
 from nocsim.wafer import Wafer
 from nocsim.wafer.topology import rank_within
 
@@ -41,6 +42,8 @@ class Channels:
     """From a flit's leaving the far end's buffer until the near end can use its credit."""
     cycles_per_flit: np.ndarray
     """Above 1 on a narrow link."""
+    pause_ticks: np.ndarray
+    """What a slow port owes for each cycle in which it sends. It rests for every whole cycle."""
     flits_per_cycle: np.ndarray
     """Above 1 on the ejection of a tile with several ports. It has that many times the VCs."""
     queue: np.ndarray
@@ -83,6 +86,12 @@ class Channels:
         """Return what each tile has injected, given the flits sent on each channel."""
         return np.asarray(flits[self.injections].reshape(self.n_tiles, -1).sum(axis=1))
 
+    def port_cycles(self, flits: np.ndarray, ports: slice) -> np.ndarray:
+        """Return the least time in which each tile passes its flits through `ports`."""
+        sending = -(-flits // self.tile_ports)
+        pause = self.pause_ticks[ports].reshape(self.n_tiles, -1)[:, 0] / TICKS_PER_CYCLE
+        return np.asarray(sending + (np.maximum(sending - 1, 0) * pause).astype(np.int64))
+
     def count_traversals(self, flits: np.ndarray) -> int:
         """Return how often a flit has crossed a switch, given the flits sent on each channel."""
         return int(flits[self.src_router != NO_ROUTER].sum())
@@ -118,6 +127,12 @@ def count_flits(message_bytes: np.ndarray, wafer: Wafer) -> np.ndarray:
     return -(-message_bytes // wafer.router.flit_bytes)
 
 
+def pause_ticks(bytes_per_cycle: np.ndarray, wafer: Wafer) -> np.ndarray:
+    """Return how much longer than a cycle a flit takes at each of these rates."""
+    extra_cycles = np.maximum(wafer.router.flit_bytes / bytes_per_cycle - 1, 0)
+    return np.round(extra_cycles * TICKS_PER_CYCLE).astype(np.int64)
+
+
 def _links(wafer: Wafer) -> dict[str, np.ndarray]:
     network, latency = wafer.network, wafer.network.link_latency_cycles
     return _columns(
@@ -141,6 +156,7 @@ def _injections(wafer: Wafer) -> dict[str, np.ndarray]:
         dst_port=np.where(number == 0, network.tile_port[tile], _NEXT_FREE_PORT),
         flit_cycles=wafer.timing.injection_cycles(latency),
         credit_cycles=wafer.timing.credit_to_source_cycles(latency),
+        pause_ticks=pause_ticks(wafer.interfaces.send_bytes_per_cycle[tile], wafer),
     )
 
 
@@ -151,6 +167,7 @@ def _ejections(wafer: Wafer) -> dict[str, np.ndarray]:
         flit_cycles=wafer.timing.flit_cycles(wafer.tile_latency_cycles),
         credit_cycles=wafer.timing.credit_to_router_cycles(wafer.tile_latency_cycles),
         flits_per_cycle=wafer.spec.tile.ports,
+        pause_ticks=pause_ticks(wafer.interfaces.receive_bytes_per_cycle, wafer),
     )
 
 
@@ -181,6 +198,7 @@ def _accumulator_outputs(wafer: Wafer) -> dict[str, np.ndarray]:
 def _columns(**given: np.ndarray | int) -> dict[str, np.ndarray]:
     """Return every column for one kind of channel. A number stands for a whole column."""
     ends = {"src_router": NO_ROUTER, "src_port": 0, "dst_router": NO_ROUTER, "dst_port": 0}
-    columns = {**ends, "queue": NO_QUEUE, "cycles_per_flit": 1, "flits_per_cycle": 1, **given}
+    rates = {"cycles_per_flit": 1, "pause_ticks": 0, "flits_per_cycle": 1}
+    columns = {**ends, "queue": NO_QUEUE, **rates, **given}
     even = np.broadcast_arrays(*(np.asarray(column, np.int64) for column in columns.values()))
     return dict(zip(columns, even, strict=True))

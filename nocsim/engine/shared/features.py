@@ -18,6 +18,8 @@ BASIC_FEATURES = frozenset(
         "router.routing_cycles",
         "router.credit_cycles",
         "router.routing",
+        "router.header_flits",  # These two are dealt with before an engine starts.
+        "router.reserve_multicast",
     }
 )
 """The settings of the default router, which every engine models."""
@@ -29,6 +31,7 @@ ALL_FEATURES = BASIC_FEATURES | {
     "router.reduce",
     "router.speculative",
     "router.wait_for_tail_credit",
+    "tile.port_bytes_per_cycle",
     "tile.ports",
     UNEVEN_TILE_LINKS,
 }
@@ -41,6 +44,7 @@ def features_needed(wafer: Wafer, groups: GroupPlan) -> set[str]:
     is_needed |= {
         "router.multicast": len(groups.multicasts.rows) > 0,
         "router.reduce": len(groups.sums.rows) > 0,
+        "tile.port_bytes_per_cycle": bool(groups.channels.pause_ticks.any()),
         "tile.ports": wafer.spec.tile.ports > 1,
         UNEVEN_TILE_LINKS: bool(latencies.min() < latencies.max()),
     }

@@ -95,9 +95,8 @@ def pack_leg(leg: Leg, row_bytes: np.ndarray | int, wafer: Wafer, packing: Packi
         pairs = distinct(keys) if is_idealised else sent[run_ends(sent)]
         rows = np.diff(np.searchsorted(sent, pairs, side="right"), prepend=0)
         (src, dst), bundle = np.divmod(pairs, wafer.n_tiles), np.arange(len(pairs))
-    packet_bytes = wafer.router.packet_flits * wafer.router.flit_bytes
     row_bytes = np.broadcast_to(row_bytes, wafer.n_tiles)[src]
-    return Transfer(src, dst, rows, row_bytes, bundle, packet_bytes)
+    return Transfer(src, dst, rows, row_bytes, bundle, wafer.router.packet_bytes)
 
 
 def _bundles_by_tile_set(leg: Leg, n_tiles: int) -> tuple[np.ndarray, ...]:

@@ -13,7 +13,7 @@ from nocsim.gnn.step.writer import StepWriter
 from nocsim.gnn.strategy.groups import working_wafer
 from nocsim.gnn.workload import Workload
 from nocsim.trace.builder import Role, TraceBuilder
-from nocsim.trace.tables import NO_GROUP, Messages, Trace
+from nocsim.trace.tables import NO_GROUP, Kind, Messages, Trace
 from nocsim.wafer import Wafer
 
 
@@ -80,7 +80,8 @@ def build_step(
 def _byte_hops(messages: Messages, wafer: Wafer) -> float:
     """Return bytes times links crossed. A multicast or a sum crosses each link of its tree once."""
     is_plain = (messages.multicast == NO_GROUP) & (messages.sum == NO_GROUP)
-    hops = wafer.hops_between(messages.src[is_plain], messages.dst[is_plain])
+    holder = np.where(messages.kind == Kind.READ, messages.dst, messages.src)
+    hops = wafer.hops_between(holder[is_plain], messages.ends_at[is_plain])
     total = float(messages.bytes[is_plain] @ hops.astype(np.float64))
     for group, links_of in (
         (messages.multicast, wafer.multicast_links),

@@ -46,7 +46,10 @@ class LayerPasses:
 
     def start_forward(self) -> None:
         """Send whatever needs no weights: input features, or rows that are not yet transformed."""
-        self._fetched = self._program.send([self.layer.fetch], self.layer.columns)
+        if self.layer.fetches_from_memory:
+            self._fetched = self._program.read(self.layer.fetch, self.layer.columns)
+        else:
+            self._fetched = self._program.send([self.layer.fetch], self.layer.columns)
         if not self.layer.cost.transform_first:
             self._spread(self._fetched, weights=())
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ class Sent(NamedTuple):
     transfer: Transfer
     after: Stage
     is_summed: bool
+    is_read: bool = False
+    """If so, the transfer is that of the requests, and the rows come back the other way."""
 
 
 class TileProgram:
@@ -82,6 +85,15 @@ class TileProgram:
             sent = [Sent(transfer, self.latest, is_summed=not leg.fans_out)]
         return sent
 
+    def read(self, leg: Leg, width: np.ndarray) -> list[Sent]:
+        """Ask memory nodes for the rows of a leg. They lie scattered, so each takes a read."""
+        if not len(leg):
+            return []
+        self.stage()
+        row_bytes = width * self.value_bytes
+        requests = pack_leg(leg.reversed(), row_bytes, self.builder.wafer, Packing.PAIRS)
+        return [Sent(replace(requests, packet_bytes=0), self.latest, is_summed=False, is_read=True)]
+
     def _packing(self, leg: Leg, routers_can_add: bool) -> Packing:
         router = self.builder.wafer.router
         if self._is_idealised:
@@ -105,5 +117,8 @@ class TileProgram:
                 f"{MAX_MESSAGES:,}; sample smaller batches, or raise router.packet_flits"
             )
         src, dst, size_bytes, tree = sent.transfer.messages(self.builder.wafer.n_tiles)
+        if sent.is_read:
+            self.builder.read(sent.after[src], feeds[src], dst, size_bytes)
+            return
         trees = {"sum" if sent.is_summed else "multicast": tree}
         self.builder.connect(sent.after[src], feeds[dst], size_bytes, **trees)

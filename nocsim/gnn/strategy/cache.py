@@ -89,7 +89,8 @@ def _most_needed(
             need = (need + need @ chance).minimum(1)
         need = need.tocoo()
         group, vertex = need.row + first, need.col
-        foreign = np.flatnonzero((home_group[vertex] != group) & (need.data > 0))
+        is_elsewhere = (home_group[vertex] != group) | placement.features_off_wafer
+        foreign = np.flatnonzero(is_elsewhere & (need.data > 0))
         foreign = foreign[np.lexsort((vertex[foreign], -need.data[foreign], group[foreign]))]
         rank = ranges(0, np.bincount(group[foreign]))
         ranked = np.array([group[foreign], vertex[foreign], rank], np.int32)

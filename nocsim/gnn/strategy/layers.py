@@ -44,7 +44,11 @@ class PlacedLayer:
     groups: TileGroups
     """The tiles that share the input's columns. Only the first layer's groups exceed one tile."""
     fetch: Leg = _NOTHING
-    """The input features that data-parallel tiles get first. Its `vertex` is the graph's."""
+    """The input features that tiles get first, if data-parallel or from memory nodes.
+
+    Its `vertex` is the graph's.
+    """
+    fetches_from_memory: bool = False
 
     @property
     def columns(self) -> np.ndarray:
@@ -113,8 +117,11 @@ def place_layers(
         else:
             plan = plans[block] = plans.get(block) or plan_between(block, home, dataflow, wafer)
         layers.append(PlacedLayer(cost, block, home, plan, lone_tiles if index else groups))
-    if dataflow.is_data_parallel:
-        layers[0] = replace(layers[0], fetch=_missing_inputs(layers[0], placement))
+    if dataflow.is_data_parallel or placement.features_off_wafer:
+        fetch = _missing_inputs(layers[0], placement, wafer)
+        layers[0] = replace(
+            layers[0], fetch=fetch, fetches_from_memory=placement.features_off_wafer
+        )
     return layers
 
 
@@ -181,10 +188,10 @@ def _block_of_copies(
     return copies, tile.astype(np.int32), position
 
 
-def _missing_inputs(layer: PlacedLayer, placement: Placement) -> Leg:
+def _missing_inputs(layer: PlacedLayer, placement: Placement, wafer: Wafer) -> Leg:
     """Return the input features that a group needs, and neither owns nor has cached."""
     groups, inputs = layer.groups, layer.block.sources
-    owner = groups.leader[placement.tile_of]
+    owner = groups.leader[placement.feature_tiles(wafer)]
     vertex, user = away_from_home(inputs, groups.leader[layer.home], owner[inputs], groups.n_tiles)
     is_missing = ~_is_cached(placement, user, vertex)
     vertex, user = vertex[is_missing], user[is_missing]

@@ -10,6 +10,7 @@ from nocsim.engine.compiled.records import NONE, new_records
 from nocsim.engine.compiled.scalar import state
 from nocsim.engine.shared.channels import NO_QUEUE, NO_ROUTER, Channels
 from nocsim.engine.shared.groups import TO_ACCUMULATOR, GroupPlan
+from nocsim.engine.shared.ticks import TICKS_PER_CYCLE
 from nocsim.wafer import Wafer
 from nocsim.wafer.limits import MAX_BUFFER_SLOTS
 
@@ -18,6 +19,7 @@ MAX_BRANCHES = 2**26  # At 64 bytes each.
 
 def measure(wafer: Wafer, channels: Channels) -> state.Sizes:
     is_islip = wafer.router.allocator == "islip"
+    longest_pause_cycles = -(-int(channels.pause_ticks.max()) // TICKS_PER_CYCLE)
     return state.Sizes(
         n_tiles=wafer.n_tiles,
         buffer_flits=wafer.router.buffer_flits,
@@ -28,7 +30,7 @@ def measure(wafer: Wafer, channels: Channels) -> state.Sizes:
         is_speculative=wafer.timing.speculative,
         is_islip=is_islip,
         iterations=wafer.router.allocator_iterations if is_islip else 1,
-        settle_cycles=settle_cycles(channels, wafer.timing.head_cycles),
+        settle_cycles=settle_cycles(channels, wafer.timing.head_cycles) + longest_pause_cycles,
     )
 
 
@@ -93,6 +95,7 @@ def _new_outputs(channels: Channels, n_vcs: np.ndarray) -> np.ndarray:
         parked=NONE,
         flit_cycles=channels.flit_cycles,
         cycles_per_flit=channels.cycles_per_flit,
+        pause_ticks=channels.pause_ticks,
         flits_per_cycle=channels.flits_per_cycle,
     )
 

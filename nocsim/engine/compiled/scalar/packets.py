@@ -1,10 +1,11 @@
 """The queue of packets in each VC, and the sending of a flit or a credit."""
 
 from nocsim.base.kernels import stage
-from nocsim.engine.compiled.casts import u32, u64
+from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import wheel_push
 from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.scalar.state import Fabric, Worklists
+from nocsim.engine.shared.ticks import TICKS_PER_CYCLE
 
 
 @stage
@@ -31,7 +32,11 @@ def dequeue_packet(fabric: Fabric, counts: Record, vc: Record) -> None:
 
 @stage
 def send_flit(fabric: Fabric, work: Worklists, output: Record, outvc: int, now: int) -> None:
-    """Spend a credit, and put a flit on its way."""
+    """Spend a credit, put a flit on its way, and keep the channel busy for as long as it takes."""
+    if output.free_from <= now:  # A wide ejection counts only the first flit of a cycle.
+        ticks = i64(output.owed_ticks) + output.pause_ticks
+        output.free_from = now + output.cycles_per_flit + ticks // TICKS_PER_CYCLE
+        output.owed_ticks = ticks % TICKS_PER_CYCLE
     fabric.vcs[u32(outvc)].credits -= 1
     output.flits += 1
     wheel_push(work.flits, now + output.flit_cycles, outvc)

@@ -159,6 +159,9 @@ def inject_flits(
         queue, is_tile, is_sending = sources.queues[index], index < sizes.n_tiles, False
         for channel in range(queue.first_channel, queue.first_channel + queue.n_ports):
             port, output = sources.ports[u64(channel)], fabric.outputs[u64(channel)]
+            if output.free_from > counts.now:
+                is_sending |= port.flits > 0
+                continue
             if port.flits == 0:
                 if queue.front == NONE:
                     continue

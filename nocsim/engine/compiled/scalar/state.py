@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nocsim.base.inlining import passed_whole
 from nocsim.engine.compiled.containers import Wheel
 from nocsim.engine.compiled.records import record_type
 
@@ -53,6 +54,8 @@ OUTPUT = record_type(  # The near end of a channel.
     free_from="i8",  # The next cycle in which it may send.
     n_matched="i4",  # The inputs that earlier iterations of iSLIP have given it in this cycle.
     flit_cycles="i4",
+    pause_ticks="i4",
+    owed_ticks="i4",  # The part of a cycle that a slow port has yet to rest for.
     cycles_per_flit="i2",
     flits_per_cycle="i2",
 )
@@ -116,6 +119,7 @@ MERGE = record_type(
 SUM_PACKET = record_type(arrived_flits="i8", merge="u4", next="u4")  # `next` is in its send queue.
 
 
+@passed_whole
 class Sizes(NamedTuple):
     n_tiles: int
     buffer_flits: int
@@ -129,6 +133,7 @@ class Sizes(NamedTuple):
     settle_cycles: int  # How long after the last movement something may still change.
 
 
+@passed_whole
 class Fabric(NamedTuple):
     inputs: np.ndarray  # INPUT[channel * input_speedup + VC % input_speedup]
     outputs: np.ndarray  # OUTPUT[channel]
@@ -140,6 +145,7 @@ class Fabric(NamedTuple):
     stall_cycles: np.ndarray  # int64[router]
 
 
+@passed_whole
 class Worklists(NamedTuple):
     flits: Wheel  # The VCs that flits are crossing.
     credits: Wheel  # The VCs that credits are crossing.
@@ -154,12 +160,14 @@ class Worklists(NamedTuple):
     grants: np.ndarray  # and those that have won.
 
 
+@passed_whole
 class Sources(NamedTuple):
     queues: np.ndarray  # QUEUE[queue]; those of the tiles come first.
     ports: np.ndarray  # PORT[channel]
     busy_queues: np.ndarray  # The queues that have something to send.
 
 
+@passed_whole
 class Trees(NamedTuple):
     """The arrays of a `GroupPlan`. Those by row are empty if the trace has no groups."""
 
@@ -170,6 +178,7 @@ class Trees(NamedTuple):
     next_rider: np.ndarray  # uint32[row], the next row that the same flits deliver, or NONE
 
 
+@passed_whole
 class Accumulators(NamedTuple):
     merges: np.ndarray  # MERGE[merge]
     packets: np.ndarray  # SUM_PACKET[a merge's first packet + the packet's number]

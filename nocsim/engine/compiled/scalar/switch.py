@@ -107,7 +107,6 @@ def traverse_switches(
     for position in range(n_grants):
         branch = fabric.branches[work.grants[u64(position)]]
         vc, output = fabric.vcs[branch.invc], fabric.outputs[branch.output]
-        output.free_from = now + output.cycles_per_flit
         send_flit(fabric, work, output, branch.outvc, now)
         branch.position += 1
         if branch.position == vc.packet_flits:
