@@ -52,9 +52,9 @@ class LoadedTrace:
     """The tile of each rank, or None if the file itself named the tiles."""
     counts: dict[str, int] = field(default_factory=dict)
     """What the file held, in the format's own terms."""
+    _nodes: NodeTasks | None = field(default=None, repr=False)
     measured_cycles: int | None = None
     """How long it took on the hardware, if the file says."""
-    _nodes: NodeTasks | None = field(default=None, repr=False)
 
     @property
     def listed_rows(self) -> np.ndarray:

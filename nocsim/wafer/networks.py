@@ -110,10 +110,10 @@ def gather_routes(
         columns = [getattr(part, name) for part in parts]
         return np.concatenate([*columns, np.full(len(ports), at_tiles)]).astype(columns[0].dtype)
 
-    n_options = [0, *(np.diff(part.rule_start) for part in parts), np.ones(len(ports))]
+    n_options = [np.zeros(1), *(np.diff(part.rule_start) for part in parts), np.ones(len(ports))]
     return RouteTable(
         rule_of=rule_of.astype(np.min_scalar_type(first_rule[-1] + len(ports) - 1)),
-        rule_start=np.cumsum(np.hstack(n_options)).astype(np.int32),
+        rule_start=np.cumsum(np.concatenate(n_options)).astype(np.int32),
         option_port=options("option_port", ports),
         option_vcs=options("option_vcs", 2**vcs - 1),
         option_state=options("option_state", 0),
