@@ -12,12 +12,16 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator, NullFormatter
 
 import nocsim
-from nocsim import Kind, Wafer
+from nocsim import Kind
+from nocsim.io import write_csv
+from nocsim.report import save_figure
+from nocsim.report.style import FAINT, MARKERS, PAGE_INCHES, new_figure, print_style
+from nocsim.wafer import Wafer
 
 MAX_FLITS = 300_000  # Longer microbenchmarks are left out, to keep the check to a few minutes.
 WORKER_X, WORKER_Y = np.array([1, 2, 3, 4, 6, 7, 8, 9]), np.array([1, 2, 3, 4, 5, 7, 8, 9])
@@ -150,16 +154,20 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def plot(tables: dict[str, pd.DataFrame], path: Path) -> None:
-    figure, panels = plt.subplots(1, 2, figsize=(10, 4.8), layout="constrained")
-    for axes, (title, table) in zip(panels, tables.items(), strict=True):
-        ends = np.array([0.8 * table.measured.min(), 1.25 * table.measured.max()])
-        axes.fill_between(ends, 0.9 * ends, 1.1 * ends, color="0.88", label="within 10%")
-        for (name, rows), marker in zip(table.groupby("set"), "os^vDP", strict=False):
-            axes.plot(rows.measured, rows.predicted, marker, markersize=4, mfc="none", label=name)
-        axes.set(xscale="log", yscale="log", title=title, xlim=ends, ylim=ends)
-        axes.set(xlabel="Measured on the chip (cycles)", ylabel="Simulated (cycles)")
-        axes.legend(frameon=False)
-    figure.savefig(path, dpi=130)
+    with print_style():
+        figure = new_figure(PAGE_INCHES, 3.4)
+        for axes, (title, table) in zip(figure.subplots(1, 2), tables.items(), strict=True):
+            ends = np.array([0.8 * table.measured.min(), 1.25 * table.measured.max()])
+            axes.fill_between(ends, 0.9 * ends, 1.1 * ends, color=FAINT, label="within 10%")
+            for (name, rows), marker in zip(table.groupby("set"), MARKERS, strict=False):
+                axes.plot(rows.measured, rows.predicted, marker, mfc="none", mew=0.6, label=name)
+            axes.set(xscale="log", yscale="log", title=title, xlim=ends, ylim=ends)
+            axes.set(xlabel="Measured on the chip, cycles", ylabel="Simulated, cycles")
+            for axis in axes.xaxis, axes.yaxis:
+                axis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
+                axis.set_major_formatter("{x:,.0f}")
+            axes.legend()
+        save_figure(figure, path)
 
 
 def main() -> None:
@@ -184,7 +192,7 @@ def main() -> None:
     all_to_all = check_microbenchmarks(rows[rows.pattern == "all_to_all"], one_vc)
     print("With one VC for each packet", summarise(all_to_all), sep="\n")
     if arguments.out:
-        everything.to_csv(arguments.out.with_suffix(".csv"), index=False)
+        write_csv(everything, arguments.out.with_suffix(".csv"))
         plot(tables, arguments.out.with_suffix(".png"))
 
 
