@@ -164,7 +164,8 @@ def plot(tables: dict[str, pd.DataFrame], path: Path) -> None:
             axes.set(xscale="log", yscale="log", title=title, xlim=ends, ylim=ends)
             axes.set(xlabel="Measured on the chip, cycles", ylabel="Simulated, cycles")
             for axis in axes.xaxis, axes.yaxis:
-                axis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
+                ticks = LogLocator(subs=(1, 3) if ends[1] < 100 * ends[0] else (1,))
+                axis.set(major_locator=ticks, minor_formatter=NullFormatter())
                 axis.set_major_formatter("{x:,.0f}")
             axes.legend()
         save_figure(figure, path)
