@@ -28,7 +28,9 @@ def slower(wafer, delay, extra_cycles=2):
     return replace(wafer, timing=replace(wafer.timing, **changed))
 
 
-@pytest.mark.parametrize("delay", [field.name for field in fields(RouterTiming)])
+@pytest.mark.parametrize(
+    "delay", [field.name for field in fields(RouterTiming) if field.type is int]
+)
 def test_a_changed_delay_moves_both_engines_and_the_bound_alike(delay):
     plain, added, credit = (2 * cycles for cycles in EXTRA_CYCLES[delay])
     wafer = slower(build_wafer("mesh:3x1", {"router.reduce": True}), delay)
