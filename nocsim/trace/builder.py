@@ -16,6 +16,7 @@ from nocsim.base.errors import InputError
 from nocsim.trace.tables import NO_GROUP, NO_TASK, Kind, Messages, Tasks, Trace
 from nocsim.wafer import Wafer
 
+MAX_MESSAGES = 50_000_000
 MAX_TASK_CYCLES = 2**50
 _ROUNDING_ERROR = 1e-9
 

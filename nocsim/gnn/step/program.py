@@ -10,9 +10,7 @@ import numpy as np
 from nocsim.base.errors import InputError
 from nocsim.gnn.exchange.packing import Packing, Transfer, pack_leg
 from nocsim.gnn.exchange.plan import Leg
-from nocsim.trace.builder import NO_WORK, Stage, TraceBuilder, Work, work_cycles
-
-MAX_MESSAGES = 50_000_000
+from nocsim.trace.builder import MAX_MESSAGES, NO_WORK, Stage, TraceBuilder, Work, work_cycles
 
 # A tile runs one task at a time, to its end. An all-reduce's small additions would wait behind a
 # long task at every hop, so beside an all-reduce a stage is cut into pieces.

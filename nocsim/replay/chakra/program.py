@@ -19,10 +19,8 @@ from nocsim.replay.chakra.nodes import Nodes, NodeType, read_nodes
 from nocsim.replay.loaded import LoadedTrace, NodeTasks, Request
 from nocsim.replay.ranks import check_rank_count, place_ranks, traffic_matrix
 from nocsim.trace import NO_TASK, Trace
-from nocsim.trace.builder import MAX_TASK_CYCLES, Role, TraceBuilder, Work
+from nocsim.trace.builder import MAX_MESSAGES, MAX_TASK_CYCLES, Role, TraceBuilder, Work
 from nocsim.trace.checks import find_cycle
-
-MAX_MESSAGES = 50_000_000
 
 # Figures show a tile's first processor, so the accelerator comes first.
 _PROCESSOR_OF_PHASE = {"compute": 0, "host": 1}
