@@ -16,6 +16,7 @@ from nocsim.wafer.hardware import (
     tile_roles,
     tile_values,
     warn_of_credit_starvation,
+    warn_of_unused_router_options,
 )
 from nocsim.wafer.interfaces import TileInterfaces
 from nocsim.wafer.network import Network
@@ -132,6 +133,7 @@ def _assemble(
         link_step=topology.lattice.link_step[alive.links],
     )
     routing, routes, link_vcs = _routes(name, spec, network, lattice, function)
+    warn_of_unused_router_options(spec.router, name)
     warn_of_credit_starvation(network, spec.router, link_vcs, name)
     if spec.router.allocator_iterations > 1 and spec.router.allocator != "islip":
         warn(f"{name}: router.allocator_iterations has no effect unless router.allocator is islip")

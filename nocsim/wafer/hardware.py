@@ -131,6 +131,13 @@ def check_network(network: Network, router: RouterSpec, source: str) -> None:
         )
 
 
+def warn_of_unused_router_options(router: RouterSpec, source: str) -> None:
+    if router.allocator_iterations > 1 and router.allocator != "islip":
+        warn(f"{source}: router.allocator_iterations has no effect unless the allocator is 'islip'")
+    if router.input_speedup > router.vcs:
+        warn(f"{source}: router.input_speedup above {router.vcs}, the number of VCs, adds nothing")
+
+
 def warn_of_credit_starvation(
     network: Network, router: RouterSpec, link_vcs: np.ndarray, source: str
 ) -> None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from nocsim.base.errors import NocsimWarning
 from nocsim.engine import simulate
 from nocsim.trace import Messages, Trace
 from nocsim.wafer import build_wafer
@@ -190,3 +191,15 @@ def test_a_vc_waits_for_the_credit_of_the_tail_before(engine):
         A=(0, 1, 1),
         B=(0, 1, 1),
     )
+
+
+@pytest.mark.parametrize(
+    ("chosen", "text"),
+    [
+        ({"router.allocator_iterations": 2}, "allocator_iterations has no effect"),
+        ({"router.input_speedup": 5}, "input_speedup above 4"),
+    ],
+)
+def test_an_option_without_effect_gets_a_warning(chosen, text):
+    with pytest.warns(NocsimWarning, match=text):
+        build_wafer("mesh:2x1", chosen)
