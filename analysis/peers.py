@@ -1,4 +1,4 @@
-"""Running other simulators on uniform traffic, for `benchmark_speed.py`.
+"""Running other simulators on uniform traffic, for `benchmark.py`.
 
 Each function returns flit traversals per CPU second, with 4 VCs of 8 flits and 4-flit packets.
 """
