@@ -10,6 +10,7 @@ from nocsim.graphs.graph import Graph
 from nocsim.io import Cells, RowReader, Text
 
 ENDS = ("vertex", "vertex")
+_LARGEST_PLAIN_NUMBER = 10**18  # NumPy silently caps a number that does not fit 64 bits.
 
 
 def first_row(text: Text) -> tuple[int, list[str]]:
@@ -28,6 +29,23 @@ def read_counts(text: Text, line: int, cells: Sequence[str], form: str) -> list[
 
 def check_declared(text: Text, line: int, n_vertices: int, n_edges: int = 0) -> None:
     check_size(f"{text.name}, line {line}", n_vertices, n_edges)
+
+
+def read_number_lists(text: Text, after_line: int, name: str) -> tuple[Cells, np.ndarray]:
+    """Return what `RowReader.lists` does, many times faster if there is nothing but digits."""
+    body = text.data.split(b"\n", after_line)[-1]
+    if body.endswith(b"\n") and not body.translate(None, b"0123456789 \t\n"):
+        characters = np.frombuffer(body, np.uint8)
+        is_digit = characters >= ord("0")
+        cell_ends = np.flatnonzero(is_digit[:-1] > is_digit[1:])
+        numbers = np.fromstring(body, np.int64, sep=" ")
+        if len(numbers) == len(cell_ends) and numbers.max(initial=0) < _LARGEST_PLAIN_NUMBER:
+            cells_so_far = np.searchsorted(cell_ends, np.flatnonzero(characters == ord("\n")))
+            widths = np.diff(cells_so_far, prepend=0).astype(np.uint32)
+            lines = np.arange(len(widths), dtype=np.uint32) + (after_line + 1)
+            rows = np.repeat(lines, widths), np.repeat(widths, widths)
+            return Cells(text, " ", [name], [], numbers, *rows), widths
+    return RowReader(text, after_line=after_line).lists(name)
 
 
 def list_edges(vertices: np.ndarray, widths: np.ndarray) -> np.ndarray:

@@ -99,7 +99,7 @@ def _read_lists(
     text: Text, header_line: int, n_vertices: int, n_leading: int, stride: int
 ) -> tuple[np.ndarray, Cells, int]:
     """Return each listed neighbour's vertex, the neighbours, and the count of lines."""
-    cells, widths = RowReader(text, after_line=header_line).lists("neighbour")
+    cells, widths = counted.read_number_lists(text, header_line, "neighbour")
     row = np.repeat(np.arange(len(widths), dtype=np.int32), widths)
     if (is_beyond := row >= n_vertices).any():
         fault = f"more lines than the header's {n_vertices:,} vertices; correct the header"
