@@ -21,7 +21,8 @@ from nocsim.wafer import Wafer
 _PLACING_BYTES_PER_EDGE = 250
 _PLACING_BYTES_PER_TILE_PAIR = 64
 _STEP_BYTES_PER_EDGE = 500
-_STEP_BYTES_PER_TILE = 2**19  # Mostly for the all-reduce.
+_ALL_REDUCE_BYTES_PER_TILE = 2**19
+_MOST_ALL_REDUCE_BYTES = 2**31  # On large wafers the algorithms cut the buffer into fewer slices.
 
 _COMPILE_ENGINE = (
     "from nocsim.base.process import take_over_process; take_over_process();"
@@ -49,7 +50,8 @@ def step_bytes(training: Training, wafer: Wafer) -> int:
     spec = training.workload.training
     n_edges = max(sum(block.n_edges for block in batch.blocks) for batch in training.batches)
     edge_bytes = n_edges * spec.batches_per_step * spec.feature_split * _STEP_BYTES_PER_EDGE
-    return spec.steps * (edge_bytes + wafer.n_tiles * _STEP_BYTES_PER_TILE) + network_bytes(wafer)
+    all_reduce_bytes = min(wafer.n_tiles * _ALL_REDUCE_BYTES_PER_TILE, _MOST_ALL_REDUCE_BYTES)
+    return spec.steps * (edge_bytes + all_reduce_bytes) + network_bytes(wafer)
 
 
 @contextmanager
