@@ -30,7 +30,7 @@ def estimate_schedule(job: CollectiveJob, schedule: Schedule) -> Estimate:
         for rows in messages.by_step():
             links, sent, received = _flits_carried(messages.take(rows), wafer)
             busiest_link = (links * wafer.network.link_cycles_per_flit).max(initial=0)
-            busiest_port = max(sent.max(), received.max()) / wafer.spec.tile.ports
+            busiest_port = max(sent.max(), received.max()) / wafer.ports_per_tile
             load_cycles += max(busiest_link, busiest_port)
             flit_hops += links.sum() + received.sum()
         cycles += latency_cycles + load_cycles

@@ -49,7 +49,7 @@ class CollectiveResult:
             buffers = 0
         elif job.kind == "all-reduce" and router.multicast and router.reduce:
             buffers = 1
-        return int(buffers * job.size_bytes / router.flit_bytes / job.wafer.spec.tile.ports)
+        return int(buffers * job.size_bytes / router.flit_bytes / job.wafer.ports_per_tile)
 
     def summary(self) -> dict[str, Any]:
         """Return what `nocsim collective --json` prints."""

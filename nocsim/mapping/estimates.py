@@ -56,7 +56,7 @@ def estimate(placement: Any, problem: MappingProblem) -> Estimate:
     steps = (build_step(batch, placement, wafer, layers, one_step) for batch in batches)
     counts = zip(*(_count(step, wafer) for step in steps), strict=True)
     byte_hops, size, links, ports, work = (np.mean(amounts, axis=0) for amounts in counts)
-    links, ports = links * network.link_cycles_per_flit, ports / wafer.spec.tile.ports
+    links, ports = links * network.link_cycles_per_flit, ports / wafer.ports_per_tile
     side, port_tile = divmod(int(ports.argmax()), wafer.n_tiles)
     link = links.argmax() if links.any() else None
     memory = problem.memory(placement)

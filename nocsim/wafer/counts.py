@@ -12,9 +12,8 @@ def count_hardware(wafer: Wafer) -> dict[str, int]:
     tiles = wafer.network.endpoints
     computing = np.setdiff1d(tiles, wafer.network.memory_tiles)
     flops_per_cycle = wafer.dense_flops_per_cycle + wafer.sparse_flops_per_cycle
-    n_networks = wafer.spec.networks.count
-    counts = count_network(wafer.network, wafer.router, wafer.spec.tile.ports * n_networks)
-    counts["crossbar_points"] //= n_networks  # No point joins one network to another.
+    counts = count_network(wafer.network, wafer.router, wafer.ports_per_tile)
+    counts["crossbar_points"] //= wafer.spec.networks.count  # No point joins two networks.
     return counts | {
         "peak_flops_per_cycle": round(flops_per_cycle[computing].sum()),
         "tile_memory_bytes": sum(wafer.memory_bytes[tiles].tolist()),

@@ -68,6 +68,11 @@ class Wafer:
         return np.flatnonzero(self.network.tile_alive)
 
     @property
+    def ports_per_tile(self) -> int:
+        """How many messages a tile can send at once, on all its networks together."""
+        return self.spec.tile.ports * self.spec.networks.count
+
+    @property
     def memory_nodes(self) -> np.ndarray:
         """The ids of the tiles that can hold data off the wafer: memory tiles with a given size."""
         classes = self.spec.tile.classes.values()

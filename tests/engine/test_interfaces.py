@@ -11,6 +11,7 @@ import pytest
 
 import nocsim
 from nocsim import InputError, Kind, Messages, NocsimWarning, Tasks, Trace, build_wafer, simulate
+from nocsim.collectives import time_collective
 from nocsim.wafer.routing.proof import prove
 from tests.engine.random_cases import (
     check_dependencies,
@@ -116,6 +117,14 @@ def test_two_networks_are_twice_the_hardware():
         for count in (1, 2)
     )
     assert all(two[key] == 2 * one[key] for key in ("buffer_bits", "link_wires", "crossbar_points"))
+
+
+def test_a_collective_s_floor_counts_the_ports_on_every_network():
+    one, two = (
+        time_collective(build_wafer("ring:4", {"networks.count": count}), 2**16) for count in (1, 2)
+    )
+    assert one.floor_cycles == 2 * two.floor_cycles == 2 * 3 / 4 * 2**16 / 32
+    assert two.floor_cycles <= two.cycles < one.floor_cycles
 
 
 def test_a_multicast_first_reserves_its_tree():

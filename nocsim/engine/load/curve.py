@@ -159,6 +159,10 @@ def _warn_of_unused_settings(wafer: Wafer, spec: TrafficSpec, flows: Pattern) ->
     for key in "multicast", "reduce":
         if getattr(wafer.router, key):
             warn(f"router.{key} has no effect here, since synthetic traffic has no groups")
+    if wafer.interfaces.issue_cycles.any():
+        warn("tile.issue_cycles has no effect here, since synthetic packets go straight to a port")
+    if wafer.spec.networks.count > 1:
+        warn("synthetic traffic uses all networks, but through the ports that a tile has for one")
     for key in "hotspots", "hotspot_share":
         if key in spec.model_fields_set and flows.name != "hotspot":
             warn(f"traffic.{key} has no effect on the pattern {flows.name}; choose hotspot")

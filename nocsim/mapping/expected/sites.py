@@ -52,7 +52,7 @@ class Sites:
     @property
     def n_ports(self) -> int:
         """How many flits a site can send in a cycle, and how many it can receive."""
-        return self.n_members * self.wafer.spec.tile.ports
+        return self.n_members * self.wafer.ports_per_tile
 
     @property
     def site_of_tile(self) -> np.ndarray:
