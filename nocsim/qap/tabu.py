@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.base.kernels import lean_kernel, stage
+from nocsim.jit.kernels import lean_kernel, stage
 
 
 class TabuState(NamedTuple):

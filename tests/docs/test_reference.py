@@ -25,7 +25,7 @@ from nocsim.wafer.spec import WaferSpec
 from tests.docs.pages import ROOT, code_spans, links, prose_of, table_rows
 
 DOCS = ROOT / "docs"
-PRIVATE = ("nocsim.base", "nocsim.cli", "nocsim.io", "nocsim.qap")
+PRIVATE = ("nocsim.base", "nocsim.cli", "nocsim.io", "nocsim.jit", "nocsim.qap")
 PACKAGES = ["nocsim"] + [
     module.name
     for module in pkgutil.iter_modules(nocsim.__path__, "nocsim.")

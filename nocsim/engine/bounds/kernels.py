@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nocsim.base.bits import hash_below
-from nocsim.base.kernels import lean_kernel
+from nocsim.jit.bits import hash_below
+from nocsim.jit.kernels import lean_kernel
 
 NO_ONE_PORT = -1
 """In `only_port`: the rule offers a choice."""

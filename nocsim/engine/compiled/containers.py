@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.base.inlining import passed_whole
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.memory import copy_items
 from nocsim.engine.compiled.records import Record, record_type
+from nocsim.jit.inlining import passed_whole
+from nocsim.jit.kernels import stage
 
 NEVER = 2**62
 HEAP_ENTRY = record_type(cycle="i8", order="i8", item="i8")

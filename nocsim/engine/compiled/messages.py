@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nocsim.base.kernels import lean_kernel
 from nocsim.engine.compiled.casts import i64
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.engine.compiled.tasks import schedule_messages
+from nocsim.jit.kernels import lean_kernel
 
 
 @lean_kernel

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.base.inlining import passed_whole
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32
 from nocsim.engine.compiled.records import record_type
+from nocsim.jit.inlining import passed_whole
+from nocsim.jit.kernels import stage
 
 # A rule repeats its first option. It `is_simple` if that is its only one, and has no atomic VC.
 RULE = record_type(

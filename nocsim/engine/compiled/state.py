@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.base.inlining import passed_whole
 from nocsim.engine.compiled.records import record_type
+from nocsim.jit.inlining import passed_whole
 
 MESSAGE = record_type(
     id="i8",

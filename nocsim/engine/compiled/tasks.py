@@ -6,12 +6,12 @@ soon as it is ready. They are recorded then, and nothing needs to happen while i
 
 import numpy as np
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32
 from nocsim.engine.compiled.containers import heap_next_cycle, heap_pop, heap_push, heap_replace_top
 from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.state import Compute, Traffic
+from nocsim.jit.kernels import stage
 
 
 @stage

@@ -6,7 +6,7 @@ The window is cut into *batches* of equal length, and a packet counts in the one
 import numpy as np
 from scipy.special import stdtrit
 
-from nocsim.base.kernels import lean_kernel
+from nocsim.jit.kernels import lean_kernel
 
 _BATCHES = 16
 _EXACT_CYCLES = 2**14  # Longer latencies are binned, to within 0.1%.

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from simpy.events import ProcessGenerator
 
-from nocsim.base.bits import hash_below
 from nocsim.engine.reference.clock import INTERFACES, Alarm, Clock
 from nocsim.engine.reference.link import Channel
 from nocsim.engine.reference.packets import Flit, Message, Packet
+from nocsim.jit.bits import hash_below
 from nocsim.wafer import Wafer
 
 

@@ -73,10 +73,6 @@ class Channels:
             self.ejections.stop, min(self.ejections.stop + self.injections.stop, len(self))
         )
 
-    @property
-    def accumulator_outputs(self) -> slice:
-        return slice(self.accumulator_inputs.stop, len(self))
-
     def queue_of_sums(self, output: np.ndarray) -> np.ndarray:
         """Return the send queue of the finished sums that are to leave by a link or ejection."""
         injections_before = (output >= self.n_links) * self.n_tiles * self.tile_ports

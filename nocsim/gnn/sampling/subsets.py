@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.base.kernels import kernel
+from nocsim.jit.kernels import kernel
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.base.kernels import lean_kernel
+from nocsim.jit.kernels import lean_kernel
 
 
 @lean_kernel

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from nocsim.base.kernels import lean_kernel, stage
+from nocsim.jit.kernels import lean_kernel, stage
 
 # The kinds of net, as in `expected.hypergraph`. They also number the two ports among the resources.
 SENDS, RECEIVES = 0, 1

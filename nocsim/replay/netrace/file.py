@@ -11,9 +11,9 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.base.kernels import kernel
 from nocsim.base.progress import progress
 from nocsim.io import Source
+from nocsim.jit.kernels import kernel
 
 MAX_PACKETS = 20_000_000
 MAX_DEPENDENCIES = 2 * MAX_PACKETS

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
-from nocsim.base.kernels import kernel
+from nocsim.jit.kernels import kernel
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing.links import hop_graph
 from nocsim.wafer.routing.rules import RoutingError, TableBuilder, vc_shares

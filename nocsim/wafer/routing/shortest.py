@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import uint32
 
-from nocsim.base.kernels import kernel
+from nocsim.jit.kernels import kernel
 
 
 @kernel

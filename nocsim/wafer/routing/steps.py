@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint32
 
-from nocsim.base.kernels import lean_kernel, stage
+from nocsim.jit.kernels import lean_kernel, stage
 
 FINE, DEAD_END, LOOP = 0, 1, 2
 _UNSEEN, _FINISHED = -1, -2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nocsim.base.kernels import kernel
+from nocsim.jit.kernels import kernel
 
 EJECTS = -1
 """In place of a link: the way out of the network, to a tile."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.base.kernels import lean_kernel, stage
+from nocsim.jit.kernels import lean_kernel, stage
 
 NEXT_PHASE = -1  # In a tree: go on to the next phase without moving.
 NOWHERE = -2  # In a tree: the destination is here, or out of reach.

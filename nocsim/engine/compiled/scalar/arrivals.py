@@ -1,6 +1,5 @@
 """The arrival of flits at routers, tiles and accumulators, and the arrival of credits."""
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import heap_push, push_if, wheel_push, wheel_take
 from nocsim.engine.compiled.records import NONE, Record
@@ -24,6 +23,7 @@ from nocsim.engine.compiled.scalar.state import (
 from nocsim.engine.compiled.scalar.vc_allocation import wake_parked
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.engine.compiled.tasks import deliver_message
+from nocsim.jit.kernels import stage
 
 
 @stage

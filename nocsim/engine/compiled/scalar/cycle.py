@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from nocsim.base.kernels import lean_kernel
 from nocsim.engine.compiled.routes import Routes
 from nocsim.engine.compiled.scalar.arrivals import deliver_credits, deliver_flits
 from nocsim.engine.compiled.scalar.routing import compute_routes
@@ -26,6 +25,7 @@ from nocsim.engine.compiled.scalar.switch_allocation import allocate_switches
 from nocsim.engine.compiled.scalar.vc_allocation import allocate_vcs
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.engine.compiled.tasks import end_cycle, run_tasks
+from nocsim.jit.kernels import lean_kernel
 
 # A call returns after about this many visits to VCs, well within a second, so that Ctrl-C works.
 _EFFORT_PER_CALL = 2_000_000

@@ -1,11 +1,11 @@
 """The queue of packets in each VC, and the sending of a flit or a credit."""
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import wheel_push
 from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.scalar.state import Fabric, Worklists
 from nocsim.engine.shared.ticks import TICKS_PER_CYCLE
+from nocsim.jit.kernels import stage
 
 
 @stage

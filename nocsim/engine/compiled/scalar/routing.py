@@ -1,6 +1,5 @@
 """Route computation, which gives the front packet of an input VC its branches."""
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import push_if, wheel_take
 from nocsim.engine.compiled.records import Record
@@ -13,6 +12,7 @@ from nocsim.engine.compiled.scalar.state import (
     Trees,
     Worklists,
 )
+from nocsim.jit.kernels import stage
 
 
 @stage

@@ -1,7 +1,5 @@
 """Send queues and their ports, which inject the tiles' messages and the accumulators' sums."""
 
-from nocsim.base.bits import hash_below
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import heap_pop, push_if
 from nocsim.engine.compiled.records import NONE, Record
@@ -17,6 +15,8 @@ from nocsim.engine.compiled.scalar.state import (
 )
 from nocsim.engine.compiled.state import Traffic
 from nocsim.engine.compiled.tasks import has_release, pop_release
+from nocsim.jit.bits import hash_below
+from nocsim.jit.kernels import stage
 
 
 @stage

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.base.inlining import passed_whole
 from nocsim.engine.compiled.containers import Wheel
 from nocsim.engine.compiled.records import record_type
+from nocsim.jit.inlining import passed_whole
 
 ROUTER, TILE, ACCUMULATOR = range(3)  # What is at the far end of a channel.
 EMPTY, ROUTING = 0, -1  # In place of the number of an input VC's branches.

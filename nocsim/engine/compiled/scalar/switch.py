@@ -1,6 +1,5 @@
 """Asking for the switch, and crossing it. `switch_allocation.py` picks the winners in between."""
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if, wheel_push
 from nocsim.engine.compiled.records import NONE, Record
@@ -17,6 +16,7 @@ from nocsim.engine.compiled.scalar.state import (
     Worklists,
 )
 from nocsim.engine.compiled.scalar.vc_allocation import choose_vc, release_vc
+from nocsim.jit.kernels import stage
 
 
 @stage

@@ -8,7 +8,6 @@ An input reads one flit a cycle, so the other branches that want the same flit f
 
 import numpy as np
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if
 from nocsim.engine.compiled.records import NONE, Record
@@ -21,6 +20,7 @@ from nocsim.engine.compiled.scalar.state import (
     Sizes,
     Worklists,
 )
+from nocsim.jit.kernels import stage
 
 _VC_WRAP = (1 << VC_BITS) - 1
 

@@ -5,7 +5,6 @@ picks one of the branches that picked it. In iSLIP every free VC first picks one
 that may take it, each branch then accepts one of those VCs, and those left over may try again.
 """
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import push_if
 from nocsim.engine.compiled.records import NONE, Record
@@ -22,6 +21,7 @@ from nocsim.engine.compiled.scalar.state import (
     Sizes,
     Worklists,
 )
+from nocsim.jit.kernels import stage
 
 _VC_MASK = (1 << VC_BITS) - 1
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from nocsim.base.kernels import lean_kernel
 from nocsim.engine.compiled.routes import Routes
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.engine.compiled.tasks import end_cycle, run_tasks
@@ -35,6 +34,7 @@ from nocsim.engine.compiled.vector.vc_allocation import (
     release_vcs,
     request_vcs,
 )
+from nocsim.jit.kernels import lean_kernel
 
 # A call returns after about this many visits to VCs, well within a second, so that Ctrl-C works.
 _EFFORT_PER_CALL = 2_000_000

@@ -1,7 +1,5 @@
 """The tiles' network interfaces, which cut messages into packets and take packets in."""
 
-from nocsim.base.bits import hash_below, lowest_bit
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import (
     Wheel,
@@ -28,6 +26,8 @@ from nocsim.engine.compiled.vector.state import (
     Switch,
     Worklists,
 )
+from nocsim.jit.bits import hash_below, lowest_bit
+from nocsim.jit.kernels import stage
 
 
 @stage

@@ -1,6 +1,5 @@
 """The iSLIP allocators, with one iteration: outputs pick first, and each input accepts one."""
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if
 from nocsim.engine.compiled.records import NONE, Record
@@ -23,6 +22,7 @@ from nocsim.engine.compiled.vector.vc_allocation import (
     next_free_vc,
     port_id_of,
 )
+from nocsim.jit.kernels import stage
 
 
 @stage

@@ -5,7 +5,6 @@ A tile takes a flit at once. Its input VCs count arrivals as a router's do, but 
 
 import numpy as np
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import (
     Wheel,
@@ -16,6 +15,7 @@ from nocsim.engine.compiled.containers import (
     wheel_take,
 )
 from nocsim.engine.compiled.vector.state import Delays, Fabric, Links, Sizes, Switch, Worklists
+from nocsim.jit.kernels import stage
 
 
 @stage

@@ -3,11 +3,11 @@
 An input VC that holds a VC of a busy link does not ask for the switch.
 """
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.vector.simd import WIDTH, Vec, load, minimum, store
 from nocsim.engine.compiled.vector.state import Fabric, Sizes, Switch, Worklists
 from nocsim.engine.compiled.vector.vc_allocation import port_id_of
+from nocsim.jit.kernels import stage
 
 
 @stage

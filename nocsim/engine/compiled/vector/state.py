@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nocsim.base.inlining import passed_whole
 from nocsim.engine.compiled.containers import Wheel
 from nocsim.engine.compiled.records import record_type
+from nocsim.jit.inlining import passed_whole
 
 NO_PACKET = 0  # A spare record, so that writing to it needs no branch.
 NO_OUTPUT_VC = -1  # The credits of an input VC that holds no output VC.

@@ -4,8 +4,6 @@ In each cycle, every input port picks one of its VCs, and then every output port
 input ports that want it. The code works on Vecs, so each line decides for a block of 64 routers.
 """
 
-from nocsim.base.bits import lowest_bit
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if
 from nocsim.engine.compiled.memory import prefetch
@@ -29,6 +27,8 @@ from nocsim.engine.compiled.vector.state import (
     Switch,
     Worklists,
 )
+from nocsim.jit.bits import lowest_bit
+from nocsim.jit.kernels import stage
 
 _PORT_AND_VC = 63 << 8 | 31
 _NO_BORROW = 0x40  # Added before a subtraction, so that the VC wraps without changing the port.

@@ -6,13 +6,13 @@ None in its place, and Numba leaves out these stages.
 
 import numpy as np
 
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if
 from nocsim.engine.compiled.records import Record
 from nocsim.engine.compiled.vector.simd import WIDTH
 from nocsim.engine.compiled.vector.state import Fabric, Sizes, Switch, Worklists
 from nocsim.engine.compiled.vector.vc_allocation import free_vc, port_id_of
+from nocsim.jit.kernels import stage
 
 
 @stage

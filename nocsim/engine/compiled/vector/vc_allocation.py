@@ -4,8 +4,6 @@ In each cycle, every waiting head picks one free output VC, and then every outpu
 the heads that picked it.
 """
 
-from nocsim.base.bits import lowest_bit
-from nocsim.base.kernels import stage
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import push_if
 from nocsim.engine.compiled.memory import prefetch
@@ -22,6 +20,8 @@ from nocsim.engine.compiled.vector.state import (
     Switch,
     Worklists,
 )
+from nocsim.jit.bits import lowest_bit
+from nocsim.jit.kernels import stage
 
 
 @stage

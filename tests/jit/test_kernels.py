@@ -7,9 +7,9 @@ import sys
 import pytest
 
 NOTE = "compiling kernels; this happens once per install"
-STAGE = "from nocsim.base.kernels import stage\n@stage\ndef answer():\n    return {}\n"
+STAGE = "from nocsim.jit.kernels import stage\n@stage\ndef answer():\n    return {}\n"
 KERNEL = """
-from nocsim.base.kernels import kernel
+from nocsim.jit.kernels import kernel
 from inner import answer
 @kernel
 def ask():
@@ -59,7 +59,7 @@ def test_a_kernel_follows_its_imports_into_other_folders_and_no_further(install,
 
 def test_the_class_of_a_kernels_argument_can_be_renamed(install, tmp_path):
     source = (
-        "import collections\nfrom nocsim.base.kernels import kernel\n"
+        "import collections\nfrom nocsim.jit.kernels import kernel\n"
         "{0} = collections.namedtuple('{0}', 'x')\n"
         "@kernel\ndef ask(pair):\n    return pair.x\nprint(ask({0}(7)))\n"
     )

@@ -17,8 +17,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
-from nocsim.base.inlining import Stage
 from nocsim.base.progress import note
+from nocsim.jit.inlining import Stage
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
