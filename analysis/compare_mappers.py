@@ -1,10 +1,11 @@
-"""The README's table and figures: every default mapper on pubmed, on an 8x8 mesh and torus.
+"""The figures of docs/results.md: every default mapper on pubmed, on an 8x8 mesh and torus.
 
     NOCSIM_DATA=... python analysis/compare_mappers.py
 
 The numbers are those of this command, and go to docs/figures/pubmed-*:
 
-    nocsim compare --graph $NOCSIM_DATA/graphs/pubmed.npz --wafer mesh:8x8 --wafer torus:8x8
+    nocsim compare --graph $NOCSIM_DATA/graphs/pubmed.npz --wafer mesh:8x8 --wafer torus:8x8 \\
+        --set graph.features=500 --set graph.classes=16
 
 With --large it writes nothing there, and measures the report of two 32x32 wafers instead.
 """
@@ -22,6 +23,7 @@ import nocsim
 
 DOCS_FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 FIGURES = ("speedup", "link_load", "latency", "step_time")
+WIDTHS = {"graph.features": 500, "graph.classes": 16}
 
 
 def main() -> None:
@@ -32,7 +34,10 @@ def main() -> None:
         parser.error("set NOCSIM_DATA to the folder that holds graphs/pubmed.npz")
     graph = {"pubmed": Path(os.environ["NOCSIM_DATA"], "graphs", "pubmed.npz")}
     size = "32x32" if large else "8x8"
-    comparison = nocsim.compare(graph, [f"mesh:{size}", f"torus:{size}"], keep_results=False)
+    wafers = [f"mesh:{size}", f"torus:{size}"]
+    comparison = nocsim.compare(
+        graph, wafers, settings=None if large else WIDTHS, keep_results=False
+    )
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
