@@ -49,8 +49,9 @@ def figure_text(text: object) -> str:
 
 def figure_lines(text: str, width: int) -> str:
     """Return a long label as `figure_text` does, broken into lines of about `width` characters."""
-    # Spaces within a part, as in "key = value", are no place to break.
-    parts = [part.replace(" ", _NO_BREAK) for part in one_line(text).split(", ")]
+    # Spaces within a part, as in "key = value", are no place to break if it fits a line.
+    parts = one_line(text).split(", ")
+    parts = [part.replace(" ", _NO_BREAK) if len(part) < width else part for part in parts]
     lines = textwrap.wrap(", ".join(parts), width, break_on_hyphens=False)
     return "\n".join(figure_text(line.replace(_NO_BREAK, " ")) for line in lines)
 
