@@ -131,7 +131,8 @@ class MappingProblem:
             return self._own_batches[:_PROFILING_BATCHES]
         workload = load_workload(self.workload, {"training.batches": _PROFILING_BATCHES})
         seed = int(rng_for(self.seed, "profiling batches").integers(2**62, 2**63))
-        return sample_batches(self.graph, workload, seed)
+        key = self.graph, workload.sampler, workload.n_layers, seed
+        return self.shared.batches(key, lambda: sample_batches(self.graph, workload, seed))
 
     def memory(self, placement: Placement) -> TileMemory:
         """Return what each tile holds under a placement, counted on the profiling batches."""

@@ -2,12 +2,13 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from nocsim.base.cpu_time import compile_free_seconds
+from nocsim.gnn import Minibatch
 
 
 class SharedWork:
@@ -21,6 +22,7 @@ class SharedWork:
         self._answers: dict[bytes, tuple[np.ndarray, float]] = {}
         self._locks: dict[bytes, threading.Lock] = {}
         self._thread = threading.local()
+        self._batches: dict[Hashable, list[Minibatch]] = {}
 
     @property
     def saved_seconds(self) -> float:
@@ -37,6 +39,12 @@ class SharedWork:
                 started = compile_free_seconds()
                 self._answers[key] = compute().astype(np.int32), compile_free_seconds() - started
         return self._answers[key][0].copy()
+
+    def batches(self, key: Hashable, sample: Callable[[], list[Minibatch]]) -> list[Minibatch]:
+        """Return `sample()`, which may depend only on `key`. Only the latest answer is kept."""
+        batches = self._batches.get(key) or sample()
+        self._batches = {key: batches}
+        return batches
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy in another process starts empty."""

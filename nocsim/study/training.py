@@ -136,6 +136,7 @@ class Training:
         return MappingProblem.of(
             self.graph, wafer, self.workload, seed=self.seed,
             profile=lambda: self._timed_profile()[0], profile_batches=self._profile_batches,
+            shared=self._shared,
         )  # fmt: skip
 
     def step(self, batch: int, placement: Placement, wafer: Wafer, steps: int = 1) -> Step:

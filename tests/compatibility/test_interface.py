@@ -12,6 +12,8 @@ RECORD = Path(__file__).parents[1] / "fixtures" / "release-0.1.0" / "interface.j
 CHANGED_ON_PURPOSE = {
     "jobs=1": "jobs=None",  # It now uses the cores, and no result depends on that.
     "--jobs default=1": "--jobs default=None",
+    # It is still mesh:8x8 for every trace that the release could read.
+    "replay --wafer default='mesh:8x8'": "replay --wafer default=None",
     # A trace's default is still the empty table of tasks, which has gained a column.
     "phase=array([], dtype=int64))": "phase=array([], dtype=int64), "
     "processor=array([], dtype=int64))",

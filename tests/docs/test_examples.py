@@ -16,6 +16,7 @@ def test_examples_run(page, tmp_path):
         pyplot.close("all")
 
 
+@pytest.mark.slow
 def test_blocks_share_files_and_variables_in_order(tmp_path):
     page = """
 <!-- file: ring.csv -->

@@ -108,6 +108,7 @@ def test_a_torus_splits_ties_evenly_and_the_bound_knows_how():
     assert result.bound.link_cycles == both_ways.max()
 
 
+@pytest.mark.slow
 def test_a_table_of_two_byte_rules_runs_the_same():
     wafer = build_wafer("torus:3x3")
     table = wafer.routes

@@ -215,8 +215,9 @@ def test_tiles_train_the_network_with_exactly_the_bytes_of_the_trace(kind, dataf
         assert step.exchange_bytes > 0
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize(
+    "kind", ["sage", *(pytest.param(m, marks=pytest.mark.slow) for m in ("gcn", "gin", "gat"))]
+)
 @pytest.mark.parametrize("shape", ["widening", "narrowing"])
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_each_strategy_trains_the_same_network(kind, shape, strategy):
@@ -249,6 +250,7 @@ def test_features_on_memory_nodes_train_the_same_network(kind, shape, strategy, 
     assert simulate(trace, wafer).messages.equals(simulate(trace, wafer, "simpy").messages)
 
 
+@pytest.mark.filterwarnings("ignore:with one port a tile")
 @settings(max_examples=40)
 @given(
     kind=st.sampled_from(MODELS),
@@ -260,6 +262,7 @@ def test_features_on_memory_nodes_train_the_same_network(kind, shape, strategy, 
     wafer=st.sampled_from(WAFERS),
     routers=st.sampled_from(list(ROUTERS)),
 )
+@pytest.mark.slow
 def test_strategies_combine(kind, shape, dataflow, strategies, order, all_reduce, wafer, routers):
     chosen = {key: value for name in strategies for key, value in STRATEGIES[name].items()}
     chosen |= {"model__order": "narrowest" if kind == "gat" else order}

@@ -116,6 +116,7 @@ def test_devices_of_one_name_are_told_apart():
     assert names.tolist() == ["fpga:u250", "fpga:u250#2"]
 
 
+@pytest.mark.slow
 def test_out_writes_tables_and_figures(cli, tmp_path):
     printed = cli.json("platforms", *SMALL, *QUICK, "--out", "out")
     assert json.loads((tmp_path / "out/platforms.json").read_text()) == printed
@@ -203,6 +204,7 @@ def test_the_wafer_takes_the_workloads_mapper_unless_one_is_given(cli):
         assert rows[-1]["details"]["mapper"] == mapper
 
 
+@pytest.mark.slow
 def test_plan_as_the_mapper_changes_only_the_wafer():
     settings = {"training.mapper": "chunk-v", "training.tiles": 4, "training.dataflow": "pull"}
     settings |= {"training.batches": 1, "training.all_reduce": "ring", "training.feature_split": 1}

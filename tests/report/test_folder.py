@@ -151,6 +151,7 @@ def test_the_colour_bar_of_a_thin_wafer_can_be_read(shape):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("make", [two_wafers, long_names, without_baseline, many_settings])
+@pytest.mark.slow
 def test_no_label_is_cut_off_or_overlaps_another(make, tmp_path, monkeypatch):
     monkeypatch.setattr(folder, "save_figure", check_labels)
     write_report(make(), tmp_path)

@@ -88,6 +88,7 @@ assert plot_wafer(wafer).figure is plt.gcf() and plt.get_backend() == "svg"
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.png"], check=True)
 
 
+@pytest.mark.slow
 def test_every_plot_of_a_notebook_is_shown_once():
     cell = "import nocsim\nnocsim.report.plot_wafer(nocsim.build_wafer('mesh:2x2'));"
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for _ in range(2)])

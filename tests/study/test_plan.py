@@ -92,9 +92,11 @@ def test_the_search_never_draws_the_timed_batches(monkeypatch):
     wafer = nocsim.build_wafer("mesh:2x2")
     unseen = search(training.Training(graph, workload, 0), wafer, "chunk-v")
     other_batches = sample_batches(graph, workload, 7)
-    assert search(training.Training(graph, workload, 0, other_batches), wafer, "chunk-v") == unseen
+    other = search(training.Training(graph, workload, 0, other_batches), wafer, "chunk-v")
+    assert other.best == unseen.best
 
 
+@pytest.mark.slow
 def test_when_nothing_fits_it_names_a_memory_that_does():
     settings = SMALL | FEW_CHOICES
     with pytest.raises(NotApplicableError, match="no plan fits") as refusal:
@@ -144,6 +146,7 @@ def test_the_plan_is_close_to_an_exhaustive_search(graph, wafer):
     assert nocsim.plan(graph, wafer, settings=fixed).step_cycles <= 1.05 * best
 
 
+@pytest.mark.slow
 def test_a_given_placement_keeps_tiles_that_the_baseline_is_better_without():
     graph = "community:vertices=60,features=4,classes=2"
     settings = {"sampler.batch": 4, "model.hidden": 4, "training.batches": 1} | FEW_CHOICES

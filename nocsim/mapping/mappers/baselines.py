@@ -8,8 +8,9 @@ from nocsim.mapping.problem import MappingProblem, draw_seed
 
 def map_mini_cut(problem: MappingProblem) -> np.ndarray:
     """Split the graph with METIS into parts of equal size that have few edges between them."""
-    tiles = problem.wafer.live_tiles
-    return tiles[partition(problem.graph.undirected, len(tiles), seed=draw_seed(problem.rng))]
+    tiles, edges, seed = problem.wafer.live_tiles, problem.graph.undirected, draw_seed(problem.rng)
+    inputs = "mini-cut", edges.indptr, edges.indices, len(tiles), seed
+    return tiles[problem.shared.recall(inputs, lambda: partition(edges, len(tiles), seed=seed))]
 
 
 def map_scalagraph(problem: MappingProblem) -> np.ndarray:

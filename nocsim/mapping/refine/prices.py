@@ -19,6 +19,7 @@ from nocsim.mapping.refine.network_prices import NetworkPrices, PassPrices, mix
 from nocsim.mapping.refine.smooth_max import smooth_max_slopes, smooth_max_weights
 from nocsim.mapping.refine.trees import sample_trees, shares_left
 from nocsim.mapping.tuning import SHARED, Tuning
+from nocsim.wafer.timing import RouterTiming
 
 
 class StepPrices:
@@ -112,7 +113,8 @@ class _Latency:
 
     def __init__(self, model: StepModel, tuning: Tuning) -> None:
         wafer = model.sites.wafer
-        hop_cycles = wafer.timing.hop_cycles(wafer.network.link_latency_cycles)
+        # The default router's delays let a sweep over those delays share one placement.
+        hop_cycles = RouterTiming().hop_cycles(wafer.network.link_latency_cycles)
         cycles = model.sites.between(wafer.route_costs(hop_cycles))
         softness = SHARED.latency_softness * max(float(cycles.max()), 1.0)
         self._scale = tuning.latency_weight * model.n_exchanges * softness

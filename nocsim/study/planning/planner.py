@@ -185,8 +185,11 @@ def plan(
         chosen = {k: v for k, v in choice.settings.items() if v != start.settings[k]}
         changed = training.with_settings(chosen | {setting_key("mapper"): None})
         source = choice.mapper if choice.mapper in MAPPERS else own_mapper
+        is_placed = choice.as_placed == found.best.as_placed
+        source = found.placed.placement if is_placed else source
         case = replace(given.case, mapper=choice.mapper)
         (run,), _ = run_all([RunInputs(case, changed, given.wafer, source)], engine, 1, True)
+        run = replace(run, map_seconds=found.placed.seconds) if is_placed else run
         repeating = dict(dotted(_given_sections(changed.workload))) | dotted_settings(settings)
         return PlanStage(change, reason, choice.mapper, repeating, run)
 

@@ -29,7 +29,9 @@ _CLOSE = 1.05  # A strategy this near to the best may overtake it once it has ho
 class Found(NamedTuple):
     best: Choice
     best_for_baseline: Choice | None
-    """The best choice that keeps the baseline mapper, if that was searched and any fits."""
+    """The best choice that keeps the baseline mapper, if any fits."""
+    placed: TimedPlacement
+    """The best choice's placement, which is the one that `run` would make."""
 
 
 def search(
@@ -61,7 +63,7 @@ def search(
     if best.memory.share > 1:
         raise _nothing_fits(training, wafer, best)
     fits = for_baseline is not None and for_baseline.memory.share <= 1
-    return Found(best.choice, lead if fits else None)
+    return Found(best.choice, lead if fits else None, best.placed)
 
 
 def place_or_plan(training: Training, mapper: Any, wafer: Wafer) -> TimedPlacement:
@@ -69,8 +71,7 @@ def place_or_plan(training: Training, mapper: Any, wafer: Wafer) -> TimedPlaceme
     if not is_plan(mapper):
         return training.place(mapper, wafer)
     started = compile_free_seconds()
-    best = search(training, wafer, training.workload.training.mapper).best
-    placed = training.with_settings(best.settings).place(best.mapper, wafer)
+    best, _, placed = search(training, wafer, training.workload.training.mapper)
     return replace(placed, seconds=compile_free_seconds() - started, planned=best.settings)
 
 

@@ -11,7 +11,7 @@ from nocsim.gnn import Placement
 from nocsim.gnn.memory import TileMemory
 from nocsim.gnn.strategy.groups import working_wafer
 from nocsim.study.planning.choices import Choice
-from nocsim.study.training import Training
+from nocsim.study.training import TimedPlacement, Training
 from nocsim.wafer import Wafer
 
 # A choice that takes this much longer on one batch is not simulated on the remaining ones.
@@ -28,9 +28,16 @@ class Trial:
 
     choice: Choice
     training: Training
-    placement: Placement
-    memory: TileMemory
+    placed: TimedPlacement
     cycles: list[float] = field(default_factory=list)
+
+    @property
+    def placement(self) -> Placement:
+        return self.placed.placement
+
+    @property
+    def memory(self) -> TileMemory:
+        return self.placed.memory
 
 
 class Trials:
@@ -47,7 +54,7 @@ class Trials:
         self._mappers = mappers
         self._engine = engine
         self._trials: dict[tuple[Choice, Trial | None], Trial | None] = {}
-        self._placed: dict[tuple[Any, Trial | None], tuple[Placement, TileMemory]] = {}
+        self._placed: dict[tuple[Any, Trial | None], TimedPlacement] = {}
 
     def get(self, choice: Choice, homes_of: Trial | None = None) -> Trial | None:
         """Return a choice's trial, or None if the choice is not possible here.
@@ -87,9 +94,8 @@ class Trials:
             mapper = self._mappers[choice.mapper]
             if homes_of is not None and self._same_tiles(training, homes_of.training):
                 mapper = replace(homes_of.placement, cache=None)
-            placed = training.place(mapper, self._wafer)
-            self._placed[key] = placed.placement, placed.memory
-        return Trial(choice, training, *self._placed[key])
+            self._placed[key] = training.place(mapper, self._wafer)
+        return Trial(choice, training, self._placed[key])
 
     def _same_tiles(self, first: Training, second: Training) -> bool:
         a, b = (working_wafer(self._wafer, each.workload).live_tiles for each in (first, second))
