@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from nocsim.base.errors import InputError
@@ -30,6 +30,8 @@ class Trial:
     training: Training
     placed: TimedPlacement
     cycles: list[float] = field(default_factory=list)
+    homes_by_tile_count: dict[int, Placement] = field(default_factory=dict)
+    """What the trials that borrow its homes use. A split may leave some tiles out."""
 
     @property
     def placement(self) -> Placement:
@@ -91,15 +93,18 @@ class Trials:
         training = self._training.with_settings(choice.settings)
         key = choice.as_placed, homes_of
         if key not in self._placed:
-            mapper = self._mappers[choice.mapper]
-            if homes_of is not None and self._same_tiles(training, homes_of.training):
-                mapper = replace(homes_of.placement, cache=None)
-            self._placed[key] = training.place(mapper, self._wafer)
+            mapper, n_tiles = self._mappers[choice.mapper], self._count_tiles(training)
+            if homes_of is None:
+                self._placed[key] = training.place(mapper, self._wafer)
+            else:
+                homes = homes_of.homes_by_tile_count
+                homes.setdefault(self._count_tiles(homes_of.training), homes_of.placement)
+                self._placed[key] = training.place(homes.get(n_tiles, mapper), self._wafer)
+                homes.setdefault(n_tiles, self._placed[key].placement)
         return Trial(choice, training, self._placed[key])
 
-    def _same_tiles(self, first: Training, second: Training) -> bool:
-        a, b = (working_wafer(self._wafer, each.workload).live_tiles for each in (first, second))
-        return len(a) == len(b)
+    def _count_tiles(self, training: Training) -> int:
+        return len(working_wafer(self._wafer, training.workload).live_tiles)
 
     def _cycles(self, trial: Trial, batch: int, give_up_above: float = math.inf) -> float:
         """Return the step's time on one batch, or its period if several steps are in flight.
