@@ -5,6 +5,7 @@ import ctypes
 import functools
 import importlib.util
 import os
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -184,7 +185,7 @@ def _with_metis(
     # Recursive bisection spends the tolerance again at every level.
     levels = np.log2(len(shares)) if recursive else 1
     options = pymetis.Options(seed=seed, ufactor=max(1, round(1000 * imbalance / levels)))
-    with _lock, _silencing_native_output():
+    with _lock, _silencing_native_output(), _passing_on_sigterm():
         found = pymetis.part_graph(
             len(shares),
             pymetis.CSRAdjacency(weighted.indptr.astype(index), weighted.indices.astype(index)),
@@ -195,6 +196,27 @@ def _with_metis(
             options=options,
         )
     return np.array(found.vertex_part, np.int32)
+
+
+@contextlib.contextmanager
+def _passing_on_sigterm() -> Iterator[None]:
+    """Raise again a SIGTERM that METIS caught, so that its cut-short answer is never used.
+
+    METIS takes that signal for an error of its own and jumps out of its handler. The signal is
+    then left blocked, which is how to tell.
+    """
+    if os.name != "posix":
+        yield
+        return
+    blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    try:
+        yield
+    finally:
+        if (
+            signal.SIGTERM
+            in signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before) - blocked_before
+        ):
+            signal.raise_signal(signal.SIGTERM)
 
 
 @contextlib.contextmanager

@@ -1,4 +1,7 @@
 import importlib.util
+import subprocess
+import sys
+import time
 
 import networkx as nx
 import numpy as np
@@ -74,3 +77,22 @@ def test_directions_repeats_and_loops_are_ignored():
 def test_bad_arguments_never_reach_the_library(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
         partition(**{"adjacency": np.ones((3, 3)), "parts": 2, **wrong})
+
+
+@pytest.mark.slow
+def test_sigterm_during_metis_ends_the_process():
+    program = """
+import sys, nocsim, pymetis
+from nocsim.mapping import partition
+edges, part_graph = nocsim.load_graph("community:vertices=200000").undirected, pymetis.part_graph
+def announced(*arguments, **keywords):
+    print("partitioning", file=sys.stderr, flush=True)
+    return part_graph(*arguments, **keywords)
+pymetis.part_graph = announced
+partition(edges, 1024)
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as child:
+        assert child.stderr.readline() == b"partitioning\n"
+        time.sleep(0.3)
+        child.terminate()
+        assert child.wait(timeout=120) != 0
