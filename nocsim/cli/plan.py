@@ -66,18 +66,16 @@ def command(out: str | None, formats: str | None, as_json: bool, **choices: Any)
 
 
 def print_plan(plan: "Plan") -> None:
-    time, runs = "period" if plan.period_cycles else "step", plan.comparison.runs
-    cycles = [run.period_cycles or run.step_cycles for run in runs]
     print_table(
-        ["", time, "speed-up", "fullest tile"],
+        ["", plan.objective, "speed-up", "fullest tile"],
         (
             [
-                run.mapper,
-                round(own),
-                results.times_text(cycles[0] / (own or 1)),
-                f"{run.memory_share:.0%}",
+                name,
+                round(stage.cycles),
+                results.times_text(plan.stages[0].cycles / (stage.cycles or 1)),
+                f"{stage.run.memory_share:.0%}",
             ]
-            for run, own in zip(runs, cycles, strict=True)
+            for name, stage in plan.compared.items()
         ),
         f"{plan.run.graph} on {plan.run.wafer}, in simulated cycles",
     )
@@ -96,8 +94,7 @@ def print_plan(plan: "Plan") -> None:
 
 def _print_way(plan: "Plan") -> None:
     """Draw a bar for each choice, and one for the compute floor."""
-    labels = [plan.stages[0].change, *(f"+ {stage.change}" for stage in plan.stages[1:])]
-    rows = list(zip(labels, (stage.cycles for stage in plan.stages), strict=True))
+    rows = list(zip(plan.labels, (stage.cycles for stage in plan.stages), strict=True))
     rows.append(("compute floor", plan.compute_floor_cycles))
     width, longest = max(len(label) for label, _ in rows), max(c for _, c in rows) or 1
     for label, cycles in rows:

@@ -69,12 +69,10 @@ def _draw(ax: Axes, plan: Plan) -> None:
     ax.bar_label(bars, speedups, padding=2, fontsize="small")
     floor = ax.axvline(plan.compute_floor_cycles, color=INK, linewidth=0.8, linestyle=(0, (3, 2)))
     ax.legend([floor], ["compute floor"], loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
-    labels = [plan.stages[0].change, *(f"+ {stage.change}" for stage in plan.stages[1:])]
-    ax.set_yticks(rows, [figure_lines(label, _LABEL_COLUMNS) for label in labels])
+    ax.set_yticks(rows, [figure_lines(label, _LABEL_COLUMNS) for label in plan.labels])
     ax.set(xlim=(0, 1.24 * (max(cycles) or 1)), ylim=(len(cycles) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
     ax.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     (scenario,) = scenarios_of(plan.comparison)
-    time = "period" if plan.period_cycles else "step"
-    ax.set_xlabel(f"Simulated {time} (cycles)\n{figure_lines(scenario.title, 32)}")
+    ax.set_xlabel(f"Simulated {plan.objective} (cycles)\n{figure_lines(scenario.title, 32)}")

@@ -26,15 +26,14 @@ class Advice:
 
 
 def plan_advice(plan: Plan) -> Advice:
-    first, *later = plan.stages
-    changes = [Change(first.change, first.cycles)]
-    changes += [Change(f"+ {stage.change}", stage.cycles) for stage in later]
+    labelled = zip(plan.labels, plan.stages, strict=True)
+    changes = [Change(label, stage.cycles) for label, stage in labelled]
     sentences = [
         *plan.in_words(),
         f"The compute floor is {plan.compute_floor_cycles:,.0f} cycles.",
         f"The plan uses the mapper {plan.mapper}. Its settings: {_words(plan.settings) or 'none'}.",
     ]
-    return Advice("The plan", sentences, "period" if plan.period_cycles else "step", changes)
+    return Advice("The plan", sentences, plan.objective, changes)
 
 
 def hardware_advice(explanation: Explanation) -> Advice:

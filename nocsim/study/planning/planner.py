@@ -92,11 +92,25 @@ class Plan:
         return self.stages[0].cycles / self.stages[-1].cycles if self.stages[-1].cycles else 1.0
 
     @property
+    def objective(self) -> str:
+        """What the stages' cycles measure: "period" if steps are in flight, and else "step"."""
+        return "period" if self.period_cycles else "step"
+
+    @property
+    def labels(self) -> list[str]:
+        """A label for each of `stages`. A plus sign marks each change after the baseline."""
+        return [self.stages[0].change, *(f"+ {stage.change}" for stage in self.stages[1:])]
+
+    @property
+    def compared(self) -> dict[str, PlanStage]:
+        """By name: the baseline, the baseline with its own best strategy, and the plan."""
+        tuned = {_TUNED_BASELINE: self.tuned_baseline} if self.tuned_baseline else {}
+        return {USUAL_BASELINE: self.stages[0], **tuned, PLAN: self.stages[-1]}
+
+    @property
     def comparison(self) -> Comparison:
-        """The baseline, the baseline with its own best strategy, and the plan."""
-        rows = {USUAL_BASELINE: self.stages[0], _TUNED_BASELINE: self.tuned_baseline}
-        runs = (replace(s.run, mapper=n) for n, s in (rows | {PLAN: self.stages[-1]}).items() if s)
-        return Comparison(tuple(runs))
+        """The runs of `compared`."""
+        return Comparison(tuple(replace(s.run, mapper=name) for name, s in self.compared.items()))
 
     @property
     def table(self) -> pd.DataFrame:
