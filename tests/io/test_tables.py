@@ -106,6 +106,19 @@ def test_texts_that_share_their_start_stay_apart():
     assert edges.ends.T.tolist() == [list(range(len(texts)))] * 2
 
 
+@pytest.mark.parametrize("waiting_bytes", [1, 500, 2**27])
+def test_text_ids_keep_their_order_across_blocks_of_every_kind(monkeypatch, waiting_bytes):
+    monkeypatch.setattr(rows, "_BLOCK_BYTES", 300)
+    monkeypatch.setattr("nocsim.io.tables.cells._WAITING_BYTES", waiting_bytes)
+    names = [f"é{number * 7919 % 101}" + "x" * (number // 90) for number in range(1200)]
+    names[700] = "long" * 100
+    lines = [f"{source},{target}\n" for source, target in zip(names[::2], names[1::2], strict=True)]
+    lines.insert(200, "# A comment.\n")
+    edges = read_edges(Text("t", "".join(["src,dst\n", *lines]).encode()))
+    assert edges.ids.tolist() == list(dict.fromkeys(names))
+    assert edges.ids[edges.ends].ravel().tolist() == names
+
+
 def test_lines_stay_right_past_the_first_block(monkeypatch):
     monkeypatch.setattr(rows, "_BLOCK_BYTES", 1000)
     text = Text("t", b"a,b\n" + b"1,2\n\n" * 3000 + b"3,x\n")

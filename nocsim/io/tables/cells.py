@@ -20,6 +20,7 @@ from nocsim.io.text import Text
 UNKNOWN = -1  # What `look_up` gives for a cell that names no id.
 SHEET_ERRORS = r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)"
 
+_WAITING_BYTES = 2**27
 _INT64 = np.iinfo(np.int64)
 _PLAIN = re.compile(r"0|[1-9][0-9]{0,17}")
 # Ids whose spelling is part of them: words, and such as 007, +4930 and 12e3.
@@ -31,6 +32,7 @@ class CellCodes(dict[str, int]):
 
     def __init__(self) -> None:
         self.texts: list[str] = []
+        self._waiting: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def __missing__(self, cell: str) -> int:
         code = self[cell] = int(cell) if _PLAIN.fullmatch(cell) else ~len(self.texts)
@@ -39,7 +41,34 @@ class CellCodes(dict[str, int]):
         return code
 
     def encode(self, cells: Iterable[str]) -> np.ndarray:
+        self.flush()  # Texts are listed in order of appearance.
         return np.fromiter(map(self.__getitem__, cells), np.int64)
+
+    def encode_later(self, cells: np.ndarray, codes: np.ndarray, columns: np.ndarray) -> None:
+        """Have `flush` write the codes of these cells, an array of bytes, to `codes[:, columns]`.
+
+        Among many cells at once most are repeats, which then need not become Python strings.
+        """
+        cells = cells.astype(f"S{np.strings.str_len(cells).max() // 8 * 8 + 8}")
+        held = [cells, *(each for each, _, _ in self._waiting)]
+        if sum(each.size for each in held) * max(each.itemsize for each in held) > _WAITING_BYTES:
+            self.flush()
+        self._waiting.append((cells, codes, columns))
+
+    def flush(self) -> None:
+        if not self._waiting:
+            return
+        import pandas as pd
+
+        waiting, self._waiting = self._waiting, []
+        cells = np.concatenate([each.ravel() for each, _, _ in waiting])
+        words = pd.DataFrame(cells.view(np.int64).reshape(len(cells), -1), copy=False)
+        index = words.groupby(list(words), sort=False).ngroup().to_numpy()
+        distinct = np.empty(index.max() + 1, cells.dtype)
+        distinct[index] = cells
+        found = self.encode(map(bytes.decode, distinct.tolist()))[index]
+        for each, codes, columns in waiting:
+            codes[:, columns], found = found[: each.size].reshape(each.shape), found[each.size :]
 
 
 @dataclass(frozen=True, eq=False)

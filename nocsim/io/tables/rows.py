@@ -21,6 +21,7 @@ MAX_ROW_CELLS = 2**24
 
 _BLOCK_BYTES = 2**21
 _MOST_PANDAS_COLUMNS = 64  # pandas is slow on wide tables.
+_MOST_RAGGED = 16  # Longest line over mean line. pandas pads every text to the longest line.
 _STAND_IN = "\x1f"  # Replaces a separator of several bytes, which the parsers cannot take.
 # Maps a block to an outline, in which every gap is a space and every digit but 0 is a 1.
 _OUTLINE = bytes.maketrans(b'\t\n",;|\x1f23456789', b"       11111111")
@@ -95,6 +96,7 @@ class RowReader:
                 widths = np.array([len(_pick(row, [])) for row in rows])
                 lines = np.array([row.line for row in rows])
             parts.append((codes.ravel(), widths.astype(np.uint32), lines.astype(np.uint32)))
+        self._codes.flush()
         return [np.concatenate(part) for part in zip(*parts, strict=True)]
 
     def _by_pandas(self, block: bytes, places: list[int], exact: bool) -> list[np.ndarray] | None:
@@ -108,8 +110,12 @@ class RowReader:
         has_marks = any(mark in block for mark in b"#%/`")
         has_comments = has_marks and re.search(rb"\s" + self._comment.encode(), block)
         has_padding = b'"" ' in block or (b"\t" in block and delimiter not in b" \t")
-        if has_comments or has_padding or width > _MOST_PANDAS_COLUMNS:
+        line_bytes = np.diff(np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        is_ragged = line_bytes.max() > _MOST_RAGGED * line_bytes.mean()
+        if has_comments or has_padding or is_ragged or width > _MOST_PANDAS_COLUMNS:
             return None
+        # Words need no first try as numbers.
+        exact = exact or all(b"".join(first_row[p : p + 1]).strip()[:1].isalpha() for p in places)
         outline = block.translate(_OUTLINE)
         exact = exact or any(start in outline for start in (b" 00", b" 01", b" +"))  # 007 is no 7.
         if not exact and b"." in block and not outline.replace(b".0 ", b"").translate(None, b"01 "):
@@ -119,19 +125,22 @@ class RowReader:
             pd.read_csv, sep=self._delimiter.replace(" ", r"\s+"), header=None, na_filter=False,
             skip_blank_lines=False, skipinitialspace=True, low_memory=False,
         )  # fmt: skip
+        as_bytes = {p: f"S{line_bytes.max() if p in places else 1}" for p in range(width)}
         try:
-            frame = parse(io.BytesIO(block), dtype=object if exact else None)[1:]
+            frame = parse(io.BytesIO(block), dtype=as_bytes if exact else None)[1:]
         except (pd.errors.ParserError, OverflowError):
             return None
         if len(frame) != block.count(b"\n") - 1:
             return None
         is_text = np.array([frame[p].dtype != np.int64 or frame[p].min() < 0 for p in places])
-        texts = parse(io.BytesIO(block), dtype=object)[1:] if is_text.any() and not exact else frame
         codes = np.zeros((len(frame), len(places)), np.int64)
         codes[:, ~is_text] = frame[np.array(places)[~is_text]]
-        cells = texts[np.array(places)[is_text]].to_numpy()
-        codes[:, is_text] = self._codes.encode(cells.flat).reshape(cells.shape)
-        return [codes, ((frame != "").to_numpy() * np.arange(1, width + 1)).max(axis=1)]
+        if is_text.any():
+            texts = frame if exact else parse(io.BytesIO(block), dtype=as_bytes)[1:]
+            cells = [np.asarray(texts[p], bytes) for p in np.array(places)[is_text]]
+            self._codes.encode_later(np.stack(cells, axis=1), codes, is_text)
+        is_filled = [frame[p].to_numpy() != (b"" if exact else "") for p in frame]
+        return [codes, (np.transpose(is_filled) * np.arange(1, width + 1)).max(axis=1)]
 
     def _by_csv(self, stop: int) -> Iterator[Row]:
         """Yield the rows that start before a position in the text, blank ones too."""
