@@ -135,8 +135,6 @@ def _assemble(
     routing, routes, link_vcs = _routes(name, spec, network, lattice, function)
     warn_of_unused_router_options(spec.router, name)
     warn_of_credit_starvation(network, spec.router, link_vcs, name)
-    if spec.router.allocator_iterations > 1 and spec.router.allocator != "islip":
-        warn(f"{name}: router.allocator_iterations has no effect unless router.allocator is islip")
     _warn_of_idle_settings(spec, name)
     if spec.networks.count > 1:
         is_turned = [spec.networks.opposite and n % 2 == 1 for n in range(spec.networks.count)]

@@ -138,6 +138,7 @@ def test_the_credit_warning_counts_only_the_vcs_that_a_torus_lets_a_route_use():
         build_wafer("ring:8", settings)
 
 
-def test_iterations_of_the_separable_allocator_get_a_warning():
-    with pytest.warns(NocsimWarning, match="allocator_iterations has no effect"):
+def test_iterations_of_the_separable_allocator_get_one_warning():
+    with pytest.warns(NocsimWarning, match="allocator_iterations has no effect") as caught:
         build_wafer("mesh:2x1", {"router.allocator_iterations": 2})
+    assert len(caught) == 1
