@@ -4,7 +4,6 @@ Command modules import the rest of nocsim inside their functions, which keeps `-
 """
 
 import importlib
-import importlib.util
 import warnings
 from typing import Any
 
@@ -27,10 +26,10 @@ INTERRUPTED_STATUS = 130
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in COMMANDS if importlib.util.find_spec(f"nocsim.cli.{name}")]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"nocsim.cli.{cmd_name}").command
         return command

@@ -75,14 +75,13 @@ def typed_command() -> str:
 def check_report_target(folder: str | Path, formats: str | None) -> list[str]:
     """Return the names of a report's files. Refuse a `folder` that is named like one figure."""
     from nocsim.report import report_files
-    from nocsim.report.saving import FIGURE_FORMATS
+    from nocsim.report.saving import is_figure_name
 
     path = Path(folder)
-    suffix = path.suffix.lower().removeprefix(".")
-    if suffix in FIGURE_FORMATS and not os.path.isdir(path):  # noqa: PTH112
+    if is_figure_name(path) and not os.path.isdir(path):  # noqa: PTH112
         raise InputError(
             f"--out {folder}: this output is a folder of several figures; "
-            f"write --out {path.with_suffix('')} --formats {suffix}"
+            f"write --out {path.with_suffix('')} --formats {path.suffix[1:].lower()}"
         )
     return report_files(formats)
 

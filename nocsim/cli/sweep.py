@@ -58,15 +58,13 @@ def command(file: str, out: str | None, formats: str | None, as_json: bool, **ch
     replace_report(swept, store, studies.drawing(swept, formats))
     counts = {"done": swept.done, "reused": swept.reused, "failed": swept.failed}
     if as_json:
-        skipped = [case.to_dict() for case in swept.skipped]
-        designs = swept.designs.drop(columns="run").to_dict("records")
         print_json(
             {
                 **counts,
                 "out": str(store),
-                "skipped": skipped,
+                "skipped": [case.to_dict() for case in swept.skipped],
                 "notes": swept.notes,
-                "designs": designs,
+                "designs": swept.designs.drop(columns="run").to_dict("records"),
             }
         )
     else:

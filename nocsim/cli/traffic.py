@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from nocsim.base.errors import InputError
 from nocsim.cli import options
 from nocsim.cli.output import keeping_stdout_clear, print_json, print_table
 
@@ -91,7 +92,6 @@ def _check_out(out: Path) -> None:
     from nocsim.io import check_csv_target
 
     if _is_figure(out):
-        from nocsim.base.errors import InputError
         from nocsim.report import check_figure_target
         from nocsim.report.saving import is_figure_name
 

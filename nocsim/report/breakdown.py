@@ -11,16 +11,10 @@ from matplotlib.ticker import MaxNLocator
 from nocsim.base.errors import InputError, suggest
 from nocsim.report.bars import BarRows
 from nocsim.report.measures import joules_by_part
-from nocsim.report.scenarios import Scenario, TimeUnit, choose, scenarios_of
-from nocsim.report.style import (
-    FILLS,
-    GREY_FILLS,
-    PAGE_INCHES,
-    drawing_on,
-    new_figure,
-)
+from nocsim.report.scenarios import Scenario, TimeUnit, choose
+from nocsim.report.style import FILLS, GREY_FILLS, PAGE_INCHES, drawing_on, new_figure
 from nocsim.report.text import number_text, si_unit
-from nocsim.study.traces import Results, as_comparison
+from nocsim.study.traces import Results
 
 _SPLITS = {"phase": "by_part", "activity": "by_activity"}
 _MARGIN_INCHES = 0.8
@@ -38,7 +32,7 @@ def plot_step_time(
     """Draw the first batch's critical path, split by "phase" or by "activity"."""
     if by not in _SPLITS:
         raise InputError(f"by '{by}' is unknown; {suggest(str(by), _SPLITS)}")
-    rows = BarRows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
+    rows = BarRows.of(choose(comparison, graph, wafer, varied))
     with drawing_on(ax, rows.width_inches, rows.height_inches + _MARGIN_INCHES) as ax:
         _draw_time(ax, rows, by, named=True)
         return ax
@@ -53,7 +47,7 @@ def plot_energy(
     varied: Mapping[str, Any] | None = None,
 ) -> Axes:
     """Draw the mean energy of a step, split by where it is spent."""
-    rows = BarRows.of(choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied))
+    rows = BarRows.of(choose(comparison, graph, wafer, varied))
     with drawing_on(ax, rows.width_inches, rows.height_inches + _MARGIN_INCHES) as ax:
         _draw_energy(ax, rows)
         return ax

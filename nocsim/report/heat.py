@@ -17,19 +17,11 @@ from nocsim.base.errors import InputError, suggest
 from nocsim.report import shapes
 from nocsim.report.floor_plan import FloorPlan, floor_plan_of
 from nocsim.report.measures import busy_cycles
-from nocsim.report.scenarios import (
-    Entry,
-    Scenario,
-    checked_time,
-    choose,
-    noun_for,
-    scenarios_of,
-    times_of,
-)
+from nocsim.report.scenarios import Entry, Scenario, checked_time, choose, noun_for, times_of
 from nocsim.report.style import COLUMN_INCHES, PAGE_INCHES, drawing_on
 from nocsim.report.text import figure_lines, figure_text, line_count, shorten
 from nocsim.report.wafer import network_of
-from nocsim.study.traces import Results, as_comparison
+from nocsim.study.traces import Results
 from nocsim.wafer.network import Network
 
 # This scale darkens evenly, so it reads in grey. Its palest end is cut off, to show on paper.
@@ -59,7 +51,7 @@ def plot_link_load(
 
     It draws the first run that matches. The mappers of one graph and wafer share a scale.
     """
-    scenario = choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied)[0]
+    scenario = choose(comparison, graph, wafer, varied)[0]
     time = checked_time(time, [scenario])
     entry = _entry_of(scenario, mapper)
     scale = _scale(scenario, time)

@@ -9,15 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from nocsim.report.scenarios import (
-    Scenario,
-    TimeUnit,
-    checked_time,
-    choose,
-    noun_for,
-    scenarios_of,
-    times_of,
-)
+from nocsim.report.scenarios import Scenario, TimeUnit, checked_time, choose, noun_for, times_of
 from nocsim.report.style import (
     COLUMN_INCHES,
     PAGE_INCHES,
@@ -28,7 +20,7 @@ from nocsim.report.style import (
 )
 from nocsim.report.text import figure_lines, figure_text
 from nocsim.study import LATENCY_LEVELS
-from nocsim.study.traces import Results, as_comparison
+from nocsim.study.traces import Results
 
 _Y_LABEL = "Messages delivered (%)"
 
@@ -46,7 +38,7 @@ def plot_latency(
 
     There is one curve for each mapper, on the first graph and wafer that match.
     """
-    scenario = choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied)[0]
+    scenario = choose(comparison, graph, wafer, varied)[0]
     time = checked_time(time, [scenario])
     with drawing_on(ax, COLUMN_INCHES, 2.4) as ax:
         _draw(ax, scenario, time, [scenario])

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from nocsim.base.errors import InputError, suggest
-from nocsim.report.scenarios import assignments, choose, labels_of, scenarios_of
+from nocsim.report.scenarios import assignments, choose, labels_of
 from nocsim.report.style import (
     COLOURS,
     COLUMN_INCHES,
@@ -119,7 +119,7 @@ def plot_pareto(
     by default the first count in which the designs differ.
     """
     comparison = as_comparison(comparison)
-    matching = choose(scenarios_of(comparison), graph, None, varied)
+    matching = choose(comparison, graph, None, varied)
     runs = {entry.figures["run"] for scenario in matching for entry in scenario.entries}
     sizing = next((s for s in sizings_of(comparison) if s.designs["run"].isin(runs).any()), None)
     if sizing is None:

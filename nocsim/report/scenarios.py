@@ -17,6 +17,7 @@ from nocsim.mapping import MAPPERS
 from nocsim.report.text import number_text, one_line, shorten, si_unit
 from nocsim.study import Comparison, RecordedTraffic, Run
 from nocsim.study.inputs import PLAN
+from nocsim.study.traces import Results, as_comparison
 
 TIMES = ("step", "exchange")
 IDEALISED_MARK = " (idealised)"
@@ -124,12 +125,10 @@ def scenarios_of(comparison: Comparison) -> list[Scenario]:
 
 
 def choose(
-    scenarios: Sequence[Scenario],
-    graph: str | None = None,
-    wafer: str | None = None,
-    varied: Mapping[str, Any] | None = None,
+    results: Results, graph: str | None, wafer: str | None, varied: Mapping[str, Any] | None
 ) -> list[Scenario]:
-    """Keep the scenarios that match. Graphs and wafers go by their given names or their labels."""
+    """Return the scenarios that match. Graphs and wafers go by their given names or labels."""
+    scenarios = scenarios_of(as_comparison(results))
     if not scenarios:
         raise InputError("nothing to draw: no run gave a result")
     for kind, wanted in (("graph", graph), ("wafer", wafer)):
@@ -145,7 +144,7 @@ def choose(
         scenarios = [s for s in scenarios if s.varied[key] == value]
         if not scenarios:
             raise InputError(f"no run has {key} = {value!r}; choose from {', '.join(values)}")
-    return list(scenarios)
+    return scenarios
 
 
 def check_varied(scenario: Scenario, key: str) -> None:

@@ -27,7 +27,6 @@ from nocsim.report.scenarios import (
     entries_by_mapper,
     noun_for,
     rows_of,
-    scenarios_of,
     times_of,
 )
 from nocsim.report.style import (
@@ -71,7 +70,7 @@ def plot_speedup(
     deviation over seeds or, with a single seed, over batches.
     """
     comparison = as_comparison(comparison)
-    scenarios = choose(scenarios_of(comparison), graph, wafer, varied)
+    scenarios = choose(comparison, graph, wafer, varied)
     time = checked_time(time, scenarios)
     label = f"{noun_for(time, scenarios).capitalize()} speed-up over {_baseline(comparison)}"
     if _is_grouped(scenarios) and len(by_setup(scenarios)) == 1:

@@ -18,7 +18,6 @@ from nocsim.report.scenarios import (
     check_varied,
     choose,
     entries_by_mapper,
-    scenarios_of,
 )
 from nocsim.report.style import (
     COLUMN_INCHES,
@@ -30,7 +29,6 @@ from nocsim.report.style import (
 )
 from nocsim.report.text import figure_lines, figure_text, shorten
 from nocsim.study import Comparison
-from nocsim.study.traces import as_comparison
 
 _MEASURES = {
     "step_cycles": "Step (cycles)",
@@ -69,7 +67,7 @@ def plot_sweep(
     """
     if measure not in _MEASURES:
         raise InputError(f"measure '{measure}' is unknown; {suggest(str(measure), _MEASURES)}")
-    scenarios = choose(scenarios_of(as_comparison(comparison)), graph, wafer, varied)
+    scenarios = choose(comparison, graph, wafer, varied)
     first = scenarios[0]
     setting = setting or next(iter(first.varied), "")
     if not setting:
@@ -77,7 +75,7 @@ def plot_sweep(
     check_varied(first, setting)
     if measure not in first.entries[0].figures:
         raise InputError(f"these runs have no {measure}; set training.steps above 1")
-    scenarios = choose(scenarios, first.graph, first.wafer)
+    scenarios = [s for s in scenarios if (s.graph, s.wafer) == (first.graph, first.wafer)]
     with drawing_on(ax, COLUMN_INCHES, 2.5) as ax:
         _draw(ax, series_along(scenarios, setting), setting, measure, TimeUnit.of(scenarios))
         others = {repr(_others(scenario, setting)) for scenario in scenarios}

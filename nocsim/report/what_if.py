@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from nocsim.base.errors import InputError
@@ -43,16 +42,12 @@ def write_explanation(
         write_report(comparison, into, formats, [hardware_advice(explanation)])
         write_csv(explanation.table, into / "what_if.csv")
         for suffix in formats:
-            save_figure(_figure(explanation), into / f"what_if.{suffix}")
+            with print_style():
+                figure = new_figure(*_inches(explanation))
+                _draw(figure.add_subplot(), explanation)
+            save_figure(figure, into / f"what_if.{suffix}")
 
     write_results(comparison, folder, draw)
-
-
-def _figure(explanation: Explanation) -> Figure:
-    with print_style():
-        figure = new_figure(*_inches(explanation))
-        _draw(figure.add_subplot(), explanation)
-    return figure
 
 
 def _inches(explanation: Explanation) -> tuple[float, float]:

@@ -67,8 +67,7 @@ def sweep(
     start, by default one for each core. `workload`, `settings` and `seed` override the file.
     """
     check_engine(engine)
-    if jobs is not None:
-        check_jobs(jobs)
+    check_jobs(jobs)
     workload, settings = with_absolute_files(workload, settings)
     overrides = {k: v for k, v in {"seeds": seed, "workload": workload}.items() if v is not None}
     spec, fixed = read_sweep(source, overrides, settings)

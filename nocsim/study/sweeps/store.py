@@ -19,13 +19,7 @@ from nocsim.base.errors import InputError
 from nocsim.base.presets import preset_files
 from nocsim.base.settings import Settings
 from nocsim.gnn import Placement
-from nocsim.io import (
-    MANIFEST,
-    check_folder_target,
-    read_manifest,
-    writing_file,
-    writing_folder,
-)
+from nocsim.io import MANIFEST, check_folder_target, read_manifest, writing_file, writing_folder
 from nocsim.mapping import MAPPERS
 from nocsim.study.results import Comparison
 from nocsim.study.run_file import read_run, reading_archive, write_archive, write_run

@@ -3,7 +3,6 @@
 from nocsim.trace.synthetic.injection import PacketSource
 from nocsim.trace.synthetic.matrix_file import read_matrix
 from nocsim.trace.synthetic.patterns import (
-    PATTERNS,
     Pattern,
     matrix_pattern,
     named_pattern,
@@ -13,7 +12,6 @@ from nocsim.trace.synthetic.patterns import (
 from nocsim.trace.synthetic.spec import TrafficSettings, TrafficSpec
 
 __all__ = [
-    "PATTERNS",
     "PacketSource",
     "Pattern",
     "TrafficSettings",
