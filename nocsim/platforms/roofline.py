@@ -2,6 +2,14 @@
 
 A step is a list of kernels, such as a matrix product. In the roofline model, a kernel takes the
 longer of two times: its arithmetic at the device's peak, and its bytes at the memory's bandwidth.
+In full, it takes
+
+    launch + max(
+        FLOPs / (peak x efficiency) x skew,
+        (bytes in order / stream efficiency + bytes missed / gather efficiency) / bandwidth,
+    )
+
+where the skew is above 1 only if one vertex has more than a core's share of the edges.
 """
 
 import math

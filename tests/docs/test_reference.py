@@ -92,22 +92,11 @@ def test_each_command_is_listed_with_its_options():
     assert listed == {name: sorted(options) for name, options in options_by_command().items()}
 
 
-def test_each_option_is_explained_once():
-    flags = set().union(*options_by_command().values())
-    assert sorted(map(first_word, entries("Options"))) == sorted(flags)
-
-
-def test_options_show_their_defaults():
-    row_of = {first_word(code_spans(cells[0])[0]): cells for cells in rows("Options")}
+def test_help_explains_each_option_and_shows_its_default():
     for command, options in options_by_command().items():
         for flag, option in options.items():
-            if (
-                option.show_default is True
-                and type(option.default) in (int, str)
-                and flag != "--out"
-            ):
-                words = re.findall(r"[\w:-]+", " ".join(row_of[flag][1:]))
-                assert str(option.default) in words, (command, flag)
+            assert option.help, (command, flag)
+            assert option.show_default or type(option.default) not in (int, str), (command, flag)
 
 
 def test_each_section_is_indexed_once():

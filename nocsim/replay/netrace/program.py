@@ -2,7 +2,8 @@
 
 Each packet is a message, in the order of the file. A packet that others wait for feeds a task of
 no length, and they are sent after that task. One that waits for several packets, or for a packet
-that went to another node, needs a further task, which zero-byte messages feed.
+that went to another node, needs a further task, which zero-byte messages feed. It therefore
+leaves one cycle later.
 """
 
 from pathlib import Path
