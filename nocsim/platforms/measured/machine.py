@@ -1,14 +1,14 @@
 """This machine's cache and memory sizes, as the operating system reports them."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from nocsim.platforms.devices import Cpu, load_cpu
 
 _CACHES = Path("/sys/devices/system/cpu/cpu0/cache")
 _ASSUMED_CACHE_MB = 16
-_ASSUMED_MEMORY_GB = 16
 
 
 def describe_core() -> Cpu:
@@ -20,7 +20,7 @@ def describe_core() -> Cpu:
         "tflops": whole.tflops / whole.cores,
         "idle_watts": whole.idle_watts / whole.cores,
         "cache_mb": round(_cache_mb(), 1),
-        "memory_gb": round(_memory_gb(), 1),
+        "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
     }
     return whole.model_copy(update=figures)
 
@@ -30,9 +30,3 @@ def _cache_mb() -> float:
         sizes = [int(file.read_text().strip("K\n")) for file in _CACHES.glob("index*/size")]
         return max(sizes) * 1024 / 1e6
     return _ASSUMED_CACHE_MB
-
-
-def _memory_gb() -> float:
-    with suppress(AttributeError, OSError, ValueError):  # Windows has no sysconf.
-        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
-    return _ASSUMED_MEMORY_GB
