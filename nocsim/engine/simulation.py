@@ -154,12 +154,12 @@ def describe_deadlock(engine: Engine, channels: Channels) -> str:
 
 def _in_trace_order(deliveries: Deliveries, groups: GroupPlan) -> Deliveries:
     """Sort deliveries by row, and give each copy of a multicast the times of its one sending."""
-    position = np.empty_like(deliveries.id)
-    position[deliveries.id] = np.arange(len(position))
-    ordered = Deliveries(*(column[position] for column in deliveries))
-    for column in ordered.released, ordered.injected:
+    if np.any(deliveries.id[1:] < deliveries.id[:-1]):
+        order = np.argsort(deliveries.id)
+        deliveries = Deliveries(*(column[order] for column in deliveries))
+    for column in deliveries.released, deliveries.injected:
         column[groups.copied_rows] = column[groups.original_rows]
-    return ordered
+    return deliveries
 
 
 def _check_conservation(

@@ -14,6 +14,16 @@ def _count_trailing_zeros(_typing_context: Any, _mask: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+@intrinsic
+def _count_bits(_typing_context: Any, _mask: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
+
+
+count_bits: Any = _count_bits
+"""How many bits of a mask are set, in one instruction. Only kernels can call it."""
 lowest_bit: Any = _count_trailing_zeros
 """The position of a mask's lowest set bit, in one instruction. Only kernels can call it."""
 

@@ -79,7 +79,7 @@ def widen_traffic(traffic: state.Traffic, counts: np.void, n_slots: int) -> stat
     """Return the same traffic, with room for `n_slots` messages."""
 
     def widened(array: np.ndarray, in_use: int) -> np.ndarray:
-        wider = np.empty(n_slots, array.dtype)
+        wider = new_records(array.dtype, n_slots)
         wider[:in_use] = array[:in_use]
         return wider
 

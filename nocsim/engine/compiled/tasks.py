@@ -15,6 +15,13 @@ from nocsim.jit.kernels import stage
 
 
 @stage
+def prefetch_task(compute: Compute, task: int) -> None:
+    """Prefetch what `deliver_message` reads of the task that a message feeds."""
+    prefetch(compute.tasks, task)
+    prefetch(compute.outputs_start, task)
+
+
+@stage
 def deliver_message(
     traffic: Traffic, compute: Compute, counts: Record, slot: int, cycle: int
 ) -> None:
@@ -31,7 +38,7 @@ def deliver_message(
         task.ready = max(task.ready, cycle)
         task.inputs -= 1
         if task.inputs == 0:
-            prefetch(compute.outputs_start, fed)
+            prefetch(compute.outputs, compute.outputs_start[u32(fed)])
             counts.ready_tasks = heap_push(
                 compute.ready_tasks, counts.ready_tasks, task.ready, fed, fed
             )
@@ -53,7 +60,7 @@ def schedule_messages(
         message = traffic.messages[slot]
         released = max(message.released, earliest)
         message.released = released
-        prefetch(compute.tasks, message.feeds)
+        prefetch_task(compute, message.feeds)
         if message.flits == 0:
             message.injected = released
             deliver_message(traffic, compute, counts, slot, released + 1)

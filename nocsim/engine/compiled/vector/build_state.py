@@ -3,6 +3,7 @@
 import numpy as np
 
 from nocsim.engine.compiled.build_state import new_link_wheel, new_routing_wheel, settle_cycles
+from nocsim.engine.compiled.containers import Wheel
 from nocsim.engine.compiled.records import NONE, new_records
 from nocsim.engine.compiled.vector import state
 from nocsim.engine.compiled.vector.port_ids import PortIds
@@ -44,20 +45,17 @@ def _delays_of_routers(channels: Channels) -> tuple[np.ndarray, np.ndarray]:
 
 
 def new_switch(sizes: state.Sizes, ports: PortIds) -> state.Switch:
-    credits = _new_vecs(2 * sizes.n_invcs, sizes.buffer_flits)
-    held, unheld = np.split(credits, 2)
-    held[: sizes.first_tile_invc] = state.NO_OUTPUT_VC
-    if sizes.is_uniform:
-        unheld[sizes.first_tile_invc :] = state.ENDLESS_CREDITS
+    credits = _new_vecs((1 + state.OUTPUT_VC_INT16S) * sizes.n_invcs, sizes.buffer_flits)
+    credits[: sizes.first_tile_invc] = state.NO_OUTPUT_VC
     n_ports, most_ports = ports.block_ports, int(ports.block_ports.max())
     n_masks, n_inputs = _n_masks(ports), ports.n_ids * sizes.input_speedup
     return state.Switch(
         blocks=new_records(state.BLOCK, len(n_ports), first_vec=ports.block_vecs, n_ports=n_ports),
-        n_holders=np.zeros(sizes.n_invcs // WIDTH, np.uint8),
+        holders=np.zeros(sizes.n_invcs // WIDTH, np.int64),
         sent=_new_vecs(sizes.n_invcs),
         arrived=_new_vecs(sizes.n_invcs),
         credits=credits,
-        link_busy_cycles=_new_vecs(2 * sizes.n_invcs),
+        link_busy_cycles=_new_vecs(sizes.n_invcs),
         requests=_new_vecs(sizes.n_invcs),
         input_pointers=_new_vecs(n_inputs),
         ahead=_new_vecs(n_masks * n_inputs, -1).reshape(n_masks, -1),
@@ -65,7 +63,7 @@ def new_switch(sizes: state.Sizes, ports: PortIds) -> state.Switch:
         stalls=_new_vecs(len(n_ports) * WIDTH),
         picks=_new_vecs(most_ports * WIDTH),
         wants=_new_vecs(most_ports * sizes.input_speedup * WIDTH),
-        winning_vcs=_new_vecs(n_masks * n_inputs),
+        winning_vcs=_new_vecs(_most_grants(sizes, ports) * WIDTH),
     )
 
 
@@ -78,17 +76,30 @@ def new_islip(sizes: state.Sizes, ports: PortIds) -> state.Islip:
     )
 
 
-def new_fabric(sizes: state.Sizes, channels: Channels, ports: PortIds) -> state.Fabric:
+def _output_vcs(sizes: state.Sizes, switch: state.Switch) -> np.ndarray:
+    """Return the records of the output VCs, which share their memory with `switch.credits`."""
+    output_vcs = switch.credits[sizes.n_invcs :].view(state.OUTPUT_VC)
+    output_vcs["pointer"] = 0
+    output_vcs["credits_at"] = np.arange(sizes.n_invcs, len(switch.credits), state.OUTPUT_VC_INT16S)
+    if sizes.is_uniform:
+        output_vcs["credits"][sizes.first_tile_invc :] = state.ENDLESS_CREDITS
+    return output_vcs
+
+
+def new_fabric(
+    sizes: state.Sizes, channels: Channels, ports: PortIds, switch: state.Switch
+) -> state.Fabric:
     n_invcs, n_ids = sizes.n_invcs, ports.n_ids
     n_packets = len(channels) * sizes.vcs * sizes.buffer_flits + channels.n_tiles
     fabric = state.Fabric(
-        input_vcs=new_records(state.INPUT_VC, n_invcs),
-        output_vcs=new_records(state.OUTPUT_VC, n_invcs, credits_at=n_invcs + np.arange(n_invcs)),
+        # Each starts as if a packet had left just before flit 0, by the VC just before the first.
+        input_vcs=new_records(state.INPUT_VC, n_invcs, tail_flit_index=-1, choice=0xFFFF),
+        output_vcs=_output_vcs(sizes, switch),
         next_parked=np.empty(n_invcs, np.uint32),
         outputs=new_records(state.OUTPUT, n_ids, free_vcs=2**sizes.vcs - 1, parked=NONE),
         link_rates=new_records(state.LINK_RATE, n_ids),
         stall_cycles=np.zeros(len(ports.block_vecs) * WIDTH, np.int64),
-        packets=np.zeros(1 + n_packets, state.PACKET),
+        packets=new_records(state.PACKET, 1 + n_packets),
         free_packets=np.arange(1, 1 + n_packets, dtype=np.uint32),
     )
     invcs = ports.invcs(sizes.vcs)
@@ -113,12 +124,15 @@ def new_links(sizes: state.Sizes, channels: Channels, ports: PortIds) -> state.L
     longest = max(int(slowest), sizes.ejection_trip_cycles)
     by_channel = channels.flit_cycles, channels.credit_cycles
     flit_delays, credit_delays = map(delays, by_channel, _delays_of_routers(channels))
+    flits = new_link_wheel(longest, channels)
     return state.Links(
         flit_delays,
         credit_delays,
-        flits=new_link_wheel(longest, channels),
+        flits=flits,
         credits=new_link_wheel(longest, channels, sizes.input_speedup),
-        heads=new_link_wheel(longest, channels),
+        heads=Wheel(
+            np.empty(2 * len(flits.items), np.uint32), 2 * flits.bucket_end, 2 * flits.bucket_length
+        ),
     )
 
 
@@ -130,7 +144,7 @@ def new_worklists(sizes: state.Sizes, channels: Channels, ports: PortIds) -> sta
     )
     return state.Worklists(
         routing=new_routing_wheel(sizes.routing_cycles, channels, sizes.input_speedup),
-        grants=np.empty(_n_masks(ports) * sizes.input_speedup * ports.n_ids // WIDTH, state.GRANTS),
+        grants=np.empty(_most_grants(sizes, ports), state.GRANTS),
         **{name: np.empty(sizes.n_invcs, np.uint32) for name in by_invc},
         **{name: np.empty(ports.n_ids, np.uint32) for name in by_port},
     )
@@ -148,6 +162,11 @@ def new_sources(sizes: state.Sizes, channels: Channels, ports: PortIds) -> state
 
 def _n_masks(ports: PortIds) -> int:
     return -(-int(ports.block_ports.max()) // state.OUTPUTS_PER_MASK)
+
+
+def _most_grants(sizes: state.Sizes, ports: PortIds) -> int:
+    by_port = _n_masks(ports) * sizes.input_speedup * ports.n_ids // WIDTH
+    return by_port + state.FEW_HOLDERS * len(ports.block_vecs)
 
 
 def _new_vecs(length: int, value: int = 0) -> np.ndarray:

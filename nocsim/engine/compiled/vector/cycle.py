@@ -39,6 +39,7 @@ from nocsim.jit.kernels import lean_kernel
 # A call returns after about this many visits to VCs, well within a second, so that Ctrl-C works.
 _EFFORT_PER_CALL = 2_000_000
 _LEAST_EFFORT = 64  # Each cycle counts as this many, so `Switch.output_flits` cannot overflow.
+_GRANTS_AT_ONCE = 16  # So few that their input VCs stay in the nearest cache from stage to stage.
 
 
 @lean_kernel
@@ -62,48 +63,55 @@ def run_cycles(
     effort = 0
     while counts.now < until and effort < _EFFORT_PER_CALL:
         now = counts.now
-        deliver_flits(switch, links.flits, now)
-        deliver_heads(fabric, routes, links.heads, work, counts)
-        deliver_credits(switch, fabric, links.credits, now)
-        if draining is not None:
-            free_drained_vcs(switch, fabric, sizes, work, draining, counts)
         run_tasks(traffic, compute, counts)
         release_messages(sources, traffic, counts)
+
+        # The switches are allocated before the VCs, so both see the cycle's starting state.
+        deliver_credits(switch, fabric, links.credits, now)
+        deliver_flits(switch, links.flits, now)
         n_injected = inject_flits(
             switch, fabric, routes, sizes, links, work, sources, traffic, counts
         )
-
-        # Every router decides from the state at the start of the cycle,
-        compute_routes(fabric, routes, sizes, work, counts)
-        n_bidders = request_vcs(switch, fabric, routes, sizes, work, counts)
         if islip is None:
-            n_winners = arbitrate_vcs(fabric, work, counts, n_bidders)
             n_grants = allocate_switches(switch, fabric, sizes, work)
         else:
-            n_accepted = accept_vcs(islip, fabric, routes, work, counts, n_bidders)
-            n_winners = arbitrate_vcs(fabric, work, counts, n_accepted)
             n_grants = match_switches(switch, islip, fabric, sizes, work)
 
-        # and then the decisions take effect.
-        grant_vcs(switch, fabric, sizes, work, n_winners)
+        # New heads are routed, and take output VCs for use from the next cycle.
+        if draining is not None:
+            free_drained_vcs(fabric, sizes, work, draining, counts)
+        deliver_heads(fabric, routes, links.heads, work, counts)
+        compute_routes(fabric, routes, sizes, work, counts)
+        n_bidders = request_vcs(fabric, routes, sizes, work, counts)
+        n_accepted = n_bidders
+        if islip is not None:
+            n_accepted = accept_vcs(islip, fabric, routes, work, counts, n_bidders)
+        n_winners = arbitrate_vcs(fabric, sizes, work, counts, n_accepted)
+        grant_vcs(switch, fabric, work, n_winners)
         if routes.n_states > 1:
             change_states(fabric, routes, work, n_winners)
-        n_flits = list_senders(switch, fabric, work, n_grants)
-        n_heads, n_tails = traverse_switches(switch, fabric, work, n_flits)
-        if sizes.is_uniform:
-            send_uniform(links, work, n_flits, n_heads, now)
-        else:
-            send_mixed(fabric, sizes, links, work, n_flits, n_heads, now)
         if sizes.has_narrow_links:
             wait_for_busy_links(switch, fabric, work, n_winners, now)
-            mark_links_busy(switch, fabric, sizes, work, n_flits, now)
-        release_vcs(switch, fabric, sizes, work, counts, n_tails)
-        if draining is not None:
-            start_draining(fabric, work, draining, counts, n_tails)
-        n_ejected = dequeue_packets(fabric, sizes, work, counts, n_tails)
-        receive_packets(fabric, sizes, work, traffic, compute, counts, n_ejected)
 
-        effort += _LEAST_EFFORT + sizes.n_invcs // WIDTH + n_injected + n_flits + counts.waiting
-        if n_injected | n_bidders | n_flits:
+        # The flits that have won the switches cross them.
+        for first in range(0, n_grants, _GRANTS_AT_ONCE):
+            end = min(first + _GRANTS_AT_ONCE, n_grants)
+            n_flits = list_senders(switch, fabric, work, first, end)
+            n_heads, n_tails = traverse_switches(switch, fabric, work, n_flits)
+            if sizes.is_uniform:
+                send_uniform(fabric, sizes, links, work, n_flits, n_heads, now)
+            else:
+                send_mixed(fabric, sizes, links, work, n_flits, n_heads, now)
+            if sizes.has_narrow_links:
+                mark_links_busy(switch, fabric, sizes, work, n_flits, now)
+            release_vcs(switch, fabric, sizes, work, counts, n_tails)
+            if draining is not None:
+                start_draining(fabric, work, draining, counts, n_tails)
+            n_ejected = dequeue_packets(fabric, sizes, work, counts, n_tails)
+            receive_packets(fabric, sizes, work, traffic, compute, counts, n_ejected)
+            effort += n_flits
+
+        effort += _LEAST_EFFORT + sizes.n_invcs // WIDTH + n_injected + counts.waiting
+        if n_injected | n_bidders | n_grants:
             counts.quiet_from = now + sizes.settle_cycles
         end_cycle(traffic, compute, counts, until)

@@ -46,7 +46,7 @@ class VectorEngine(CompiledEngine):
         self._switch = build_state.new_switch(sizes, ports)
         is_islip = wafer.router.allocator == "islip"
         self._islip = build_state.new_islip(sizes, ports) if is_islip else None
-        self._fabric = build_state.new_fabric(sizes, channels, ports)
+        self._fabric = build_state.new_fabric(sizes, channels, ports, self._switch)
         self._work = build_state.new_worklists(sizes, channels, ports)
         must_drain = wafer.router.wait_for_tail_credit
         self._draining = np.empty(sizes.n_invcs, np.uint32) if must_drain else None
@@ -74,8 +74,8 @@ class VectorEngine(CompiledEngine):
         self._switch.output_flits[:] = 0
 
     def channel_flits(self) -> np.ndarray:
-        flits = self._output_flits[self._ports.outputs]
-        flits[self._channels.injections] = self._sources.tiles["injected_flits"]
+        flits, tiles = self._output_flits[self._ports.outputs], self._sources.tiles
+        flits[self._channels.injections] = tiles["packed_flits"] - tiles["unsent"]
         return np.asarray(flits)
 
     def stall_cycles(self) -> np.ndarray:

@@ -5,19 +5,18 @@ from nocsim.engine.compiled.containers import (
     Wheel,
     push_if,
     wheel_bucket,
-    wheel_push,
 )
 from nocsim.engine.compiled.memory import copy_items, prefetch
 from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.routes import Routes, first_entry
 from nocsim.engine.compiled.state import Compute, Traffic
-from nocsim.engine.compiled.tasks import deliver_message, has_release, pop_release
+from nocsim.engine.compiled.tasks import deliver_message, has_release, pop_release, prefetch_task
+from nocsim.engine.compiled.vector.links import send_head
 from nocsim.engine.compiled.vector.simd import WIDTH, filled, load, minimum, negative_columns, store
 from nocsim.engine.compiled.vector.state import (
     ANY_VC,
     IDLE,
     NO_BID,
-    NO_PACKET,
     SAME_VC,
     Fabric,
     Links,
@@ -79,21 +78,21 @@ def _start_packet(
     message = traffic.messages[source.front]
     if source.sent == 0:
         message.injected = counts.now
-        prefetch(traffic.messages, message.next)
     counts.free_packets -= 1
     index = fabric.free_packets[u64(counts.free_packets)]
     packet = fabric.packets[index]
-    packet.behind, packet.message, packet.dst = NO_PACKET, source.front, message.dst
+    packet.message, packet.dst = source.front, message.dst
     packet.flits = source.unsent = min(sizes.packet_flits, message.flits - source.sent)
     state = (
         hash_below(message.id, source.packets, sizes.first_states) if sizes.first_states > 1 else 0
     )
     packet.rules_at = first_entry(routes, packet.dst, state)
     source.sent += source.unsent
+    source.packed_flits += source.unsent
     source.packets += 1
     sources.vcs_to_try[tile] = SAME_VC
-    packet.next_invc = source.first_invc + sources.next_vc[tile] * WIDTH
-    wheel_push(heads, counts.now + sizes.injection_cycles, index)
+    invc = u32(source.first_invc + sources.next_vc[tile] * WIDTH)
+    send_head(heads, counts.now + sizes.injection_cycles, invc, index)
 
 
 @stage
@@ -102,6 +101,7 @@ def _end_packet(sources: Sources, traffic: Traffic, tile: int) -> None:
     message = traffic.messages[source.front]
     if source.sent == message.flits:
         source.front, source.sent, source.packets = message.next, 0, 0
+        prefetch(traffic.messages, message.next)
     sources.next_vc[tile] += 1
     sources.vcs_to_try[tile] = ANY_VC * (source.front != NONE)
 
@@ -136,7 +136,6 @@ def inject_flits(
             source, past_first = sources.tiles[tile], sources.next_vc[tile] * WIDTH
             switch.credits[u64(first_invc + past_first + column)] -= 1
             end = push_if(True, links.flits.items, end, source.first_invc + past_first)
-            source.injected_flits += 1
             source.unsent -= 1
             n_tails = push_if(source.unsent == 0, work.tails, n_tails, tile)
     for position in range(n_tails):
@@ -163,7 +162,7 @@ def receive_packets(
         packet = fabric.packets[work.tails[u64(position)]]
         message = traffic.messages[packet.message]
         message.undelivered -= packet.flits
-        prefetch(compute.tasks, message.feeds)
+        prefetch_task(compute, message.feeds)
         n_complete = push_if(message.undelivered == 0, work.tails, n_complete, packet.message)
     arrival = counts.now + sizes.ejection_cycles
     for position in range(n_complete):

@@ -96,7 +96,7 @@ def _ask_for_outputs(
         vec, first_vc = divmod(first + number, sizes.input_speedup)
         for vc in range(first_vc, sizes.vcs, sizes.input_speedup):
             vc_vec = vec * sizes.vcs + vc
-            if switch.n_holders[u64(vc_vec)]:
+            if switch.holders[u64(vc_vec)]:
                 is_awake = True
                 sendable = sendable_flits(switch, sizes, block_number, vc_vec)
                 asks = load(islip.output_bits, vc_vec) & (sendable > 0)
@@ -142,7 +142,7 @@ def _pick_vcs(
     grants.first_invc = vec * sizes.vcs * WIDTH
     pointers, best = load(switch.input_pointers, input_vec), filled(NO_BID)
     for vc in range(first_vc, sizes.vcs, sizes.input_speedup):
-        if switch.n_holders[u64(vec * sizes.vcs + vc)]:
+        if switch.holders[u64(vec * sizes.vcs + vc)]:
             asks = load(islip.asks, vec * sizes.vcs + vc)
             best = minimum(best, ((vc - pointers) | ~31) & ~(asks & won == 0))
     picks = (best + pointers) & 31  # An input that has won nothing keeps its pointer.

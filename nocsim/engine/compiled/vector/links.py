@@ -14,16 +14,42 @@ from nocsim.engine.compiled.containers import (
     wheel_push_all,
     wheel_take,
 )
+from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.vector.state import Delays, Fabric, Links, Sizes, Switch, Worklists
 from nocsim.jit.kernels import stage
 
 
 @stage
-def send_uniform(links: Links, work: Worklists, n_flits: int, n_heads: int, now: int) -> None:
+def send_head(wheel: Wheel, due_cycle: int, invc: int, packet: int) -> None:
+    """Have a packet join an input VC's queue in a later cycle."""
+    bucket = wheel_bucket(wheel, due_cycle)
+    end = wheel.bucket_end[bucket]
+    wheel.items[end], wheel.items[u64(end + 1)], wheel.bucket_end[bucket] = invc, packet, end + 2
+
+
+@stage
+def send_uniform(
+    fabric: Fabric,
+    sizes: Sizes,
+    links: Links,
+    work: Worklists,
+    n_flits: int,
+    n_heads: int,
+    now: int,
+) -> None:
     """Send flits on and credits back, on a wafer for which `Sizes.is_uniform` holds."""
     wheel_push_all(links.flits, now + links.flit_delays.usual_cycles, work.receivers, n_flits)
-    wheel_push_all(links.heads, now + links.flit_delays.usual_cycles, work.heads, n_heads)
     wheel_push_all(links.credits, now + links.credit_delays.usual_cycles, work.senders, n_flits)
+    heads = links.heads
+    bucket = wheel_bucket(heads, now + links.flit_delays.usual_cycles)
+    end = i64(heads.bucket_end[bucket])
+    for position in range(n_heads):
+        input_vc = fabric.input_vcs[work.heads[u64(position)]]
+        next_invc = input_vc.next_invc
+        prefetch(fabric.input_vcs, next_invc)
+        heads.items[u64(end)], heads.items[u64(end + 1)] = next_invc, input_vc.front
+        end += 2 * (next_invc < sizes.first_tile_invc)  # A tile keeps no queue.
+    heads.bucket_end[bucket] = end
 
 
 @stage
@@ -61,9 +87,11 @@ def send_mixed(
     _send(links.flits, links.flit_delays, work.receivers, n_flits, work.unusual, now)
     _send(links.credits, links.credit_delays, work.senders, n_flits, work.unusual, now)
     for position in range(n_heads):
-        packet = work.heads[u64(position)]
-        delay_cycles = links.flit_delays.cycles[fabric.packets[packet].next_invc]
-        wheel_push(links.heads, now + delay_cycles, packet)
+        input_vc = fabric.input_vcs[work.heads[u64(position)]]
+        next_invc = input_vc.next_invc
+        if next_invc < sizes.first_tile_invc:
+            due_cycle = now + links.flit_delays.cycles[next_invc]
+            send_head(links.heads, due_cycle, next_invc, input_vc.front)
     n_ejected = 0
     for position in range(n_flits):
         invc = work.receivers[u64(position)]

@@ -24,7 +24,8 @@ def mark_links_busy(
             rate.free_from = now + 1 + link_busy_cycles
             for vc in range(sizes.vcs):
                 holder = fabric.output_vcs[u64(first_invc + vc * WIDTH)].credits_at
-                switch.link_busy_cycles[holder] = link_busy_cycles
+                if holder < sizes.n_invcs:
+                    switch.link_busy_cycles[holder] = link_busy_cycles
 
 
 @stage

@@ -28,19 +28,22 @@ PORT_VC_MASK = 0x3FFF  # Makes the difference of two `port_vc` values wrap round
 # An arbiter takes the lowest bid. A bid is the distance past the arbiter's pointer with all higher
 # bits set, so it is negative.
 NO_BID = 0
+PORT_AND_VC = 63 << 8 | 31
+NEXT_PORT_AND_VC = 1 << 8 | 1
+NO_BORROW = 0x40  # In a request, so that a subtraction wraps the VC without changing the port.
+FEW_HOLDERS = 12  # Up to this many in a block, visiting each is quicker than working on Vecs.
 OUTPUTS_PER_MASK = 16  # Outputs are arbitrated as the bits of an int16.
 
 # How many VCs a source may try: none, the one that its packet is using, or all.
 IDLE, SAME_VC, ANY_VC = 0, 1, 32
 
-BLOCK = record_type(
-    first_vec="i4", n_ports="i4", is_awake="?"
-)  # Awake while it holds an output VC.
+# A block is awake while it holds an output VC.
+BLOCK = record_type(first_vec="i4", n_ports="u2", is_awake="?")
 INPUT_VC = record_type(  # Half a cache line.
     first_port_id="u4",  # Of its router.
     next_invc="u4",  # Where its front packet goes.
     front="u4",  # The oldest packet in its queue,
-    back="u4",  # and the newest.
+    back="u4",  # and the newest. With none, `back` is NO_PACKET and `front` means nothing.
     # The values of `Switch.sent` at which the front packet's head and tail leave.
     head_flit_index="i2",
     tail_flit_index="i2",
@@ -51,24 +54,27 @@ INPUT_VC = record_type(  # Half a cache line.
     router="u2",
     padding="u2",
 )
-# `credits_at` is where its credits are in `Switch.credits`. `bid` is the best in this cycle.
-OUTPUT_VC = record_type(credits_at="u4", bid="i2", pointer="u2")
+# `credits_at` is where its credits are in `Switch.credits`: at the input VC that holds it, or else
+# at its own `credits`.
+OUTPUT_VC = record_type(credits="i2", pointer="u2", credits_at="u4")
+OUTPUT_VC_INT16S = OUTPUT_VC.itemsize // 2
 # `parked` is the first of the input VCs whose heads wait for one of its VCs to be freed.
 OUTPUT = record_type(first_invc="u4", free_vcs="u4", parked="u4")
 LINK_RATE = record_type(cycles_per_flit="i8", free_from="i8")
 # One input port of a block, with a bit in `columns` for each router where it has won the switch.
+# The winner is `first_invc` plus the column, plus that column of its Vec in `Switch.winning_vcs`.
 GRANTS = record_type(columns="i8", first_invc="i8")
 
 # `behind` is the next packet in the input VC that holds this one's tail. No other VC has a packet
-# behind it yet. `next_invc` is the input VC that its head has been granted.
+# behind it yet.
 # `rules_at` is the `first_entry` of its destination and state in the route table.
-PACKET = record_type(behind="u4", message="u4", next_invc="u4", rules_at="u4", dst="u2", flits="u2")
+PACKET = record_type(behind="u4", message="u4", rules_at="u4", dst="u2", flits="u2")
 SOURCE = record_type(
     front="u4",  # The oldest message in its queue,
     back="u4",  # and the newest.
     sent="i8",  # The flits of the front message that have been put in packets,
     packets="i8",  # and those packets.
-    injected_flits="i8",
+    packed_flits="i8",  # Of all its packets so far.
     first_invc="u4",  # At its router.
     unsent="u2",  # The flits of the present packet that have yet to leave.
 )
@@ -103,16 +109,16 @@ class Switch(NamedTuple):
     """What switch allocation reads and writes a Vec at a time. Most of it is int16."""
 
     blocks: np.ndarray  # BLOCK[block]
-    n_holders: np.ndarray  # uint8[invc // WIDTH], how many of a Vec's input VCs hold an output VC
+    holders: np.ndarray  # int64[invc // WIDTH], a bit for each input VC that holds an output VC
     # These are running counts that wrap round, so that sending a flit changes just one of them. An
     # input VC has `arrived - sent` flits and `credits - sent` credits.
     sent: np.ndarray  # [invc]
     arrived: np.ndarray  # [invc]
     # At [invc], the credits of the output VC that it holds; for a tile, those for its injection.
-    # At [n_invcs + invc], the credits of the output VC that leads to it, while nothing holds that.
+    # `Fabric.output_vcs` lies after those, so that a credit finds its place without a branch.
     credits: np.ndarray
-    link_busy_cycles: np.ndarray  # Laid out as `credits`: how long a narrow link is still busy.
-    requests: np.ndarray  # [invc], the output port that it wants << 8 | its own VC
+    link_busy_cycles: np.ndarray  # [invc], how long its narrow link is still busy
+    requests: np.ndarray  # [invc], the output port that it wants << 8 | NO_BORROW | its own VC
     input_pointers: np.ndarray  # [port id], the output port << 8 | the VC that it favours next
     ahead: np.ndarray  # [output // 16, port id], the outputs whose pointer is not past this input
     output_flits: np.ndarray  # [port id]; Python collects them after every call.
@@ -163,7 +169,7 @@ class Links(NamedTuple):
     credit_delays: Delays
     flits: Wheel  # The input VCs that they go to.
     credits: Wheel  # The input VCs that they come from.
-    heads: Wheel  # Packets, each due with its first flit.
+    heads: Wheel  # Pairs of an input VC and the packet whose head goes to it.
 
 
 @passed_whole
@@ -180,8 +186,8 @@ class Worklists(NamedTuple):
     senders: np.ndarray  # Those that send a flit in this cycle,
     receivers: np.ndarray  # and those that the flits go to.
     unusual: np.ndarray  # Those whose delay is not the usual one.
-    heads: np.ndarray  # The packets whose heads are among those flits.
-    tails: np.ndarray  # The senders of tails.
+    heads: np.ndarray  # The senders of heads,
+    tails: np.ndarray  # and of tails.
 
 
 @passed_whole

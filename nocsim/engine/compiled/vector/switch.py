@@ -8,6 +8,7 @@ from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if
 from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.records import Record
+from nocsim.engine.compiled.vector.lone_holders import find_lone_holders, grant_lone_holders
 from nocsim.engine.compiled.vector.narrow_links import count_down_busy_links
 from nocsim.engine.compiled.vector.simd import (
     WIDTH,
@@ -20,8 +21,10 @@ from nocsim.engine.compiled.vector.simd import (
     store,
 )
 from nocsim.engine.compiled.vector.state import (
+    NEXT_PORT_AND_VC,
     NO_BID,
     OUTPUTS_PER_MASK,
+    PORT_AND_VC,
     Fabric,
     Sizes,
     Switch,
@@ -30,9 +33,6 @@ from nocsim.engine.compiled.vector.state import (
 from nocsim.jit.bits import lowest_bit
 from nocsim.jit.kernels import stage
 
-_PORT_AND_VC = 63 << 8 | 31
-_NO_BORROW = 0x40  # Added before a subtraction, so that the VC wraps without changing the port.
-_NEXT_PORT_AND_VC = 1 << 8 | 1
 _MOST_STALLS = 2**14
 _MASK_SHIFT = OUTPUTS_PER_MASK.bit_length() - 1
 
@@ -41,12 +41,12 @@ _MASK_SHIFT = OUTPUTS_PER_MASK.bit_length() - 1
 def sendable_flits(switch: Switch, sizes: Sizes, block_number: int, vc_vec: int) -> Vec:
     """Return a number that is above 0 for each input VC that can send. Counts those that stall."""
     sent = load(switch.sent, vc_vec)
-    flits, credits = load(switch.arrived, vc_vec) - sent, load(switch.credits, vc_vec) - sent
-    stalls = load(switch.stalls, block_number) + (minimum(flits, 1) & (credits == 0))
-    store(switch.stalls, block_number, stalls)
+    # An input VC without a flit gets -1, like one that holds no output VC.
+    credits = (load(switch.credits, vc_vec) - sent) | (load(switch.arrived, vc_vec) == sent)
+    store(switch.stalls, block_number, load(switch.stalls, block_number) - (credits == 0))
     if sizes.has_narrow_links:
         credits = minimum(credits, 1 - count_down_busy_links(switch, vc_vec))
-    return minimum(flits, credits)
+    return credits
 
 
 @stage
@@ -75,14 +75,14 @@ def _arbitrate_inputs(switch: Switch, sizes: Sizes, block_number: int, block: Re
         vec = block.first_vec + port
         pointers, best = load(switch.input_pointers, vec), filled(NO_BID)
         for vc_vec in range(vec * sizes.vcs, (vec + 1) * sizes.vcs):
-            if switch.n_holders[u64(vc_vec)]:
+            if switch.holders[u64(vc_vec)]:
                 is_awake = True
                 sendable = sendable_flits(switch, sizes, block_number, vc_vec)
-                distance = load(switch.requests, vc_vec) + (_NO_BORROW - pointers)
-                best = minimum(best, (distance | ~_PORT_AND_VC) & (sendable > 0))
+                distance = load(switch.requests, vc_vec) - pointers
+                best = minimum(best, (distance | ~PORT_AND_VC) & (sendable > 0))
         if negative_columns(best):
             pickers |= 1 << port
-            request = ((best & _PORT_AND_VC) + pointers) & _PORT_AND_VC
+            request = ((best & PORT_AND_VC) + pointers) & PORT_AND_VC
             store(switch.picks, port, request | (best == NO_BID))
     block.is_awake = is_awake
     return pickers
@@ -113,7 +113,7 @@ def _grant_inputs(
 ) -> None:
     """Record the inputs that have won their outputs, and move those inputs' pointers on."""
     picks, pointers = load(switch.picks, port), load(switch.input_pointers, vec)
-    store(switch.input_pointers, vec, (picks + _NEXT_PORT_AND_VC) & has_won | pointers & ~has_won)
+    store(switch.input_pointers, vec, (picks + NEXT_PORT_AND_VC) & has_won | pointers & ~has_won)
     store(switch.winning_vcs, position, (picks & 0xFF) << WIDTH_BITS)
     grants.columns, grants.first_invc = negative_columns(has_won), vec * sizes.vcs * WIDTH
 
@@ -154,6 +154,11 @@ def allocate_switches(switch: Switch, fabric: Fabric, sizes: Sizes, work: Workli
         block = switch.blocks[number]
         if not block.is_awake:
             continue
+        is_sparse, vc_vecs = find_lone_holders(switch, sizes, block)
+        if is_sparse:
+            block.is_awake = vc_vecs != 0
+            n_grants = grant_lone_holders(switch, fabric, sizes, work, number, vc_vecs, n_grants)
+            continue
         pickers, mask = _arbitrate_inputs(switch, sizes, number, block), 0
         while pickers and mask * OUTPUTS_PER_MASK < block.n_ports:
             n_grants = _arbitrate_outputs(switch, sizes, work, block, pickers, mask, n_grants)
@@ -163,10 +168,10 @@ def allocate_switches(switch: Switch, fabric: Fabric, sizes: Sizes, work: Workli
 
 
 @stage
-def list_senders(switch: Switch, fabric: Fabric, work: Worklists, n_grants: int) -> int:
-    """Put the winner at each granted input in `work.senders`, and return how many there are."""
+def list_senders(switch: Switch, fabric: Fabric, work: Worklists, start: int, end: int) -> int:
+    """Put the winners of some of `work.grants` in `work.senders`, and return their number."""
     n_flits = 0
-    for position in range(n_grants):
+    for position in range(start, end):
         grants = work.grants[u64(position)]
         columns, first_invc = grants.columns, grants.first_invc
         while columns:
@@ -191,8 +196,7 @@ def traverse_switches(
         invc = work.senders[u64(position)]
         input_vc, sent = fabric.input_vcs[invc], switch.sent[invc]
         is_head, is_tail = sent == input_vc.head_flit_index, sent == input_vc.tail_flit_index
-        next_invc, packet = input_vc.next_invc, input_vc.front
-        switch.sent[invc], work.receivers[u64(position)] = sent + 1, next_invc
-        n_heads = push_if(is_head, work.heads, n_heads, packet)
+        switch.sent[invc], work.receivers[u64(position)] = sent + 1, input_vc.next_invc
+        n_heads = push_if(is_head, work.heads, n_heads, invc)
         n_tails = push_if(is_tail, work.tails, n_tails, invc)
     return n_heads, n_tails

@@ -10,7 +10,7 @@ from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if
 from nocsim.engine.compiled.records import Record
 from nocsim.engine.compiled.vector.simd import WIDTH
-from nocsim.engine.compiled.vector.state import Fabric, Sizes, Switch, Worklists
+from nocsim.engine.compiled.vector.state import Fabric, Sizes, Worklists
 from nocsim.engine.compiled.vector.vc_allocation import free_vc, port_id_of
 from nocsim.jit.kernels import stage
 
@@ -29,7 +29,6 @@ def start_draining(
 
 @stage
 def free_drained_vcs(
-    switch: Switch,
     fabric: Fabric,
     sizes: Sizes,
     work: Worklists,
@@ -41,7 +40,7 @@ def free_drained_vcs(
     for position in range(counts.draining):
         item = i64(draining[u64(position)])
         output, vc = fabric.outputs[u64(item >> 5)], item & 31
-        credits = switch.credits[u64(sizes.n_invcs + output.first_invc + vc * WIDTH)]
+        credits = fabric.output_vcs[u64(output.first_invc + vc * WIDTH)].credits
         if credits == sizes.buffer_flits:
             free_vc(fabric, work, counts, output, vc)
         else:

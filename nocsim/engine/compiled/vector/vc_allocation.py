@@ -6,14 +6,14 @@ the heads that picked it.
 
 from nocsim.engine.compiled.casts import i64, u32, u64
 from nocsim.engine.compiled.containers import push_if
-from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.routes import Routes, first_entry
 from nocsim.engine.compiled.vector.simd import WIDTH, WIDTH_BITS
 from nocsim.engine.compiled.vector.state import (
     ENDLESS_CREDITS,
-    NO_BID,
+    NO_BORROW,
     NO_OUTPUT_VC,
+    OUTPUT_VC_INT16S,
     PORT_VC_MASK,
     Fabric,
     Sizes,
@@ -39,21 +39,19 @@ def next_free_vc(free_vcs: int, port: int, pointer: int) -> int:
 
 
 @stage
-def _drained_vcs(switch: Switch, sizes: Sizes, first_invc: int, free_vcs: int) -> int:
+def _drained_vcs(fabric: Fabric, sizes: Sizes, first_invc: int, free_vcs: int) -> int:
     """Return `free_vcs` without the atomic VCs whose buffers downstream are not yet empty."""
     doubtful = free_vcs & sizes.atomic_vcs if first_invc < sizes.first_tile_invc else 0
     while doubtful:
         vc = lowest_bit(doubtful)
         doubtful &= doubtful - 1
-        if switch.credits[sizes.n_invcs + first_invc + vc * WIDTH] < sizes.buffer_flits:
+        if fabric.output_vcs[u64(first_invc + vc * WIDTH)].credits < sizes.buffer_flits:
             free_vcs ^= 1 << vc
     return free_vcs
 
 
 @stage
-def _choose_among_options(
-    switch: Switch, fabric: Fabric, routes: Routes, sizes: Sizes, input_vc: Record
-) -> int:
+def _choose_among_options(fabric: Fabric, routes: Routes, sizes: Sizes, input_vc: Record) -> int:
     """Return the free output VC that is nearest after the pointer, as a `port_vc`, or -1."""
     rule, pointer = routes.rules[input_vc.rule], i64(input_vc.choice_pointer)
     choice, nearest = -1, PORT_VC_MASK + 1
@@ -61,7 +59,7 @@ def _choose_among_options(
         option = routes.options[index]
         output = fabric.outputs[port_id_of(input_vc, option.port)]
         free = i64(option.vcs & output.free_vcs)
-        free = _drained_vcs(switch, sizes, i64(output.first_invc), free)
+        free = _drained_vcs(fabric, sizes, i64(output.first_invc), free)
         if free:
             port_vc = option.port << 8 | next_free_vc(free, option.port, pointer)
             distance = (port_vc - pointer) & PORT_VC_MASK
@@ -87,13 +85,13 @@ def choose_vc(input_vc: Record, output: Record, choice: int) -> None:
 
 @stage
 def bid_of(input_vc: Record, output_vc: Record) -> int:
-    """Return a negative number that is lowest for the input VC nearest after the pointer."""
-    return (i64(input_vc.port_vc) - output_vc.pointer) | ~PORT_VC_MASK
+    """Return a number that is lowest for the input VC nearest after the pointer."""
+    return (i64(input_vc.port_vc) - output_vc.pointer) & PORT_VC_MASK
 
 
 @stage
 def request_vcs(
-    switch: Switch, fabric: Fabric, routes: Routes, sizes: Sizes, work: Worklists, counts: Record
+    fabric: Fabric, routes: Routes, sizes: Sizes, work: Worklists, counts: Record
 ) -> int:
     """Have each waiting head choose one free VC. Leaves those that could in `work.bidders`."""
     n_bidders = n_choosers = n_waiting = 0
@@ -117,7 +115,7 @@ def request_vcs(
     for position in range(n_choosers):
         invc = work.choosers[u64(position)]
         input_vc = fabric.input_vcs[invc]
-        choice = _choose_among_options(switch, fabric, routes, sizes, input_vc)
+        choice = _choose_among_options(fabric, routes, sizes, input_vc)
         if choice < 0:
             n_waiting = push_if(True, work.waiting, n_waiting, invc)
         else:
@@ -128,55 +126,45 @@ def request_vcs(
 
 
 @stage
-def arbitrate_vcs(fabric: Fabric, work: Worklists, counts: Record, n_bidders: int) -> int:
-    """Have each output VC pick among `work.bidders`, and leave only the winners there."""
-    for position in range(n_bidders):
-        input_vc = fabric.input_vcs[work.bidders[u64(position)]]
-        output_vc = fabric.output_vcs[input_vc.next_invc]
-        output_vc.bid = min(output_vc.bid, bid_of(input_vc, output_vc))
+def arbitrate_vcs(
+    fabric: Fabric, sizes: Sizes, work: Worklists, counts: Record, n_bidders: int
+) -> int:
+    """Have each output VC pick among `work.bidders`, and leave only the winners there.
+
+    Until `grant_vcs`, an output VC's `credits_at` is the position of its best bidder so far.
+    """
     n_winners = 0
     for position in range(n_bidders):
         invc = work.bidders[u64(position)]
         input_vc = fabric.input_vcs[invc]
         output_vc = fabric.output_vcs[input_vc.next_invc]
-        if output_vc.bid == bid_of(input_vc, output_vc):
-            output_vc.credits_at, output_vc.bid, output_vc.pointer = (
-                invc,
-                NO_BID,
-                input_vc.port_vc + 1,
-            )
+        best = output_vc.credits_at
+        if best >= sizes.n_invcs:
+            output_vc.credits_at = n_winners
             n_winners = push_if(True, work.bidders, n_winners, invc)
         else:
-            counts.waiting = push_if(True, work.waiting, counts.waiting, invc)
+            rival = work.bidders[best]
+            wins = bid_of(input_vc, output_vc) < bid_of(fabric.input_vcs[rival], output_vc)
+            work.bidders[best], loser = (invc, rival) if wins else (rival, invc)
+            counts.waiting = push_if(True, work.waiting, counts.waiting, loser)
     return n_winners
 
 
 @stage
-def grant_vcs(
-    switch: Switch, fabric: Fabric, sizes: Sizes, work: Worklists, n_winners: int
-) -> None:
-    """Hand each winner its output VC and that VC's credits, for use from the next cycle.
-
-    One loop over all of these arrays would run out of registers, and be slower than two.
-    """
+def grant_vcs(switch: Switch, fabric: Fabric, work: Worklists, n_winners: int) -> None:
+    """Hand each winner its output VC and that VC's credits, for use from the next cycle."""
     for position in range(n_winners):
         invc = work.bidders[u64(position)]
-        input_vc, sent = fabric.input_vcs[invc], switch.sent[invc]
-        next_invc, choice = input_vc.next_invc, input_vc.choice
-        switch.credits[invc] = sent + switch.credits[u32(sizes.n_invcs + next_invc)]
-        switch.requests[invc] = choice & 0xFF00 | input_vc.port_vc & 0xFF
-        input_vc.head_flit_index = sent - (next_invc >= sizes.first_tile_invc)
-        input_vc.tail_flit_index += sent
-        switch.n_holders[u32(invc >> WIDTH_BITS)] += 1
-    for position in range(n_winners):
-        input_vc = fabric.input_vcs[work.bidders[u64(position)]]
-        choice, packet, block = input_vc.choice, input_vc.front, input_vc.router // WIDTH
-        output = port_id_of(input_vc, choice >> 8)
-        input_vc.choice_pointer = choice + 1
-        fabric.packets[packet].next_invc = input_vc.next_invc
-        prefetch(fabric.input_vcs, input_vc.next_invc)
+        input_vc = fabric.input_vcs[invc]
+        output_vc = fabric.output_vcs[input_vc.next_invc]
+        choice, port_vc = input_vc.choice, input_vc.port_vc
+        output, block = port_id_of(input_vc, choice >> 8), input_vc.router >> WIDTH_BITS
+        switch.credits[invc] = input_vc.head_flit_index + output_vc.credits
+        output_vc.credits_at = invc
         fabric.outputs[output].free_vcs ^= 1 << (choice & 31)
-        switch.blocks[block].is_awake = True
+        switch.requests[invc] = choice & 0xFF00 | NO_BORROW | port_vc & 0xFF
+        switch.holders[u32(invc >> WIDTH_BITS)] ^= 1 << (invc & (WIDTH - 1))
+        switch.blocks[u32(block)].is_awake = True
 
 
 @stage
@@ -208,18 +196,12 @@ def release_vcs(
     for position in range(n_tails):
         invc = work.tails[u64(position)]
         input_vc = fabric.input_vcs[invc]
-        next_invc, output = (
-            input_vc.next_invc,
-            fabric.outputs[port_id_of(input_vc, input_vc.choice >> 8)],
-        )
-        sent, vc, unheld = (
-            input_vc.tail_flit_index + 1,
-            input_vc.choice & 31,
-            u32(sizes.n_invcs + next_invc),
-        )
-        left = switch.credits[invc] - sent
-        switch.credits[unheld] = left + (ENDLESS_CREDITS - left) * (next_invc >= first_endless)
+        next_invc, choice, sent = input_vc.next_invc, input_vc.choice, input_vc.tail_flit_index + 1
+        output = fabric.outputs[port_id_of(input_vc, choice >> 8)]
+        output_vc, left = fabric.output_vcs[next_invc], switch.credits[invc] - sent
+        output_vc.credits = left + (ENDLESS_CREDITS - left) * (next_invc >= first_endless)
+        output_vc.pointer = input_vc.port_vc + 1
+        output_vc.credits_at = sizes.n_invcs + next_invc * OUTPUT_VC_INT16S
         switch.credits[invc] = sent + NO_OUTPUT_VC
-        switch.n_holders[u32(invc >> WIDTH_BITS)] -= 1
-        fabric.output_vcs[next_invc].credits_at = unheld
-        free_vc(fabric, work, counts, output, vc)
+        switch.holders[u32(invc >> WIDTH_BITS)] ^= 1 << (invc & (WIDTH - 1))
+        free_vc(fabric, work, counts, output, choice & 31)
