@@ -39,7 +39,7 @@ from nocsim.jit.kernels import lean_kernel
 # A call returns after about this many visits to VCs, well within a second, so that Ctrl-C works.
 _EFFORT_PER_CALL = 2_000_000
 _LEAST_EFFORT = 64  # Each cycle counts as this many, so `Switch.output_flits` cannot overflow.
-_GRANTS_AT_ONCE = 16  # So few that their input VCs stay in the nearest cache from stage to stage.
+_GRANTS_AT_ONCE = 20  # So few that their input VCs stay in the nearest cache from stage to stage.
 
 
 @lean_kernel

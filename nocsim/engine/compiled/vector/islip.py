@@ -89,7 +89,7 @@ def _ask_for_outputs(
 
     Returns the outputs that are wanted by an input at or after the output's pointer.
     """
-    wanted_ahead, is_awake = filled(0), False
+    wanted_ahead, is_awake, stalls = filled(0), False, load(switch.stalls, block_number)
     first, n_inputs = _inputs_of(sizes, block)
     for number in range(n_inputs):
         wants = filled(0)
@@ -98,13 +98,14 @@ def _ask_for_outputs(
             vc_vec = vec * sizes.vcs + vc
             if switch.holders[u64(vc_vec)]:
                 is_awake = True
-                sendable = sendable_flits(switch, sizes, block_number, vc_vec)
+                sendable, stalls = sendable_flits(switch, sizes, vc_vec, stalls)
                 asks = load(islip.output_bits, vc_vec) & (sendable > 0)
                 store(islip.asks, vc_vec, asks)
                 wants = wants | asks
         store(switch.wants, number, wants)
         wanted_ahead = wanted_ahead | wants & load(switch.ahead[0], first + number)
     block.is_awake = is_awake
+    store(switch.stalls, block_number, stalls)
     return wanted_ahead
 
 

@@ -38,15 +38,15 @@ _MASK_SHIFT = OUTPUTS_PER_MASK.bit_length() - 1
 
 
 @stage
-def sendable_flits(switch: Switch, sizes: Sizes, block_number: int, vc_vec: int) -> Vec:
-    """Return a number that is above 0 for each input VC that can send. Counts those that stall."""
+def sendable_flits(switch: Switch, sizes: Sizes, vc_vec: int, stalls: Vec) -> tuple[Vec, Vec]:
+    """Return a number that is above 0 for each input VC that can send, and the new `stalls`."""
     sent = load(switch.sent, vc_vec)
     # An input VC without a flit gets -1, like one that holds no output VC.
     credits = (load(switch.credits, vc_vec) - sent) | (load(switch.arrived, vc_vec) == sent)
-    store(switch.stalls, block_number, load(switch.stalls, block_number) - (credits == 0))
+    stalls = stalls - (credits == 0)
     if sizes.has_narrow_links:
         credits = minimum(credits, 1 - count_down_busy_links(switch, vc_vec))
-    return credits
+    return credits, stalls
 
 
 @stage
@@ -70,14 +70,14 @@ def count_output_flits(switch: Switch, block: Record, mask: int, taken: Vec) -> 
 @stage
 def _arbitrate_inputs(switch: Switch, sizes: Sizes, block_number: int, block: Record) -> int:
     """Have each input pick an output port, then a VC. Returns a bit for each port that did."""
-    pickers, is_awake = 0, False
+    pickers, is_awake, stalls = 0, False, load(switch.stalls, block_number)
     for port in range(i64(block.n_ports)):
         vec = block.first_vec + port
         pointers, best = load(switch.input_pointers, vec), filled(NO_BID)
         for vc_vec in range(vec * sizes.vcs, (vec + 1) * sizes.vcs):
             if switch.holders[u64(vc_vec)]:
                 is_awake = True
-                sendable = sendable_flits(switch, sizes, block_number, vc_vec)
+                sendable, stalls = sendable_flits(switch, sizes, vc_vec, stalls)
                 distance = load(switch.requests, vc_vec) - pointers
                 best = minimum(best, (distance | ~PORT_AND_VC) & (sendable > 0))
         if negative_columns(best):
@@ -85,6 +85,7 @@ def _arbitrate_inputs(switch: Switch, sizes: Sizes, block_number: int, block: Re
             request = ((best & PORT_AND_VC) + pointers) & PORT_AND_VC
             store(switch.picks, port, request | (best == NO_BID))
     block.is_awake = is_awake
+    store(switch.stalls, block_number, stalls)
     return pickers
 
 
