@@ -13,6 +13,8 @@ from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.jit.kernels import stage
 
+_OUTPUTS_PREFETCHED = 4  # Of the next task, while one runs. Most tasks send no more.
+
 
 @stage
 def prefetch_task(compute: Compute, task: int) -> None:
@@ -76,11 +78,19 @@ def schedule_messages(
 
 
 @stage
+def _prefetch_outputs(traffic: Traffic, compute: Compute, task: int) -> None:
+    first, end = compute.outputs_start[u32(task)], compute.outputs_start[u32(task + 1)]
+    for position in range(first, min(first + _OUTPUTS_PREFETCHED, end)):
+        prefetch(traffic.messages, compute.outputs[u32(position)])
+
+
+@stage
 def run_tasks(traffic: Traffic, compute: Compute, counts: Record) -> None:
     """Give each task that is ready its start, and schedule the messages that follow its end."""
     while heap_next_cycle(compute.ready_tasks, counts.ready_tasks) <= counts.now:
         index = compute.ready_tasks[0].item
         counts.ready_tasks = heap_pop(compute.ready_tasks, counts.ready_tasks)
+        _prefetch_outputs(traffic, compute, compute.ready_tasks[0].item)
         task = compute.tasks[index]
         task.started = max(task.ready, compute.free_from[task.processor])
         end = task.started + task.cycles

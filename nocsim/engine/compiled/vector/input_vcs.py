@@ -41,6 +41,7 @@ def dequeue_packets(
         ejects, has_more = input_vc.next_invc >= sizes.first_tile_invc, packet != back
         input_vc.front = fabric.packets[u32(packet * has_more)].behind
         input_vc.back = back * has_more
+        prefetch(fabric.packets, packet * ejects)
         n_ejected = push_if(ejects, work.tails, n_ejected, packet)
         n_fronts = push_if(has_more, work.fronts, n_fronts, invc)
     counts.fronts = n_fronts

@@ -157,6 +157,8 @@ def receive_packets(
     """Take in the packets in `work.tails`, whose tails have just won their tiles' ports."""
     copy_items(work.tails, 0, n_packets, fabric.free_packets, counts.free_packets)
     counts.free_packets += n_packets
+    for position in range(n_packets):
+        prefetch(traffic.messages, fabric.packets[work.tails[u64(position)]].message)
     n_complete = 0
     for position in range(n_packets):
         packet = fabric.packets[work.tails[u64(position)]]
