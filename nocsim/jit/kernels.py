@@ -10,7 +10,6 @@ import functools
 import gc
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -45,7 +44,7 @@ def lean_kernel(function: Function) -> Function:
 def _cached(function: Function, compile_lazily: Any) -> Function:
     dispatcher = compile_lazily(function)
     if not numba.config.DISABLE_JIT:
-        dispatcher.compile = _without_garbage_collection()(dispatcher.compile)
+        dispatcher.compile = functools.partial(_compile_quickly, dispatcher.compile)
         try:
             dispatcher._cache = _SourceAwareCache(function)
         except RuntimeError:  # Neither the install nor the user's cache folder can be written.
@@ -53,16 +52,20 @@ def _cached(function: Function, compile_lazily: Any) -> Function:
     return cast(Function, dispatcher)
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Compiling makes millions of objects, and the collector would visit them again and again."""
+def _compile_quickly(compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """Compile without the garbage collector, which would visit millions of new objects in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        yield
+        return compile_for(signature)
     finally:
         if was_enabled:
             gc.enable()
+
+
+# CPython keeps frames in 16 KiB chunks, and maps and unmaps one whenever a call crosses the end of
+# another, as Numba's deep calls keep doing. This frame gets a 1 MiB chunk and leaves them half.
+_compile_quickly.__code__ = _compile_quickly.__code__.replace(co_stacksize=2**16)
 
 
 class _SourceAwareCache(FunctionCache):
