@@ -27,9 +27,9 @@ def pair_keys(major: np.ndarray, minor: np.ndarray, n_minor: int) -> np.ndarray:
     return major.astype(np.int64) * n_minor + minor
 
 
-def transposed(matrix: np.ndarray) -> np.ndarray:
+def transposed(matrix: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Return a copy of a matrix's transpose. Copying in strips is faster than all at once."""
-    result = np.empty(matrix.shape[::-1], matrix.dtype)
+    result = np.empty(matrix.shape[::-1], matrix.dtype) if out is None else out
     for first in range(0, len(matrix), 16):
         result[:, first : first + 16] = matrix[first : first + 16].T
     return result

@@ -7,4 +7,4 @@ MODEL_VERSION = 1
 
 # Raise a built-in mapper's version, which starts at 1, when a change alters what it places.
 # Sweeps then redo that mapper's points, and keep the others.
-MAPPER_VERSIONS: dict[str, int] = {"aster": 2, "congestion": 2, "scotch": 2, "mt-kahypar": 2}
+MAPPER_VERSIONS: dict[str, int] = {"aster": 3, "congestion": 3, "scotch": 3, "mt-kahypar": 3}

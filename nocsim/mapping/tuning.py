@@ -2,11 +2,11 @@
 
 `aster` and `congestion` each have a `Tuning`, whose values are in the mapper's own file. `SHARED`
 holds the constants that they have in common. Unless a line says otherwise, a value was found by
-trial: by simulating the graphs of `analysis/mapper_study.py`, mostly on `mesh:8x8` with
-seed 0, and the web graph cnr-2000 on `mesh:32x32`.
+trial: by simulating the graphs of `analysis/mapper_study.py` and others like them on
+`mesh:8x8`, and the web graph cnr-2000 on `mesh:32x32` with three seeds.
 
 A *sweep* is one pass of the annealing over all nodes. *Effort* counts work and not time, so that a
-run repeats: visiting one pin has an effort of 1.
+run repeats: visiting one pin, or both ends of an edge, has an effort of 1.
 """
 
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ class Tuning:
     """Over the single vertices, however large the graph is."""
     most_sweeps: int
     """On any one level of clusters."""
-    coarsen_up_to_pins: float
-    """On a graph with more pins, only single vertices move."""
+    coarsen_up_to_effort: float
+    """On a graph whose sweep takes more effort, only single vertices move."""
     coarsest_temperatures: Range
     """At the start and the end of a level, as shares of the mean price of a node's traffic."""
     coarse_temperatures: Range
@@ -48,6 +48,9 @@ class Tuning:
 class SharedTuning:
     """The constants that do not differ between mappers."""
 
+    least_pins_served: float = 1.3
+    """A row gets a net if, in a batch that holds its centre, more pins than this want it."""
+
     # The weighted graph that is partitioned first.
     pins_on_same_site: float = 0.02
     """The share of a net's other pins that are assumed to lie with a pin, before any is placed."""
@@ -66,8 +69,8 @@ class SharedTuning:
 
     # The first placement.
     most_tries: int = 4
-    edges_for_all_tries: int = 600_000
-    """A graph gets as many tries as fit this many edges, which is about 0.3 s of METIS."""
+    edges_for_all_tries: int = 400_000
+    """A graph gets as many tries as fit this many edges, which is about 0.2 s of METIS."""
     vertices_per_try: int = 500
     recursive_up_to_edges: int = 5_000_000
     """Recursive bisection goes over the graph once per level, which is too slow beyond this."""
@@ -79,43 +82,48 @@ class SharedTuning:
 
     # Coarsening.
     most_levels: int = 8
-    clusters_per_site: int = 8
+    clusters_per_site: int = 6
     """No cluster may outweigh a site's share of the graph divided by this."""
     worthwhile_shrink: float = 0.7
     """Coarsening stops when a level would keep more than this share of the nodes."""
+    worthwhile_effort: float = 0.65
+    """A level is left out if a sweep takes more than this share of the finer level's effort."""
 
     # Annealing.
-    own_temperature: float = 0.25
+    own_temperature: float = 0.2
     """At 0 all nodes have one temperature. At 1 each has its own, in proportion to its traffic."""
-    coarse_effort_share: float = 0.55
+    coarse_effort_share: float = 0.6
     """The share of the effort that goes to clusters, and not to single vertices."""
-    effort_growth: float = 0.9
+    effort_growth: float = 0.7
     """The effort grows with this power of the number of sites."""
     node_effort: float = 7.0
     """Measured: what visiting a node costs beside its pins."""
     pricing_effort: float = 5000.0
     """Measured: what setting the prices costs, beside `pair_effort` for each pair of sites."""
-    pair_effort: float = 0.8
+    pair_effort: float = 0.5
     least_round_effort: float = 32_000.0
     """The visits of a round take this effort, and as much again as its pricing of pairs."""
     least_coarse_sweeps: int = 3
+    small_graph_sweeps: int = 10
     nodes_per_sweep: int = 16
-    """A small graph soon has nothing left to gain, so it gets a sweep for every so many nodes."""
+    """A small graph soon has nothing to gain. It gets a further sweep for every so many nodes."""
     rounds_per_sweep: tuple[int, int] = (2, 24)
     """The fewest and the most times that prices are set in a sweep."""
     quench_share: float = 0.08
     """The last part of the finest level, in which the temperature falls to zero."""
 
     # Which nodes are visited, and which sites they look at.
-    rest_margin: float = 3.0
+    rest_margin: float = 2.5
     """A node sits out a sweep for each so many temperatures by which its site beats the next."""
     longest_rest_share: float = 0.35
     """The most that a node sits out at a time, as a share of its level's sweeps."""
-    window_sites: int = 128
-    """How many sites a node looks at in one visit. They fill a few vector registers."""
+    window_sites: tuple[int, int] = (128, 1024)
+    """How many sites a node looks at in one visit, in a narrow window and in a wide one."""
+    wide_window_nodes: int = 150_000
+    """On each level, so many of the nodes get wide windows."""
     nearby_sites: int = 9
     """The window is the one that holds one of the sites this near to a neighbour's site."""
-    far_window_share: float = 0.1
+    far_window_share: float = 0.02
     """The share of the visits that look at a random window instead."""
     full_row_share: float = 0.25
     """A net gets a slot for every site if it has pins for this share of them. This is for speed."""

@@ -6,7 +6,7 @@ import pytest
 from nocsim.gnn import load_workload
 from nocsim.graphs import Graph
 from nocsim.mapping import MappingProblem, estimate, place
-from nocsim.mapping.expected.sites import Flows
+from nocsim.mapping.expected.sites import Flows, Sites
 from nocsim.mapping.mappers.congestion import TUNING
 from nocsim.mapping.refine.draft import Draft
 from nocsim.mapping.refine.links import LinkLoads
@@ -49,10 +49,24 @@ def test_route_prices_are_the_derivative_of_the_weighted_loads(form, n_flows):
     loads = links.loads(links.channel_flits(flows))
     weights = rng.random(len(loads))
 
-    prices = links.route_prices(links.channel_prices(weights, 0.5))
+    by_channel = links.channel_prices(weights, 0.5)
+    there = links.route_prices(by_channel, 0 * by_channel)
+    back = links.route_prices(0 * by_channel, by_channel)
 
     expected = weights @ loads + 0.5 * flows.flits @ wafer.hops[flows.src, flows.dst]
-    assert flows.flits @ prices[flows.dst, flows.src] == pytest.approx(expected, rel=1e-5)
+    assert flows.flits @ there[flows.src, flows.dst] == pytest.approx(expected, rel=1e-5)
+    assert np.array_equal(back, there.T)
+
+
+@pytest.mark.parametrize("routing", ["xy", "o1turn", "adaptive"])
+def test_route_prices_of_groups_are_the_mean_over_their_members(routing):
+    wafer = build_wafer("mesh:4x3", {"router.routing": routing})
+    sites = Sites.of(wafer, np.array([[5, 0], [2, 11], [7, 8], [9, 3]]), weight_bytes=0)
+    by_link = np.random.default_rng(0).random(wafer.network.n_links)
+    links = LinkLoads(sites)
+    by_channel = by_link.repeat(links.n_classes)
+    prices = links.route_prices(by_channel, 0 * by_channel)
+    assert prices == pytest.approx(sites.between(wafer.route_costs(by_link)), rel=1e-5)
 
 
 def test_prices_that_follow_the_changes_end_as_those_of_a_fresh_start():
@@ -62,7 +76,9 @@ def test_prices_that_follow_the_changes_end_as_those_of_a_fresh_start():
     followed.update(before, 0.0)
     for _ in range(100):  # Prices take a step towards their new values each time.
         route = followed.update(after, 0.0)[0].route
-    assert route == pytest.approx(fresh.update(after, 0.0)[0].route, rel=1e-4)
+    fresh_prices, flit_price = fresh.update(after, 0.0)
+    assert route == pytest.approx(fresh_prices.route, rel=1e-4)
+    assert flit_price == pytest.approx(np.average(route[0], weights=after.traffic), rel=1e-4)
 
 
 def test_a_dense_graph_keeps_cover_on_plain_routers():
@@ -105,6 +121,15 @@ def test_a_tree_leaves_a_third_of_the_hubs_load(dataflow, hub_side):
     assert ports[hub_side] == pytest.approx(1 / 3)
     assert ports[1 - hub_side] == 1
     assert links == pytest.approx(3 / (1 + 2 + 3))
+
+
+def test_rows_that_only_one_tile_wants_save_nothing():
+    # Beside the hub's tree of 6 hops, vertex 4 sends one row over 3 hops.
+    edges, wafer = [(0, 1), (0, 2), (0, 3), (4, 5)], build_wafer("mesh:4x1", TREES)
+    model = tile_model(MappingProblem.of(directed(edges, 6), wafer, ONE_EXCHANGE))
+    draft = Draft(model, np.array([0, 1, 2, 3, 3, 0]))
+    ports, links = shares_left(sample_trees(draft, model.sites, np.random.default_rng(0)), wafer, 0)
+    assert (*ports, links) == pytest.approx((2 / 4, 1, 6 / 9))
 
 
 def test_more_ports_make_a_port_cheaper():

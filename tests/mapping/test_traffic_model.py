@@ -54,8 +54,24 @@ def test_expected_flits_match_those_of_real_steps(dataflow, workload, tolerance)
         assert np.mean(sent) < expected < Draft(*scattered("pull", workload)[1:]).traffic.sum()
 
 
+def edges_and_nets():
+    """Return a model in which many rows have a net, and many only edges."""
+    _, model, tile_of = scattered("pull", load_workload(SAMPLED, {"sampler.batch": 3}))
+    assert min(model.hypergraph.edges.nnz, model.hypergraph.pins.nnz) > 500
+    return model, tile_of
+
+
+def test_a_row_that_one_vertex_wants_is_a_plain_edge():
+    # Vertex 0 feeds only 1, and 2 feeds both 3 and 4. A row is 128 + 16 + 16 values of 2 bytes.
+    graph = directed([(0, 1), (2, 3), (2, 4)], 5)
+    hypergraph = tile_model(MappingProblem.of(graph, "mesh:2x1", FULL_BATCH)).hypergraph
+    assert dict(hypergraph.edges.todok()) == {(1, 0): 10}
+    assert (hypergraph.centre.tolist(), hypergraph.flits.tolist()) == ([2], [10])
+    assert hypergraph.pins.nonzero()[0].tolist() == [3, 4]
+
+
 def test_clusters_have_the_traffic_of_their_vertices():
-    _, model, _ = scattered("cover")
+    model, _ = edges_and_nets()
     rng = np.random.default_rng(0)
     cluster_of, tile_of = rng.permutation(400).astype(np.int32) // 5, rng.integers(16, size=80)
     fine = Draft(model, tile_of[cluster_of])
@@ -94,17 +110,19 @@ def random_prices(n_sites, rng):
     return MovePrices(route_table(rng.random((n_sites, n_sites))), free, free.copy())
 
 
-def visits_to(nodes, window_start, temperature, rng):
+def visits_to(nodes, window_start, window_sites, temperature, rng):
     n = len(nodes)
     starts = np.broadcast_to(window_start, n).copy()
-    return Visits(np.array(nodes), starts, np.full(n, temperature), rng.random(n), np.zeros(n))
+    noise = rng.integers(100_000, size=n), rng.gumbel(size=100_100).astype(np.float32)
+    windows = starts, starts + window_sites
+    return Visits(np.array(nodes), *windows, np.full(n, temperature), *noise, np.zeros(n))
 
 
 def test_totals_kept_through_moves_equal_a_fresh_count():
-    _, model, tile_of = scattered("cover")
+    model, tile_of = edges_and_nets()
     draft, rng = Draft(model, tile_of), np.random.default_rng(0)
-    visits = visits_to(rng.integers(400, size=4000), rng.integers(9, size=4000), 5.0, rng)
-    assert draft.visit(visits, random_prices(16, rng), window_sites=8) > 2000
+    visits = visits_to(rng.integers(400, size=4000), rng.integers(9, size=4000), 8, 5.0, rng)
+    assert draft.visit(visits, random_prices(16, rng)) > 2000
     fresh = Draft(model, draft.totals.site_of)
     assert draft.traffic == pytest.approx(fresh.traffic, abs=1e-3)
     assert draft.totals.work_cycles == pytest.approx(fresh.totals.work_cycles)
@@ -113,7 +131,7 @@ def test_totals_kept_through_moves_equal_a_fresh_count():
 
 @pytest.mark.parametrize("window", [range(16), range(4, 8)])
 def test_without_noise_a_vertex_takes_the_site_that_trying_all_finds_cheapest(window):
-    _, model, tile_of = scattered("cover")
+    model, tile_of = edges_and_nets()
     draft, rng = Draft(model, tile_of), np.random.default_rng(0)
     prices = random_prices(16, rng)
     for vertex in rng.integers(400, size=25).repeat(2):
@@ -122,10 +140,26 @@ def test_without_noise_a_vertex_takes_the_site_that_trying_all_finds_cheapest(wi
             trial = draft.totals.site_of.copy()
             trial[vertex] = site
             costs[site] = (Draft(model, trial).traffic * prices.route[0]).sum()
-        visits = visits_to([vertex], window.start, 0.0, rng)
+        visits = visits_to([vertex], window.start, len(window), 0.0, rng)
 
-        draft.visit(visits, prices, len(window))
+        draft.visit(visits, prices)
 
         assert costs[draft.totals.site_of[vertex]] == pytest.approx(min(costs.values()), abs=1e-3)
         margin = min(cost for site, cost in costs.items() if site != here) - costs[here]
         assert visits.margin[0] == pytest.approx(max(margin, 0), abs=1e-3)
+
+
+def test_sites_are_drawn_at_the_odds_of_their_costs():
+    # Vertex 1 gets 10 flits from vertex 0, which is on site 0. The others keep each site in use.
+    graph = directed([(0, 1)], 5)
+    model = tile_model(MappingProblem.of(graph, "mesh:3x1", FULL_BATCH))
+    draft, rng = Draft(model, np.array([0, 0, 0, 1, 2])), np.random.default_rng(0)
+    free = np.zeros((5, 3), np.float32)
+    prices = MovePrices(route_table(np.tile([0, 0.1, 0.2], (3, 1))), free, free.copy())
+    visits, counts = visits_to([1], 0, 3, 1.0, rng), np.zeros(3)
+    for start in range(0, 20_000, 4):
+        visits.noise_start[0] = start
+        draft.visit(visits, prices)
+        counts[draft.totals.site_of[1]] += 1
+    odds = np.exp([0, -1, -2])
+    assert counts / counts.sum() == pytest.approx(odds / odds.sum(), abs=0.02)

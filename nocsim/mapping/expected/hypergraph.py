@@ -11,6 +11,9 @@ There are two kinds of net:
 The row travels once to a site, however many pins there need it. Its chance of doing so is
 1 - product(1 - p), over those pins' chances p. So each pin stores its *hazard*, -log(1 - p), since
 hazards simply add up: a site whose hazards sum to h needs the row with chance 1 - exp(-h).
+
+A row that is seldom wanted twice in a batch gains nothing from that sharing. It gets no net, but a
+plain *edge* to each node that may want it. Edges are much quicker to price than pins.
 """
 
 import math
@@ -32,8 +35,9 @@ _SUREST_CHANCE = np.float64(-math.expm1(-_LARGEST_HAZARD))
 
 @dataclass(frozen=True, eq=False)
 class Hypergraph:
-    """The nets of all layers merged into one set, and what each node needs of its site."""
+    """The edges and nets of all layers, merged, and what each node needs of its site."""
 
+    edges: sparse.csr_array  # float32[dst node, src node], flits if they lie on different sites
     pins: sparse.csr_array  # float32[node, net], hazards
     centre: np.ndarray  # int32[net], in rising order
     kind: np.ndarray  # int8[net], SENDS or RECEIVES
@@ -44,6 +48,15 @@ class Hypergraph:
     @property
     def n_nodes(self) -> int:
         return len(self.size_bytes)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.edges.nnz or self.pins.nnz)
+
+    @property
+    def effort(self) -> float:
+        """The effort of visiting every node once, as `tuning.py` counts it."""
+        return float(self.pins.nnz + self.edges.nnz + SHARED.node_effort * self.n_nodes)
 
     @cached_property
     def pin_flits(self) -> np.ndarray:
@@ -62,6 +75,7 @@ class Hypergraph:
         shape = (self.n_nodes, self.n_nodes)
         one_way = sparse.csr_array((weights, self.centre[nets], self.pins.indptr), shape, copy=True)
         one_way.sum_duplicates()
+        one_way += self.edges
         return sparse.csr_array(one_way + one_way.T)
 
     @cached_property
@@ -96,34 +110,43 @@ def chance_of(hazard: np.ndarray) -> np.ndarray:
 
 def contract(fine: Hypergraph, cluster_of: np.ndarray) -> Hypergraph:
     """Merge each cluster into one node. A placement of the clusters keeps its traffic."""
-    n_clusters, n_nets = int(cluster_of.max()) + 1, len(fine.centre)
-    centre = cluster_of[fine.centre]
+    n_clusters, centre = int(cluster_of.max()) + 1, cluster_of[fine.centre]
     pins = _pins_of_clusters(fine, cluster_of, centre)
-    # A net with one pin is a plain edge. Edges between the same two clusters merge into one net.
-    is_edge = np.bincount(pins.col, minlength=n_nets)[pins.col] == 1
-    edge_net = pins.col[is_edge]
-    edge_flits = fine.flits[edge_net] * chance_of(pins.data[is_edge]) / _SUREST_CHANCE
-    centre_and_kind = 2 * centre[edge_net].astype(np.int64) + fine.kind[edge_net]
-    edges = sparse.csr_array(
-        (edge_flits, (centre_and_kind, pins.row[is_edge])), (2 * n_clusters, n_clusters)
-    ).tocoo()
-
-    centre = np.concatenate([centre, edges.row // 2]).astype(np.int32)
+    is_lone = np.bincount(pins.col, minlength=len(centre))[pins.col] == 1
+    lone = sparse.coo_array(
+        (pins.data[is_lone], (pins.row[is_lone], pins.col[is_lone])), pins.shape
+    )
     order = np.argsort(centre, kind="stable")
     number = np.empty(len(order), np.int32)
     number[order] = np.arange(len(order))
-    hazards = np.concatenate([pins.data[~is_edge], np.full(edges.nnz, _LARGEST_HAZARD, np.float32)])
-    nodes = np.concatenate([pins.row[~is_edge], edges.col])
-    nets = np.concatenate([number[pins.col[~is_edge]], number[n_nets:]])
+    entries = pins.data[~is_lone], (pins.row[~is_lone], number[pins.col[~is_lone]])
     work = [np.bincount(cluster_of, cycles, n_clusters) for cycles in fine.work_cycles.T]
     return Hypergraph(
-        sparse.csr_array((hazards, (nodes, nets)), (n_clusters, len(order))),
+        _merged_edges(fine.edges, cluster_of) + _as_edges(lone, centre, fine),
+        sparse.csr_array(entries, pins.shape),
         centre[order],
-        np.concatenate([fine.kind, edges.row % 2]).astype(np.int8)[order],
-        np.concatenate([fine.flits, edges.data]).astype(np.float32)[order],
+        fine.kind[order],
+        fine.flits[order],
         np.column_stack(work),
         np.bincount(cluster_of, fine.size_bytes, n_clusters),
     ).without_empty_nets()
+
+
+def _merged_edges(edges: sparse.csr_array, cluster_of: np.ndarray) -> sparse.csr_array:
+    """Add up the edges between each two clusters, and drop those within one."""
+    n, n_clusters = len(cluster_of), int(cluster_of.max()) + 1
+    members = sparse.csr_array((np.ones(n, np.float32), (cluster_of, np.arange(n, dtype=np.int32))))
+    src = cluster_of[edges.indices]
+    flits = edges.data * (src != np.repeat(cluster_of, np.diff(edges.indptr)))
+    return members @ sparse.csr_array((flits, src, edges.indptr), (n, n_clusters))
+
+
+def _as_edges(pins: sparse.coo_array, centre: np.ndarray, fine: Hypergraph) -> sparse.csr_array:
+    """Turn each of these pins, which is the only one of its net, into an edge."""
+    node, net = pins.row, pins.col
+    sends, flits = fine.kind[net] == SENDS, fine.flits[net] * chance_of(pins.data)
+    ends = np.where(sends, node, centre[net]), np.where(sends, centre[net], node)
+    return sparse.csr_array((flits, ends), (pins.shape[0],) * 2)
 
 
 def _pins_of_clusters(

@@ -102,7 +102,7 @@ def _assemble(
     n = len(size_bytes)
     centre = np.arange(n, dtype=np.int32).repeat(2)
     kind = np.tile(np.array([SENDS, RECEIVES], np.int8), n)
-    hypergraph = Hypergraph(nets.pins, centre, kind, nets.flits, cycles, size_bytes)
+    hypergraph = Hypergraph(nets.edges, nets.pins, centre, kind, nets.flits, cycles, size_bytes)
     return StepModel(
         sites, hypergraph.without_empty_nets(), slowness, nets.backward_share, nets.n_exchanges
     )

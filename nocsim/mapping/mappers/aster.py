@@ -17,10 +17,10 @@ from nocsim.mapping.tuning import Tuning
 
 # The paper's constants are not known to us. These were found by trial, as `tuning.py` describes.
 TUNING = Tuning(
-    effort=8e6,
+    effort=4e6,
     least_sweeps=3,
     most_sweeps=40,
-    coarsen_up_to_pins=3e6,
+    coarsen_up_to_effort=4e6,
     coarsest_temperatures=(0.12, 0.05),
     coarse_temperatures=(0.08, 0.04),
     finest_temperatures=(0.05, 0.02),

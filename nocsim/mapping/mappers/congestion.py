@@ -18,10 +18,10 @@ from nocsim.mapping.tuning import Tuning
 # These were found by trial, as `tuning.py` describes. Ports and work weigh less than links because
 # routers saturate when their links are about 70% busy, ports get further, and tiles all the way.
 TUNING = Tuning(
-    effort=1.8e7,
-    least_sweeps=10,
-    most_sweeps=120,
-    coarsen_up_to_pins=1e8,
+    effort=1.4e7,
+    least_sweeps=5,
+    most_sweeps=110,
+    coarsen_up_to_effort=1e8,
     coarsest_temperatures=(0.18, 0.05),
     coarse_temperatures=(0.07, 0.035),
     finest_temperatures=(0.045, 0.01),
@@ -29,7 +29,7 @@ TUNING = Tuning(
     work_power=8.0,
     port_weight=0.8,
     work_weight=0.35,
-    hop_weight=0.2,
+    hop_weight=0.18,
     latency_weight=0.7,
 )
 

@@ -25,6 +25,7 @@ def first_placement(problem: MappingProblem, model: StepModel) -> np.ndarray:
     # On one-way links, a gradient's way back is not as long as its row's way there.
     distances = there + np.float32(model.backward_share) * (there.T - there)
     inputs = (
+        *(hypergraph.edges.data, hypergraph.edges.indices, hypergraph.edges.indptr),
         *(hypergraph.pins.data, hypergraph.pins.indices, hypergraph.pins.indptr),
         *(hypergraph.centre, hypergraph.kind, hypergraph.flits),
         *(hypergraph.work_cycles, hypergraph.size_bytes, model.slowness),

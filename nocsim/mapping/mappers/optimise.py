@@ -100,7 +100,7 @@ def _improve_within_groups(
 ) -> np.ndarray:
     """Return better home tiles, without moving any vertex to another group."""
     tiles = Sites.of(problem.wafer, groups.tiles.reshape(-1, 1), problem.profile.weight_bytes)
-    windows = Windows.closed(len(tiles), groups.n_members)
+    windows = Windows.closed(groups.n_members)
     site_of = improve(model_homes(problem, tiles), tiles.site_of_tile[tile_of], windows)
     return np.asarray(tiles.tiles[site_of, 0])
 

@@ -8,6 +8,7 @@
     smooth_max       the formula for a price
     network_prices   the loads and prices of the ports and links in one pass
     links            what traffic puts on the links, and what links' prices make a route cost
+    route_sums       the kernel that adds up those prices along every route
     trees            how much of that load multicasts and sums save
     visits           which nodes are worth visiting, and which sites each one looks at
     moves            the kernel that moves nodes to where they cost least

@@ -46,10 +46,10 @@ def anneal(
 ) -> np.ndarray:
     """Return a better site for each vertex. No site is emptied, or filled past its memory."""
     hypergraph, n_sites = model.hypergraph, len(model.sites)
-    if hypergraph.pins.nnz == 0 or not 1 < n_sites < hypergraph.n_nodes:
+    if hypergraph.is_empty or not 1 < n_sites < hypergraph.n_nodes:
         return site_of
     with progress("improving the placement", 1.0) as advance:
-        most_levels = SHARED.most_levels if hypergraph.pins.nnz <= tuning.coarsen_up_to_pins else 1
+        most_levels = SHARED.most_levels if hypergraph.effort <= tuning.coarsen_up_to_effort else 1
         levels, site_of = coarsen(hypergraph, site_of, n_sites, most_levels, rng)
         for level, cooling in zip(levels, _plan_cooling(levels, n_sites, tuning), strict=True):
             draft = Draft(replace(model, hypergraph=level.hypergraph), site_of)
@@ -80,21 +80,20 @@ def _cool(
             move_prices, flit_price = prices.update(draft, done)
             temperature = cooling.temperature(done) * flit_price
             visits = planner.plan(nodes, draft.totals.site_of, temperature)
-            draft.visit(visits, move_prices, windows.n_sites)
+            draft.visit(visits, move_prices)
             planner.let_rest(visits, sweep)
             yield 1 / n_rounds
 
 
 def _plan_cooling(levels: list[CoarseLevel], n_sites: int, tuning: Tuning) -> Iterator[_Cooling]:
     """Yield the plan of each level."""
-    n_pins = np.array([level.hypergraph.pins.nnz for level in levels])
-    n_nodes = np.array([level.hypergraph.n_nodes for level in levels])
-    visiting, pricing_pairs = n_pins + SHARED.node_effort * n_nodes, SHARED.pair_effort * n_sites**2
+    visiting = np.array([level.hypergraph.effort for level in levels])
+    pricing_pairs, n_vertices = SHARED.pair_effort * n_sites**2, levels[-1].hypergraph.n_nodes
     rounds = np.clip(
         visiting / (SHARED.least_round_effort + pricing_pairs), *SHARED.rounds_per_sweep
     )
     per_sweep = visiting + SHARED.rounds_per_sweep[0] * (SHARED.pricing_effort + pricing_pairs)
-    most = min(tuning.most_sweeps, tuning.least_sweeps + n_nodes[-1] // SHARED.nodes_per_sweep)
+    most = min(tuning.most_sweeps, SHARED.small_graph_sweeps + n_vertices // SHARED.nodes_per_sweep)
     sweeps = np.clip(
         _share_out_sweeps(per_sweep, n_sites, tuning), SHARED.least_coarse_sweeps, most
     )
@@ -110,5 +109,6 @@ def _share_out_sweeps(sweep_effort: np.ndarray, n_sites: int, tuning: Tuning) ->
     shares = np.full(len(sweep_effort), SHARED.coarse_effort_share / max(len(sweep_effort) - 1, 1))
     shares[-1] = 1 - shares[:-1].sum()
     effort = tuning.effort * max(n_sites / 64, 1) ** SHARED.effort_growth
-    effort = max(effort, tuning.least_sweeps * sweep_effort[-1] / shares[-1])
-    return np.asarray(np.rint(effort * shares / sweep_effort))
+    sweeps = np.rint(effort * shares / sweep_effort)
+    sweeps[-1] = max(sweeps[-1], tuning.least_sweeps)
+    return np.asarray(sweeps)

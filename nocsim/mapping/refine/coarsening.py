@@ -29,18 +29,25 @@ def coarsen(
 ) -> tuple[list[CoarseLevel], np.ndarray]:
     """Return the levels, coarsest first, and the sites of the coarsest level's nodes."""
     levels = [CoarseLevel(hypergraph, None)]
-    while len(levels) < most_levels:
+    for _ in range(most_levels - 1):
         cluster_of = _cluster(hypergraph, site_of, n_sites, rng)
         n_clusters = int(cluster_of.max()) + 1
         if n_clusters > SHARED.worthwhile_shrink * hypergraph.n_nodes:
             break
         hypergraph = contract(hypergraph, cluster_of)
-        if hypergraph.pins.nnz == 0:
+        if hypergraph.is_empty:
             break
-        levels.append(CoarseLevel(hypergraph, cluster_of))
         finer_site_of, site_of = site_of, np.empty(n_clusters, np.int32)
         site_of[cluster_of] = finer_site_of
+        if len(levels) > 1 and _saves_little(levels[-1], levels[-2]):
+            cluster_of = cluster_of[levels.pop().cluster_of]
+        levels.append(CoarseLevel(hypergraph, cluster_of))
     return levels[::-1], site_of
+
+
+def _saves_little(level: CoarseLevel, finer: CoarseLevel) -> bool:
+    """Say whether a sweep of a level takes nearly as long as one of the finer level."""
+    return level.hypergraph.effort > SHARED.worthwhile_effort * finer.hypergraph.effort
 
 
 def _cluster(

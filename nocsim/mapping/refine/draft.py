@@ -1,6 +1,7 @@
 """A placement that is being improved, with running totals of its traffic and work."""
 
 import numpy as np
+from scipy import sparse
 
 from nocsim.base.rounding import in_single
 from nocsim.mapping.expected.hypergraph import Hypergraph
@@ -25,13 +26,15 @@ class Draft:
             work_cycles=np.array(work) * model.slowness,
             free_bytes=model.sites.free_bytes(hypergraph.size_bytes, site_of),
         )
+        cost = np.zeros(n_sites, np.float32)
         self._scratch = moves.Scratch(
-            cost=np.zeros(n_sites, np.float32),
+            cost=cost,
+            cost_bits=cost.view(np.int32),
             flits=np.zeros(2 * n_sites, np.float32),
             listed=np.zeros(2 * n_sites + 1, np.int64),
             use=np.zeros(moves.FIRST_STAGE + len(work), np.float32),
         )
-        moves.fill_slots(self.nodes, self.slots, self.totals)
+        moves.count_traffic(self.nodes, self.slots, self.totals)
 
     @property
     def traffic(self) -> np.ndarray:
@@ -49,17 +52,20 @@ class Draft:
         src, dst = np.divmod(np.flatnonzero(traffic > 0), len(traffic))
         return Flows(src, dst, traffic[src, dst])
 
-    def visit(self, visits: moves.Visits, prices: moves.MovePrices, window_sites: int) -> int:
+    def visit(self, visits: moves.Visits, prices: moves.MovePrices) -> int:
         """Let each of the visited nodes draw its site afresh, and return how many moved."""
-        return moves.move_nodes(
-            self.nodes, self.slots, self.totals, prices, self._scratch, visits, window_sites
-        )
+        return moves.move_nodes(self.nodes, self.slots, self.totals, prices, self._scratch, visits)
 
 
 def _kernel_nodes(model: StepModel) -> moves.Nodes:
     hypergraph, pins = model.hypergraph, model.hypergraph.pins
     net_start = np.searchsorted(hypergraph.centre, np.arange(hypergraph.n_nodes + 1))
+    ends = sparse.hstack([hypergraph.edges, hypergraph.edges.T.tocsr()], format="csr")
+    kind, far_node = np.divmod(ends.indices.astype(np.int32, copy=False), hypergraph.n_nodes)
     return moves.Nodes(
+        end_start=ends.indptr.astype(np.int64),
+        far_end=2 * far_node + kind,
+        end_flits=ends.data,
         pin_start=pins.indptr.astype(np.int64),
         pin_net=pins.indices.astype(np.int32, copy=False),
         pin_hazard=pins.data,

@@ -6,12 +6,17 @@ a packet that waits also stops those behind it, so a run of busy classes takes m
 busiest of them would alone. Each class therefore has a load too, averaged with those ahead of it.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
+from nocsim.base.arrays import pair_keys, ranges, run_ends, transposed
 from nocsim.mapping.expected.sites import Flows, Sites
+from nocsim.mapping.refine.route_sums import RouteSteps, add_route_sums
 from nocsim.mapping.tuning import SHARED
 from nocsim.wafer import Wafer, Walk
+from nocsim.wafer.routing.steps import Steps
 
 
 class LinkLoads:
@@ -28,7 +33,9 @@ class LinkLoads:
         self.n_classes = int(class_of_option.max()) + 1
         self.n_channels = wafer.network.n_links * self.n_classes
         self._sites = sites
-        self._walk = Walk(wafer.network, wafer.routes, wafer.live_tiles, class_of_option)
+        # In a scattered order, few steps of a walk must wait for the sum of the step before.
+        tiles = np.random.default_rng(0).permutation(sites.tiles.ravel())
+        self._walk = Walk(wafer.network, wafer.routes, tiles, class_of_option)
         self._cycles_per_flit = wafer.network.link_cycles_per_flit.repeat(self.n_classes)
         self._load_by_channel = _load_by_channel(wafer, self.n_classes)
         self._channel_by_load = sparse.csr_array(self._load_by_channel.T)
@@ -50,9 +57,49 @@ class LinkLoads:
         """Return what a flit on each channel adds to `weights @ loads`, plus the hop's price."""
         return np.asarray((self._channel_by_load @ weights + hop_price) * self._cycles_per_flit)
 
-    def route_prices(self, channel_prices: np.ndarray) -> np.ndarray:
-        """Return float32[dst site, src site]: the sum of the channels' prices on each route."""
-        return self._sites.between(self._walk.costs_by_destination(channel_prices))
+    def route_prices(self, along: np.ndarray, against: np.ndarray) -> np.ndarray:
+        """Return float32[src site, dst site], given two sets of the channels' prices.
+
+        It is the sum of `along` on the way there, and of `against` on the way back.
+        """
+        sites, blocks = self._sites, self._route_steps
+        n_routes = sites.n_members * sites.wafer.routes.first_states
+        prices = (np.column_stack([along, against]) / n_routes).astype(np.float32)
+        onward = np.zeros((1 + max(np.diff(each.start).max() for each in blocks), 2), np.float32)
+        sums = np.zeros((2, len(sites), len(sites)), np.float32)
+        for steps in blocks:
+            add_route_sums(steps, prices, onward, sums)
+        sums[1] += transposed(sums[0])
+        return np.asarray(sums[1])
+
+    @cached_property
+    def _route_steps(self) -> list[RouteSteps]:
+        return [_lay_out(steps, self._walk, self._sites) for steps in self._walk.blocks()]
+
+
+def _lay_out(steps: Steps, walk: Walk, sites: Sites) -> RouteSteps:
+    """Turn a walk's steps, which name nodes, into ones that name the places of their sums."""
+    n_steps, network = np.diff(steps.start), walk.network
+    tile = np.arange(len(n_steps)).repeat(n_steps)
+    is_last = run_ends(pair_keys(tile, steps.node, walk.n_nodes))
+    place = np.zeros((len(n_steps), walk.n_nodes), np.int32)
+    place[tile[is_last], steps.node[is_last]] = ranges(1, n_steps)[is_last]
+    share = walk.option_share[steps.option] * np.where(np.roll(is_last, 1), 1, -1)
+    # Each member of a group talks to the same member of the others.
+    site = sites.site_of_tile[steps.tiles]
+    senders = sites.tiles.T[(sites.tiles[site] == steps.tiles[:, None]).argmax(axis=1)]
+    first_nodes = np.arange(walk.table.first_states)[:, None] * network.n_routers
+    entry = place[
+        np.arange(len(site))[:, None, None], first_nodes + network.tile_router[senders][:, None]
+    ]
+    return RouteSteps(
+        site,
+        steps.start,
+        steps.link.copy(),
+        share.astype(np.float32),
+        place[tile, steps.next_node],
+        np.ascontiguousarray(entry),
+    )
 
 
 def _vc_classes(wafer: Wafer) -> np.ndarray:

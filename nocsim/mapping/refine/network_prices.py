@@ -13,9 +13,10 @@ from nocsim.mapping.tuning import SHARED
 class PassPrices(NamedTuple):
     """What one pass adds to the price of a flit."""
 
-    links: np.ndarray | None  # float32[dst site, src site], in the direction that the flit goes
+    channels: np.ndarray  # [edge's way or the way back, channel]
     ports: np.ndarray  # [injection or ejection, site], counted in the direction of the edge
     port_slopes: np.ndarray  # the same shape: how fast that price rises with each further flit
+    total: float  # what the pass's present traffic costs
 
 
 class NetworkPrices:
@@ -69,17 +70,20 @@ class NetworkPrices:
         floor = SHARED.least_port_slope * np.square(weights).sum()
         slopes = smooth_max_slopes(weights, loads, power, floor)
         n_ports = self._port_flits.size
+        channels = self._channel_prices(weights[n_ports:])
+        ports = weights[:n_ports].reshape(2, -1) * per_flit
+        total = (channels * self._channel_flits).sum() + (ports * self._port_flits).sum()
         return PassPrices(
-            self._link_prices(weights[n_ports:]),
-            self._port_prices(weights[:n_ports].reshape(2, -1) * per_flit),
+            self._share * np.outer([1 - self.backward_share, self.backward_share], channels),
+            self._port_prices(ports),
             self._port_prices(slopes[:n_ports].reshape(2, -1) * per_flit**2),
+            self._share * float(total),
         )
 
-    def _link_prices(self, weights: np.ndarray) -> np.ndarray | None:
+    def _channel_prices(self, weights: np.ndarray) -> np.ndarray:
         if not self._links:
-            return None
-        by_channel = self._links.channel_prices(weights, self._hop_price) * self._links_left
-        return self._links.route_prices(self._share * by_channel)
+            return np.zeros(0)
+        return self._links.channel_prices(weights, self._hop_price) * self._links_left
 
     def _port_prices(self, by_port: np.ndarray) -> np.ndarray:
         """A flit that goes against its edge uses the sender's ejection port, and the reverse."""

@@ -21,6 +21,8 @@ from nocsim.mapping.refine.trees import sample_trees, shares_left
 from nocsim.mapping.tuning import SHARED, Tuning
 from nocsim.wafer.timing import RouterTiming
 
+_TINY = 1e-9
+
 
 class StepPrices:
     """The prices of one model. Without `links`, a route costs its distance, however busy it is."""
@@ -29,14 +31,10 @@ class StepPrices:
         sites, backward = model.sites, model.backward_share
         self._model, self._tuning = model, tuning
         self._priced_traffic = np.zeros((len(sites), len(sites)))
-        self._latency = _Latency(model, tuning)
-        router = sites.wafer.router
+        self._links, router = links, sites.wafer.router
         self._has_trees = links is not None and (router.multicast or router.reduce)
         hop_price = tuning.hop_weight * _hop_price(sites)
-        self._distance_prices: np.ndarray | None = None
-        if links is None:
-            distances = sites.between(sites.wafer.geometry.distances())
-            self._distance_prices = hop_price * mix(distances, distances.T, backward)
+        self._lengths = _Latency(model, tuning) if links else _Distance(model, hop_price)
         # The two passes use the network at different times, so each has its own busiest link.
         are_apart = backward >= SHARED.own_pass_from
         passes = [(1 - backward, 0.0), (backward, 1.0)] if are_apart else [(1.0, backward)]
@@ -60,18 +58,17 @@ class StepPrices:
         `done` is the share of the level that is over. The power rises with it.
         """
         first_power, last_power = self._tuning.traffic_powers
-        changes, flows = self._changes(draft.traffic), draft.flows
-        for each in self._passes:
+        changes = self._changes(draft.traffic)
+        for each in *self._passes, self._lengths:
             each.add(changes)
         priced = [
             each.prices(first_power + (last_power - first_power) * done) for each in self._passes
         ]
-        route = self._route_prices(priced, flows)
         resource, slope = self._work_prices(draft.totals.work_cycles)
         slope[:FIRST_STAGE] = sum(each.port_slopes for each in priced)
-        total_price = (route[flows.src, flows.dst] * flows.flits).sum()
-        flit_price = total_price / max(flows.flits.sum(), 1e-300)
-        return MovePrices(route_table(route), resource, slope), flit_price
+        total_price = self._lengths.total_price + sum(each.total for each in priced)
+        prices = MovePrices(route_table(self._route_prices(priced)), resource, slope)
+        return prices, total_price / max(self._lengths.flits, _TINY)
 
     def _changes(self, traffic: np.ndarray) -> Flows:
         """Return how the traffic has changed since the last round. Only that is routed again."""
@@ -80,16 +77,11 @@ class StepPrices:
         self._priced_traffic[src, dst] = now
         return Flows(src, dst, now - before)
 
-    def _route_prices(self, priced: list[PassPrices], flows: Flows) -> np.ndarray:
-        """Return float32[src site, dst site]: a flit's price for latency, links and both ports."""
-        route = self._latency.prices(flows)
-        if self._distance_prices is not None:
-            route += self._distance_prices
-        for each, prices in zip(self._passes, priced, strict=True):
-            if prices.links is not None and each.backward_share < 1:
-                route += (1 - each.backward_share) * transposed(prices.links)
-            if prices.links is not None and each.backward_share > 0:
-                route += each.backward_share * prices.links
+    def _route_prices(self, priced: list[PassPrices]) -> np.ndarray:
+        """Return float32[src site, dst site]: a flit's price for length, links and both ports."""
+        route = self._lengths.prices()
+        if self._links:
+            route += self._links.route_prices(*np.sum([each.channels for each in priced], axis=0))
         ports = np.array([prices.ports for prices in priced], np.float32).sum(axis=0)
         route += ports[SENDS][:, None]
         route += ports[RECEIVES]
@@ -108,8 +100,42 @@ class StepPrices:
         return resource, slope
 
 
-class _Latency:
-    """Prices the longest routes. Every exchange waits for them, which matters at light loads."""
+class _RouteLengths:
+    """Keeps the sum of flits times a fixed length of each route."""
+
+    def __init__(self, lengths: np.ndarray) -> None:
+        self._lengths, self._flit_lengths, self.flits = lengths, 0.0, 0.0
+
+    def add(self, flows: Flows) -> None:
+        self._flit_lengths += float((flows.flits * self._lengths[flows.src, flows.dst]).sum())
+        self.flits += float(flows.flits.sum())
+
+    @property
+    def _unit_price(self) -> float:
+        return 1.0
+
+    @property
+    def total_price(self) -> float:
+        return self._unit_price * self._flit_lengths
+
+    def prices(self) -> np.ndarray:
+        return np.asarray(self._lengths * np.float32(self._unit_price))
+
+
+class _Distance(_RouteLengths):
+    """Prices a route by its distance alone."""
+
+    def __init__(self, model: StepModel, hop_price: float) -> None:
+        distances = model.sites.between(model.sites.wafer.geometry.distances())
+        super().__init__(hop_price * mix(distances, distances.T, model.backward_share))
+
+
+class _Latency(_RouteLengths):
+    """Prices the longest routes. Every exchange waits for them, which matters at light loads.
+
+    A route's length is exp(its delay / softness). The price is the derivative of a smooth maximum:
+    softness * log(sum of flits * length).
+    """
 
     def __init__(self, model: StepModel, tuning: Tuning) -> None:
         wafer = model.sites.wafer
@@ -118,18 +144,19 @@ class _Latency:
         cycles = model.sites.between(wafer.route_costs(hop_cycles))
         softness = SHARED.latency_softness * max(float(cycles.max()), 1.0)
         self._scale = tuning.latency_weight * model.n_exchanges * softness
-        self._lateness = in_single(np.exp, cycles / softness)
+        super().__init__(in_single(np.exp, cycles / softness))
 
-    def prices(self, flows: Flows) -> np.ndarray:
-        """Return the derivative of softness * log(sum of flits * lateness), a smooth maximum."""
-        total = max(float((flows.flits * self._lateness[flows.src, flows.dst]).sum()), 1e-9)
-        return np.asarray(self._lateness * np.float32(self._scale / total))
+    @property
+    def _unit_price(self) -> float:
+        return self._scale / max(self._flit_lengths, _TINY)
 
 
 def route_table(price: np.ndarray) -> np.ndarray:
     """Turn the price of a flit by [src site, dst site] into `MovePrices.route`."""
-    route = np.array([price, transposed(price)], np.float32)
-    route[:, np.arange(len(price)), np.arange(len(price))] = 0
+    route = np.empty((2, *price.shape), np.float32)
+    route[SENDS] = price
+    np.fill_diagonal(route[SENDS], 0)
+    transposed(route[SENDS], out=route[RECEIVES])
     return route
 
 

@@ -30,25 +30,46 @@ class Trees(NamedTuple):
 
 
 def sample_trees(draft: Draft, sites: Sites, rng: np.random.Generator) -> Trees:
-    """Draw some nets, and for each the sites that need its row."""
-    slots, net_flits = draft.slots, draft.nodes.net_flits
+    """Draw some nets, and for each the sites that need its row. Also draw some of the edges."""
+    of_nets, of_edges = _sample_nets(draft, rng), _sample_edges(draft, rng)
+    of_edges = of_edges._replace(tree=of_edges.tree + len(of_nets.root))
+    trees = Trees(*map(np.append, of_nets, of_edges))
+    member = rng.integers(sites.n_members, size=len(trees.root))
+    return trees._replace(
+        root=sites.tiles[trees.root, member], leaf=sites.tiles[trees.leaf, member[trees.tree]]
+    )
+
+
+def _sample_nets(draft: Draft, rng: np.random.Generator) -> Trees:
+    """Return trees whose roots and leaves are sites."""
+    slots = draft.slots
     n_slots = slots.of_net[:, N_SLOTS]
-    # A net's chance of being drawn follows its flits, and the sample makes up for that chance.
-    chance = np.minimum(net_flits * (SHARED.sampled_slots / (net_flits * n_slots).sum()), 1)
-    nets = np.flatnonzero(rng.random(len(chance)) < chance)
+    nets, flits = _draw(draft.nodes.net_flits, n_slots, rng)
     centre, kind = slots.of_net[nets, CENTRE_SITE], slots.of_net[nets, KIND]
     slot = ranges(slots.of_net[nets, FIRST_SLOT], n_slots[nets])
     tree, site = np.arange(len(nets)).repeat(n_slots[nets]), slots.site[slot]
     is_leaf = (rng.random(len(slot)) >= slots.miss[slot]) & (site != centre[tree])
     drawn, tree = np.unique(tree[is_leaf], return_inverse=True)
-    member = rng.integers(sites.n_members, size=len(drawn))
-    return Trees(
-        root=sites.tiles[centre[drawn], member],
-        flits=(net_flits / np.maximum(chance, 1e-30))[nets[drawn]],
-        sends=kind[drawn] == SENDS,
-        tree=tree,
-        leaf=sites.tiles[site[is_leaf], member[tree]],
-    )
+    return Trees(centre[drawn], flits[drawn], kind[drawn] == SENDS, tree, site[is_leaf])
+
+
+def _sample_edges(draft: Draft, rng: np.random.Generator) -> Trees:
+    """Return edges as trees with one leaf, which save nothing but count towards the whole."""
+    nodes, site_of = draft.nodes, draft.totals.site_of
+    ends, flits = _draw(nodes.end_flits * (nodes.far_end % 2 == SENDS), 1, rng)
+    src = site_of[nodes.far_end[ends] // 2]
+    dst = site_of[np.searchsorted(nodes.end_start, ends, side="right") - 1]
+    cut = np.flatnonzero(src != dst)
+    return Trees(src[cut], flits[cut], np.ones(len(cut), bool), np.arange(len(cut)), dst[cut])
+
+
+def _draw(
+    flits: np.ndarray, n_slots: np.ndarray | int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw items at chances that follow their flits. Return them, and the flits they stand for."""
+    chance = np.minimum(flits * (SHARED.sampled_slots / ((flits * n_slots).sum() or 1)), 1)
+    drawn = np.flatnonzero(rng.random(len(chance)) < chance)
+    return drawn, flits[drawn] / chance[drawn]
 
 
 def shares_left(trees: Trees, wafer: Wafer, backward_share: float) -> tuple[np.ndarray, float]:

@@ -3,6 +3,7 @@
 Both choices save time. A node whose site is much cheaper than any other *rests* for some sweeps,
 since neither noise nor its neighbours' moves will soon change that. And a visit looks only at a
 *window*, a short run of site numbers, because a node gains by moving towards its neighbours.
+The nodes with most traffic get wide windows, since their sites matter most.
 """
 
 from typing import NamedTuple
@@ -14,31 +15,31 @@ from nocsim.mapping.expected.sites import Sites
 from nocsim.mapping.refine.moves import Visits
 from nocsim.mapping.tuning import SHARED
 
+_NOISE_VALUES = 4096  # Few enough to stay in the processor's nearest cache.
+
 
 class Windows(NamedTuple):
-    """The windows, which all have the same size. Any site's window starts at `start_of[site]`."""
+    """The sizes of the windows, in sites. Windows of one size lie end to end."""
 
-    n_sites: int
-    start_of: np.ndarray  # int64[site]
+    narrow: int
+    wide: int
     nearby: np.ndarray | None
     """int64[site, rank]: the nearest sites. With None, a node never leaves its own window."""
 
     @classmethod
     def over(cls, sites: Sites) -> "Windows":
         """Return windows that together let a node reach every site."""
-        n = len(sites)
-        size = min(n, SHARED.window_sites)
-        start_of = np.minimum(np.arange(n) // size * size, n - size)
-        if size == n:
-            return cls(size, start_of, None)
+        narrow, wide = (min(len(sites), size) for size in SHARED.window_sites)
+        if narrow == len(sites):
+            return cls(narrow, wide, None)
         distances = sites.between(sites.wafer.geometry.distances())
         nearby = np.argsort(distances, axis=1, kind="stable")[:, : SHARED.nearby_sites]
-        return cls(size, start_of, nearby.copy())
+        return cls(narrow, wide, nearby.copy())
 
     @classmethod
-    def closed(cls, n_sites: int, size: int) -> "Windows":
+    def closed(cls, size: int) -> "Windows":
         """Return windows that no node may leave."""
-        return cls(size, np.arange(n_sites) // size * size, None)
+        return cls(size, size, None)
 
 
 class VisitPlanner:
@@ -48,11 +49,14 @@ class VisitPlanner:
         self, hypergraph: Hypergraph, windows: Windows, n_sweeps: int, rng: np.random.Generator
     ) -> None:
         self._affinity, self._windows, self._rng = hypergraph.affinity, windows, rng
+        self._noise = rng.gumbel(size=_NOISE_VALUES + windows.wide).astype(np.float32)
         self._longest_rest = max(SHARED.longest_rest_share * n_sweeps, 1)
         self._rests_until = np.zeros(hypergraph.n_nodes, np.int32)
         # Nodes with more traffic are hotter, or they would never move. All are scaled in flits.
         strength = np.sqrt(self._affinity.power(2).sum(axis=1, dtype=float))
         typical = np.square(strength).sum() / max(strength.sum(), 1e-300)
+        is_busy = strength >= np.sort(strength)[-SHARED.wide_window_nodes :][0]
+        self._window_sites = np.where(is_busy, windows.wide, windows.narrow)
         own = SHARED.own_temperature
         self._temperature_flits = typical ** (1 - own) * strength**own
 
@@ -63,11 +67,17 @@ class VisitPlanner:
     def plan(self, nodes: np.ndarray, site_of: np.ndarray, temperature: float) -> Visits:
         """Return visits to these nodes. `temperature` is the price that counts as one flit."""
         nodes = np.sort(nodes)  # Memory is read faster in order.
+        size, nearby = self._window_sites[nodes], self._windows.nearby
+        start = self._sites_to_look_at(nodes, site_of) // size * size
+        if nearby is not None:
+            start = np.minimum(start, len(nearby) - size)
         return Visits(
             nodes,
-            self._windows.start_of[self._sites_to_look_at(nodes, site_of)],
+            start,
+            start + size,
             self._temperature_flits[nodes] * temperature,
-            self._rng.random(len(nodes)),
+            self._rng.integers(_NOISE_VALUES, size=len(nodes)),
+            self._noise,
             np.zeros(len(nodes)),
         )
 

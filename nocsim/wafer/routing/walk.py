@@ -50,7 +50,7 @@ class Walk:
         )
         if vc_class_of_option is not None:
             self.wiring = _split_by_vc_class(self.wiring, vc_class_of_option)
-        self._option_share = _option_shares(table)
+        self.option_share = _option_shares(table)
         self._kept: list[Steps] | None = None
         self._uses = 0
 
@@ -83,7 +83,7 @@ class Walk:
 
     def link_loads(self, traffic: np.ndarray) -> np.ndarray:
         """Return the load on each link, given the amount that each pair sends as [src, dst]."""
-        first_states, shares = self.table.first_states, self._option_share
+        first_states, shares = self.table.first_states, self.option_share
         loads, scratch = np.zeros(len(self.wiring.link_dst)), np.empty(self.n_nodes)
         for steps in self._kept_blocks():
             traffic_to = np.ascontiguousarray(traffic.T[steps.tiles], np.float64)
@@ -94,18 +94,14 @@ class Walk:
 
     def route_costs(self, link_cost: np.ndarray, best: bool = False) -> np.ndarray:
         """Return float32[src, dst]: the mean, or with `best` the least, cost of a route."""
-        return transposed(self.costs_by_destination(link_cost, best))
-
-    def costs_by_destination(self, link_cost: np.ndarray, best: bool = False) -> np.ndarray:
-        """Return `route_costs` as float32[dst, src], the order in which they are worked out."""
-        first_states, shares = self.table.first_states, self._option_share
+        first_states, shares = self.table.first_states, self.option_share
         cost_to = np.zeros((self.network.n_tiles,) * 2, np.float32)
         scratch = np.empty(self.n_nodes)
         for steps in self._kept_blocks():
             kernels.sum_costs(
                 self.wiring, steps, shares, link_cost, first_states, best, scratch, cost_to
             )
-        return cost_to
+        return transposed(cost_to)
 
     def costs_between(
         self, src: np.ndarray, dst: np.ndarray, link_cost: np.ndarray, best: bool
@@ -140,7 +136,7 @@ class Walk:
                 self.wiring,
                 table.rule_of.reshape(len(is_endpoint), -1),
                 table.first_states,
-                self._option_share,
+                self.option_share,
                 pairs,
                 link_cost,
                 best,
