@@ -108,7 +108,11 @@ def large_compare(tree: Path) -> Figures:
 
 def million_vertices(mapper: str, tree: Path) -> Figures:
     done = program(tree, "map_million", mapper)
-    return {f"{mapper}, CPU s": done.printed("seconds"), f"{mapper}, MiB": done.peak_mib}
+    return {
+        f"{mapper}, CPU s": done.printed("seconds"),
+        f"{mapper}, MiB": done.peak_mib,
+        f"{mapper}, exchange cycles": done.printed("cycles"),
+    }
 
 
 def mapper_quality(tree: Path) -> Figures:

@@ -44,8 +44,9 @@ def map_million(mapper: str) -> Figures:
     place(mapper, nocsim.load_graph("community:vertices=300"), nocsim.build_wafer("mesh:2x2"))
     graph, wafer = nocsim.load_graph(MILLION_GRAPH), nocsim.build_wafer("mesh:32x32")
     started = time.process_time()
-    place(mapper, graph, wafer)
-    return {"seconds": time.process_time() - started}
+    placement = place(mapper, graph, wafer)
+    seconds = time.process_time() - started
+    return {"seconds": seconds, "cycles": nocsim.run(graph, wafer, placement).exchange_cycles}
 
 
 def mean_exchange(folder: str, mapper: str, dataflow: str) -> Figures:

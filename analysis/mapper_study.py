@@ -9,10 +9,12 @@ changing nocsim.
 
 import itertools
 import json
+import multiprocessing
 import re
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -109,21 +111,21 @@ def cases(*values_by_field: Sequence[Any], **fixed: bool) -> list[Case]:
 
 def schedule() -> Iterator[tuple[Case, Sequence[str]]]:
     """Yield the study's cases with their methods, the most important first."""
-    small, large, mesh, torus = list(SMALL), list(LARGE), ["mesh"], ["torus"]
+    small, large, crawl, mesh, torus = list(SMALL), list(LARGE), ["cnr_2000"], ["mesh"], ["torus"]
     for group, methods in (
-        (cases(small, mesh, [8]), [PLAN]),
-        (cases(small, torus, [8]), [PLAN]),
-        (cases(small, torus, [8], more_hardware=True), [PLAN]),
-        (cases(small, mesh, [8], SEEDS), METHODS),
-        (cases(large, mesh, SIDES), METHODS),
-        (cases(small, torus, [8], SEEDS), METHODS),
-        (cases(small, mesh, [16]), METHODS),
-        (cases(large, torus, SIDES), METHODS),
+        (cases(large, SHAPES, SIDES), METHODS),
+        (cases(small, SHAPES, [8], SEEDS), METHODS),
+        (cases(small, SHAPES, [8]), [PLAN]),
+        (cases(small, SHAPES, [16]), METHODS),
+        (cases(crawl, mesh, SIDES, SEEDS[1:]), METHODS),
+        (cases(crawl, mesh, [32]), [PLAN]),
         (cases(small, mesh, [8], shuffled=True), METHODS),
         (cases(large, mesh, [32], shuffled=True), METHODS),
-        (cases(small, mesh, [8], more_hardware=True), [PLAN]),
         (cases(small, mesh, [32]), METHODS),
-        (cases(large, mesh, SIDES, SEEDS[1:]), METHODS),
+        (cases(small, torus, [8], more_hardware=True), [PLAN]),
+        (cases(crawl, torus, SIDES, SEEDS[1:]), METHODS),
+        (cases(small, torus, [32]), METHODS),
+        (cases(["mdual"], mesh, SIDES, SEEDS[1:]), METHODS),
     ):
         yield from ((case, methods) for case in group)
 
@@ -155,18 +157,17 @@ def time_methods(case: Case, methods: Sequence[str], data: Path) -> dict[str, li
     return rows
 
 
-def run_missing(cache: Path, data: Path, wanted: Sequence[str], graphs: Sequence[str]) -> None:
+def run_case(case: Case, methods: Sequence[str], cache: Path, data: Path) -> None:
+    """Run the methods that the cache lacks for this case, and add them to it."""
     warnings.simplefilter("ignore", nocsim.NocsimWarning)  # The page names what does not fit.
-    for case, methods in schedule():
-        missing = [m for m in methods if m in wanted and not case.cache_file(cache, m).exists()]
-        if not missing or case.graph not in graphs:
-            continue
-        started = time.process_time()
-        for method, rows in time_methods(case, missing, data).items():
-            path = case.cache_file(cache, method)
-            path.with_suffix(".partial").write_text(json.dumps(rows))
-            path.with_suffix(".partial").replace(path)
-        click.echo(f"{case}, {missing}: {time.process_time() - started:.0f} CPU s", err=True)
+    if not (missing := [m for m in methods if not case.cache_file(cache, m).exists()]):
+        return
+    started = time.process_time()
+    for method, rows in time_methods(case, missing, data).items():
+        path = case.cache_file(cache, method)
+        path.with_suffix(".partial").write_text(json.dumps(rows))
+        path.with_suffix(".partial").replace(path)
+    click.echo(f"{case}, {missing}: {time.process_time() - started:.0f} CPU s", err=True)
 
 
 def geometric_mean(values: pd.Series) -> float:
@@ -358,29 +359,15 @@ def publish(cache: Path) -> None:
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The folder that holds graphs/ and large/.  [default: $NOCSIM_DATA]",
 )
-@click.option(
-    "--method",
-    "methods",
-    multiple=True,
-    type=click.Choice([*METHODS, PLAN]),
-    help="Run only this. Repeatable.",
-)
-@click.option(
-    "--graph",
-    "graphs",
-    multiple=True,
-    type=click.Choice([*SMALL, *LARGE]),
-    help="Run only this. Repeatable.",
-)
+@click.option("--jobs", default=2, show_default=True, help="How many cases run side by side.")
 @click.option("--run/--no-run", default=True, help="Do the runs that the cache lacks.")
-def main(
-    cache: Path, data: Path | None, methods: Sequence[str], graphs: Sequence[str], run: bool
-) -> None:
+def main(cache: Path, data: Path | None, jobs: int, run: bool) -> None:
     if run:
         if data is None:
             raise click.UsageError("set NOCSIM_DATA to the folder that holds graphs/ and large/")
         cache.mkdir(parents=True, exist_ok=True)
-        run_missing(cache, data, methods or [*METHODS, PLAN], graphs or [*SMALL, *LARGE])
+        with multiprocessing.Pool(jobs) as pool:
+            pool.starmap(partial(run_case, cache=cache, data=data), schedule(), chunksize=1)
     publish(cache)
 
 
