@@ -38,8 +38,7 @@ def measure(
 ) -> BatchResult:
     """Simulate one batch's whole step, and then its exchange: the same traffic with no compute.
 
-    With `training.steps` above 1, also simulate that many steps back to back. The period is the
-    time that each step after the first adds.
+    With `training.steps` above 1, also find the period.
     """
     work = training.step(batch, placement, wafer)
     step = simulate(work.trace, wafer, engine, model=model)
@@ -63,10 +62,8 @@ def measure(
     }
     if wafer.router.reduce:
         figures["accumulator_bytes"] = step.accumulator_bytes
-    if (n_steps := training.workload.training.steps) > 1:
-        several = training.step(batch, placement, wafer, n_steps).trace
-        later_cycles = simulate(several, wafer, engine, model=model).cycles - step.cycles
-        figures["period_cycles"] = later_cycles / (n_steps - 1)
+    if training.workload.training.steps > 1:
+        figures["period_cycles"] = period_cycles(training, batch, placement, step, engine, model)
     return BatchResult(
         figures=figures,
         events={name: count for name, count in counts.totals().items() if name != "cycles"},
@@ -77,6 +74,20 @@ def measure(
         step=step if is_kept else None,
         exchange=exchange if is_kept else None,
     )
+
+
+def period_cycles(
+    training: Training,
+    batch: int,
+    placement: Placement,
+    one_step: Result,
+    engine: str | None,
+    model: type[Model] | None = None,
+) -> float:
+    """Simulate `training.steps` steps back to back. Return what each one after the first adds."""
+    n_steps, wafer = training.workload.training.steps, one_step.wafer
+    several = training.step(batch, placement, wafer, n_steps).trace
+    return (simulate(several, wafer, engine, model=model).cycles - one_step.cycles) / (n_steps - 1)
 
 
 def gather_run(

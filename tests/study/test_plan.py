@@ -13,6 +13,7 @@ from nocsim.gnn import load_workload, sample_batches
 from nocsim.graphs import Graph
 from nocsim.study import training
 from nocsim.study.planning.search import search
+from nocsim.study.planning.trials import Trial, Trials
 
 GRAPH = "community:vertices=300,degree=6,features=256"
 SMALL = {"sampler.batch": 48, "model.hidden": 32, "training.batches": 2}
@@ -48,6 +49,18 @@ def test_the_plan_lies_between_the_floor_and_the_baseline(plan):
     baseline, tuned, best = (run.step_cycles for run in plan.comparison.runs)
     assert plan.compute_floor_cycles < best <= 1.02 * tuned < 0.8 * baseline
     assert len(plan.in_words()) == len(plan.stages) - 1 > 1
+
+
+@pytest.mark.parametrize(
+    ("challenger", "wins"),
+    [([90, 90, 110], True), ([101, 101, 90], True), ([103, 80, 80], False), ([99, 99, 103], False)],
+)
+def test_a_choice_is_judged_by_its_total_over_the_batches(challenger, wins):
+    workload, wafer = load_workload(None, SMALL), nocsim.build_wafer("mesh:2x2")
+    job = training.Training(nocsim.load_graph(GRAPH), workload, seed=0)
+    placed = job.place("chunk-v", wafer)
+    timed = (Trial(None, job, placed, cycles) for cycles in (challenger, [100, 100, 100]))
+    assert Trials(job, wafer, {}, None).beats(*timed) == wins
 
 
 def test_the_floor_by_hand():

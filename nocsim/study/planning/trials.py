@@ -10,11 +10,12 @@ from nocsim.engine import bound, simulate
 from nocsim.gnn import Placement
 from nocsim.gnn.memory import TileMemory
 from nocsim.gnn.strategy.groups import working_wafer
+from nocsim.study.measurement import period_cycles
 from nocsim.study.planning.choices import Choice
 from nocsim.study.training import TimedPlacement, Training
 from nocsim.wafer import Wafer
 
-# A choice that takes this much longer on one batch is not simulated on the remaining ones.
+# A choice that takes this much longer on the batches so far is not simulated on the others.
 _HOPELESS = 1.02
 # A smaller gain than this share is within the noise, and would only make the plan more complex.
 _LEAST_GAIN = 0.003
@@ -80,14 +81,13 @@ class Trials:
             return False
         if holder is not None and max(challenger.memory.share, holder.memory.share) > 1:
             return challenger.memory.share < holder.memory.share
-        lead = 0.0
+        total = to_beat = 0.0
         for batch in range(self._n_batches):
-            to_beat = math.inf if holder is None else self._cycles(holder, batch)
-            cycles = self._cycles(challenger, batch, give_up_above=_HOPELESS * to_beat)
-            if cycles > _HOPELESS * to_beat or cycles in (to_beat, math.inf):
+            to_beat += math.inf if holder is None else self._cycles(holder, batch)
+            total += self._cycles(challenger, batch, give_up_above=_HOPELESS * to_beat - total)
+            if total > _HOPELESS * to_beat or total in (to_beat, math.inf):
                 return False
-            lead += (1 - _LEAST_GAIN) * to_beat - cycles
-        return lead > 0
+        return total < (1 - _LEAST_GAIN) * to_beat
 
     def _prepare(self, choice: Choice, homes_of: Trial | None) -> Trial:
         training = self._training.with_settings(choice.settings)
@@ -119,10 +119,10 @@ class Trials:
             trace = training.step(batch, trial.placement, wafer).trace
             if n_steps == 1 and bound(trace, wafer).cycles > give_up_above:
                 return math.inf
-            cycles: float = simulate(trace, wafer, self._engine).cycles
+            step = simulate(trace, wafer, self._engine)
+            cycles: float = step.cycles
             if n_steps > 1:
-                several = training.step(batch, trial.placement, wafer, n_steps).trace
-                cycles = (simulate(several, wafer, self._engine).cycles - cycles) / (n_steps - 1)
+                cycles = period_cycles(training, batch, trial.placement, step, self._engine)
         except InputError as error:
             self.refusals[trial.choice] = error
             cycles = math.inf
