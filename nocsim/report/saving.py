@@ -20,6 +20,8 @@ _METADATA: dict[str, dict[str, Any]] = {
     "pdf": {"Creator": _CREATOR, "CreationDate": None},
     "svg": {"Creator": _CREATOR, "Date": None},
 }
+# This takes about half the time of the default level, for files that are a tenth larger.
+_PNG_OPTIONS: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}}
 
 
 def is_figure_name(path: str | Path) -> bool:
@@ -47,8 +49,9 @@ def save_figure(figure: Figure | SubFigure | Axes, path: str | Path) -> None:
 
 def render(figure: Figure, file_format: str) -> bytes:
     buffer = io.BytesIO()
+    options = _PNG_OPTIONS if file_format == "png" else {}
     with print_style():
-        figure.savefig(buffer, format=file_format, metadata=_METADATA[file_format])
+        figure.savefig(buffer, format=file_format, metadata=_METADATA[file_format], **options)
     return buffer.getvalue()
 
 

@@ -35,7 +35,7 @@ class _Table:
     """A table of int64 columns, all of one length."""
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(getattr(self, self.__match_args__[0]))
 
     def columns(self) -> dict[str, np.ndarray]:
         return {column.name: getattr(self, column.name) for column in fields(self)}
@@ -60,6 +60,11 @@ class _Table:
             lengths = ", ".join(f"{name} {len(array)}" for name, array in arrays.items())
             raise InputError(f"{cls.__name__}: columns differ in length ({lengths})") from None
         return cls(*(np.array(column, np.int64) for column in even))
+
+
+def _filling(value: int, shape: tuple[int, ...]) -> np.ndarray:
+    """Return a read-only column of one value, as `np.broadcast_to` would, but much sooner."""
+    return np.ndarray(shape, np.int64, np.int64(value).tobytes(), strides=(0,) * len(shape))
 
 
 def _no_column() -> np.ndarray:
@@ -143,9 +148,8 @@ class Messages(_Table):
     def __post_init__(self) -> None:
         for name, value in OPTIONAL_COLUMNS.items():
             column = getattr(self, name)
-            is_unused = name not in GROUP_COLUMNS and np.all(column == value)
-            if is_unused or np.size(column) == 0:  # Left out. The filling takes no memory.
-                object.__setattr__(self, name, np.broadcast_to(value, np.shape(self.src)))
+            if np.size(column) == 0 or (name not in GROUP_COLUMNS and np.all(column == value)):
+                object.__setattr__(self, name, _filling(value, np.shape(self.src)))
 
     @property
     def ends_at(self) -> np.ndarray:
