@@ -1,6 +1,6 @@
 """Version numbers."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Raise this when a change alters simulated numbers under every mapper. Sweeps then redo all points.
 MODEL_VERSION = 1
