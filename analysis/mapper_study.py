@@ -232,34 +232,42 @@ def published_table(runs: pd.DataFrame) -> str:
 
 
 def gains(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return the speed-up over mini-cut after each of `GAINS`, for each shape and small graph."""
-    cycles = runs[runs.planned].set_index(["method", "more_hardware", "shape", "graph"]).step_cycles
+    """Return the speed-up over mini-cut after each of `GAINS`, for each wafer and graph."""
+    runs = runs[runs.planned].assign(wafer=wafer_names)
+    cycles = runs.set_index(["method", "more_hardware", "wafer", "graph"]).step_cycles
     wide = cycles.unstack(["method", "more_hardware"]).reindex(columns=[BASELINE, *GAINS.values()])
     found = pd.DataFrame({name: wide[BASELINE] / wide[key] for name, key in GAINS.items()})
-    found = found.reindex(pd.MultiIndex.from_product([SHAPES, SMALL]))
-    for shape in SHAPES:  # The mean is missing unless every graph was run.
-        found.loc[(shape, MEAN), :] = np.exp(np.log(found.loc[shape]).mean(skipna=False))
-    return found.reindex(pd.MultiIndex.from_product([SHAPES, [*SMALL, MEAN]]))
+    by_wafer = {}
+    for wafer in (f"{shape}:8x8" for shape in SHAPES):
+        own = found.reindex(pd.MultiIndex.from_product([[wafer], SMALL])).loc[wafer]
+        own.loc[MEAN] = np.exp(np.log(own).mean(skipna=False))  # Missing unless all were run.
+        by_wafer[wafer] = own
+    return pd.concat([pd.concat(by_wafer), found[found.index.isin(LARGE, level="graph")]])
+
+
+def wafer_names(runs: pd.DataFrame) -> pd.Series:
+    return runs["shape"] + ":" + runs.side.astype(str) + "x" + runs.side.astype(str)
 
 
 def gains_table(runs: pd.DataFrame) -> str:
     rows = [
-        [f"{graph}, `{shape}:8x8`", *("" if np.isnan(gain) else gain for gain in own)]
-        for (shape, graph), own in gains(runs).dropna(how="all").iterrows()
+        [f"{graph}, `{wafer}`", *("" if np.isnan(gain) else gain for gain in own)]
+        for (wafer, graph), own in gains(runs).dropna(how="all").iterrows()
     ]
     return markdown(["Graph and wafer", *GAINS], rows)
 
 
 def plans_table(runs: pd.DataFrame) -> str:
+    plans = runs[runs.method == PLAN].assign(wafer=wafer_names)
     rows = [
         [
-            f"{plan.graph}, `{plan.shape}:8x8`{', more hardware' * plan.more_hardware}",
+            f"{plan.graph}, `{plan.wafer}`{', more hardware' * plan.more_hardware}",
             f"{plan.step_cycles:,.0f}",
             f"{plan.floor_cycles:,.0f}",
             f"{plan.cpu_seconds:.0f}",
             plan.choices,
         ]
-        for plan in runs[runs.method == PLAN].sort_values(["more_hardware", "shape"]).itertuples()
+        for plan in plans.sort_values(["more_hardware", "side", "shape"]).itertuples()
     ]
     return markdown(["Plan", "Step", "Compute floor", "CPU seconds", "Choices"], rows, "---")
 
@@ -308,7 +316,7 @@ def draw_gains(runs: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(COLUMN_INCHES, 2.2), layout="constrained")
     found = gains(runs).rename(index={MEAN: "mean"})
     for shape, ax in zip(SHAPES, figure.subplots(1, 2, sharex=True, sharey=True), strict=True):
-        own = found.loc[shape]
+        own = found.loc[f"{shape}:8x8"]
         for index, (name, colour) in enumerate(zip(GAINS, GAIN_COLOURS, strict=True)):
             rows = np.arange(len(own)) + 0.27 * (index - 1)
             ax.barh(rows, own[name], 0.27, color=colour, edgecolor="black", lw=0.3, label=name)
