@@ -35,7 +35,7 @@ class _Table:
     """A table of int64 columns, all of one length."""
 
     def __len__(self) -> int:
-        return len(getattr(self, self.__match_args__[0]))
+        return len(next(iter(vars(self).values())))
 
     def columns(self) -> dict[str, np.ndarray]:
         return {column.name: getattr(self, column.name) for column in fields(self)}

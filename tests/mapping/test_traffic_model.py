@@ -7,8 +7,8 @@ from nocsim.gnn import Placement, build_step, layer_costs, load_workload, sample
 from nocsim.mapping import MappingProblem, estimate
 from nocsim.mapping.expected.hypergraph import contract
 from nocsim.mapping.refine.draft import Draft
-from nocsim.mapping.refine.moves import MovePrices, Visits
 from nocsim.mapping.refine.prices import route_table
+from nocsim.mapping.refine.state import MovePrices, Visits
 from nocsim.wafer import build_wafer
 from tests.mapping.cases import FULL_BATCH, SAMPLED, communities, directed, tile_model
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nocsim.engine.compiled.casts import i64, u64
-from nocsim.engine.compiled.memory import copy_items
 from nocsim.engine.compiled.records import Record, record_type
 from nocsim.jit.inlining import passed_whole
 from nocsim.jit.kernels import stage
+from nocsim.jit.memory import copy_items
 
 NEVER = 2**62
 HEAP_ENTRY = record_type(cycle="i8", order="i8", item="i8")

@@ -8,10 +8,10 @@ import numpy as np
 
 from nocsim.engine.compiled.casts import i64, u32
 from nocsim.engine.compiled.containers import heap_next_cycle, heap_pop, heap_push, heap_replace_top
-from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.state import Compute, Traffic
 from nocsim.jit.kernels import stage
+from nocsim.jit.memory import prefetch
 
 _OUTPUTS_PREFETCHED = 4  # Of the next task, while one runs. Most tasks send no more.
 

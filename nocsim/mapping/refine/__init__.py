@@ -11,6 +11,9 @@
     route_sums       the kernel that adds up those prices along every route
     trees            how much of that load multicasts and sums save
     visits           which nodes are worth visiting, and which sites each one looks at
+    state            the arrays that the next three share
+    tally            the kernel that counts a placement's traffic
+    costs            what a node would cost on each site
     moves            the kernel that moves nodes to where they cost least
     coarsening       joins vertices into clusters, which move as one
     clusters         the kernel for that

@@ -7,7 +7,9 @@ from nocsim.base.rounding import in_single
 from nocsim.mapping.expected.hypergraph import Hypergraph
 from nocsim.mapping.expected.model import StepModel
 from nocsim.mapping.expected.sites import Flows
-from nocsim.mapping.refine import moves
+from nocsim.mapping.refine import state
+from nocsim.mapping.refine.moves import move_nodes
+from nocsim.mapping.refine.tally import count_traffic
 from nocsim.mapping.tuning import SHARED
 
 
@@ -19,7 +21,7 @@ class Draft:
         self.nodes = _kernel_nodes(model)
         self.slots = _empty_slots(hypergraph, site_of, n_sites)
         work = [np.bincount(site_of, cycles, n_sites) for cycles in self.nodes.work_cycles.T]
-        self.totals = moves.Totals(
+        self.totals = state.Totals(
             site_of=site_of.astype(np.int32),
             n_nodes=np.bincount(site_of, minlength=n_sites).astype(np.int64),
             traffic=np.zeros((n_sites, n_sites)),
@@ -27,14 +29,14 @@ class Draft:
             free_bytes=model.sites.free_bytes(hypergraph.size_bytes, site_of),
         )
         cost = np.zeros(n_sites, np.float32)
-        self._scratch = moves.Scratch(
+        self._scratch = state.Scratch(
             cost=cost,
             cost_bits=cost.view(np.int32),
             flits=np.zeros(2 * n_sites, np.float32),
             listed=np.zeros(2 * n_sites + 1, np.int64),
-            use=np.zeros(moves.FIRST_STAGE + len(work), np.float32),
+            use=np.zeros(state.FIRST_STAGE + len(work), np.float32),
         )
-        moves.count_traffic(self.nodes, self.slots, self.totals)
+        count_traffic(self.nodes, self.slots, self.totals)
 
     @property
     def traffic(self) -> np.ndarray:
@@ -52,17 +54,18 @@ class Draft:
         src, dst = np.divmod(np.flatnonzero(traffic > 0), len(traffic))
         return Flows(src, dst, traffic[src, dst])
 
-    def visit(self, visits: moves.Visits, prices: moves.MovePrices) -> int:
+    def visit(self, visits: state.Visits, prices: state.MovePrices) -> int:
         """Let each of the visited nodes draw its site afresh, and return how many moved."""
-        return moves.move_nodes(self.nodes, self.slots, self.totals, prices, self._scratch, visits)
+        return move_nodes(self.nodes, self.slots, self.totals, prices, self._scratch, visits)
 
 
-def _kernel_nodes(model: StepModel) -> moves.Nodes:
+def _kernel_nodes(model: StepModel) -> state.Nodes:
     hypergraph, pins = model.hypergraph, model.hypergraph.pins
     net_start = np.searchsorted(hypergraph.centre, np.arange(hypergraph.n_nodes + 1))
+    # An edge has an end at each of its nodes. The far node of the first half SENDS.
     ends = sparse.hstack([hypergraph.edges, hypergraph.edges.T.tocsr()], format="csr")
     kind, far_node = np.divmod(ends.indices.astype(np.int32, copy=False), hypergraph.n_nodes)
-    return moves.Nodes(
+    return state.Nodes(
         end_start=ends.indptr.astype(np.int64),
         far_end=2 * far_node + kind,
         end_flits=ends.data,
@@ -79,7 +82,7 @@ def _kernel_nodes(model: StepModel) -> moves.Nodes:
     )
 
 
-def _empty_slots(hypergraph: Hypergraph, site_of: np.ndarray, n_sites: int) -> moves.Slots:
+def _empty_slots(hypergraph: Hypergraph, site_of: np.ndarray, n_sites: int) -> state.Slots:
     """Make room for a slot per pin, or per site if the net is large, since that needs no search."""
     n_pins = np.bincount(hypergraph.pins.indices, minlength=len(hypergraph.centre))
     is_large = n_pins >= SHARED.full_row_share * n_sites
@@ -88,4 +91,4 @@ def _empty_slots(hypergraph: Hypergraph, site_of: np.ndarray, n_sites: int) -> m
     columns = site_of[hypergraph.centre], hypergraph.kind, first, is_large * n_sites
     site = (np.arange(room.sum()) - np.repeat(first, room)).astype(np.uint16)
     of_net = np.column_stack(columns).astype(np.int64, order="C")
-    return moves.Slots(of_net, site, np.zeros(len(site)), np.ones(len(site), np.float32))
+    return state.Slots(of_net, site, np.zeros(len(site)), np.ones(len(site), np.float32))

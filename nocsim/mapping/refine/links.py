@@ -89,16 +89,14 @@ def _lay_out(steps: Steps, walk: Walk, sites: Sites) -> RouteSteps:
     site = sites.site_of_tile[steps.tiles]
     senders = sites.tiles.T[(sites.tiles[site] == steps.tiles[:, None]).argmax(axis=1)]
     first_nodes = np.arange(walk.table.first_states)[:, None] * network.n_routers
-    entry = place[
-        np.arange(len(site))[:, None, None], first_nodes + network.tile_router[senders][:, None]
-    ]
+    first_nodes = first_nodes + network.tile_router[senders][:, None]
     return RouteSteps(
-        site,
-        steps.start,
-        steps.link.copy(),
-        share.astype(np.float32),
-        place[tile, steps.next_node],
-        np.ascontiguousarray(entry),
+        site=site,
+        start=steps.start,
+        channel=steps.link.copy(),  # The walk uses its arrays again.
+        share=share.astype(np.float32),
+        ahead=place[tile, steps.next_node],
+        entry=np.ascontiguousarray(place[np.arange(len(site))[:, None, None], first_nodes]),
     )
 
 

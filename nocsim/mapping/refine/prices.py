@@ -14,9 +14,9 @@ from nocsim.mapping.expected.model import StepModel
 from nocsim.mapping.expected.sites import Flows, Sites
 from nocsim.mapping.refine.draft import Draft
 from nocsim.mapping.refine.links import LinkLoads
-from nocsim.mapping.refine.moves import FIRST_STAGE, RECEIVES, SENDS, MovePrices
 from nocsim.mapping.refine.network_prices import NetworkPrices, PassPrices, mix
 from nocsim.mapping.refine.smooth_max import smooth_max_slopes, smooth_max_weights
+from nocsim.mapping.refine.state import FIRST_STAGE, RECEIVES, SENDS, MovePrices
 from nocsim.mapping.refine.trees import sample_trees, shares_left
 from nocsim.mapping.tuning import SHARED, Tuning
 from nocsim.wafer.timing import RouterTiming

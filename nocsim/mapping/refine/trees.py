@@ -14,7 +14,7 @@ import numpy as np
 from nocsim.base.arrays import ranges
 from nocsim.mapping.expected.sites import Sites
 from nocsim.mapping.refine.draft import Draft
-from nocsim.mapping.refine.moves import CENTRE_SITE, FIRST_SLOT, KIND, N_SLOTS, SENDS
+from nocsim.mapping.refine.state import CENTRE_SITE, FIRST_SLOT, KIND, N_SLOTS, SENDS
 from nocsim.mapping.tuning import SHARED
 from nocsim.wafer import Wafer
 

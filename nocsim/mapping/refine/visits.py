@@ -12,7 +12,7 @@ import numpy as np
 
 from nocsim.mapping.expected.hypergraph import Hypergraph
 from nocsim.mapping.expected.sites import Sites
-from nocsim.mapping.refine.moves import Visits
+from nocsim.mapping.refine.state import Visits
 from nocsim.mapping.tuning import SHARED
 
 _NOISE_VALUES = 4096  # Few enough to stay in the processor's nearest cache.

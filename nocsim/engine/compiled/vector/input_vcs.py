@@ -2,11 +2,11 @@
 
 from nocsim.engine.compiled.casts import u32, u64
 from nocsim.engine.compiled.containers import Wheel, push_if, wheel_push_all, wheel_take
-from nocsim.engine.compiled.memory import copy_items, prefetch
 from nocsim.engine.compiled.records import Record
 from nocsim.engine.compiled.routes import Routes
 from nocsim.engine.compiled.vector.state import NO_PACKET, Fabric, Sizes, Worklists
 from nocsim.jit.kernels import stage
+from nocsim.jit.memory import copy_items, prefetch
 
 
 @stage

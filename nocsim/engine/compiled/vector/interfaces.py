@@ -6,7 +6,6 @@ from nocsim.engine.compiled.containers import (
     push_if,
     wheel_bucket,
 )
-from nocsim.engine.compiled.memory import copy_items, prefetch
 from nocsim.engine.compiled.records import NONE, Record
 from nocsim.engine.compiled.routes import Routes, first_entry
 from nocsim.engine.compiled.state import Compute, Traffic
@@ -27,6 +26,7 @@ from nocsim.engine.compiled.vector.state import (
 )
 from nocsim.jit.bits import hash_below, lowest_bit
 from nocsim.jit.kernels import stage
+from nocsim.jit.memory import copy_items, prefetch
 
 
 @stage

@@ -14,9 +14,9 @@ from nocsim.engine.compiled.containers import (
     wheel_push_all,
     wheel_take,
 )
-from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.vector.state import Delays, Fabric, Links, Sizes, Switch, Worklists
 from nocsim.jit.kernels import stage
+from nocsim.jit.memory import prefetch
 
 
 @stage

@@ -6,7 +6,6 @@ input ports that want it. The code works on Vecs, so each line decides for a blo
 
 from nocsim.engine.compiled.casts import i64, u64
 from nocsim.engine.compiled.containers import push_if
-from nocsim.engine.compiled.memory import prefetch
 from nocsim.engine.compiled.records import Record
 from nocsim.engine.compiled.vector.lone_holders import find_lone_holders, grant_lone_holders
 from nocsim.engine.compiled.vector.narrow_links import count_down_busy_links
@@ -32,6 +31,7 @@ from nocsim.engine.compiled.vector.state import (
 )
 from nocsim.jit.bits import lowest_bit
 from nocsim.jit.kernels import stage
+from nocsim.jit.memory import prefetch
 
 _MOST_STALLS = 2**14
 _MASK_SHIFT = OUTPUTS_PER_MASK.bit_length() - 1
