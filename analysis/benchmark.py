@@ -23,7 +23,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Any, NamedTuple
 
 from peers import booksim_rate, cnsim_rate
@@ -121,6 +121,17 @@ def mapper_quality(tree: Path) -> Figures:
         done = program(tree, "mean_exchange", DATA / "graphs", mapper, dataflow)
         figures[f"{mapper} with {dataflow}, mean exchange cycles"] = done.printed("cycles")
     return figures
+
+
+def large_quality(tree: Path) -> Figures:
+    graph = DATA / "large/cnr_2000.npz"
+    by_seed = {
+        f"seed {seed}, exchange cycles": program(tree, "large_exchange", graph, seed).printed(
+            "cycles"
+        )
+        for seed in range(5)
+    }
+    return by_seed | {"mean exchange cycles": fmean(by_seed.values())}
 
 
 def demo(tree: Path) -> Figures:
@@ -272,6 +283,11 @@ ROWS = {
         "Six mappers on cnr_2000 and mesh:32x32, with 256 features and one batch of 8,192",
         "the command 2, aiming at 4; congestion 2.5, aiming at 5, with an exchange ratio of 0.97",
         large_compare,
+    ),
+    "large-quality": Row(
+        "congestion's exchange on that case, over 5 seeds and 3 batches. One round is enough",
+        "a ratio of 0.97",
+        large_quality,
     ),
     "million-aster": Row(
         "aster on 1 million vertices, 10 million edges and mesh:32x32",
