@@ -1,8 +1,10 @@
-"""The errors and warnings that users see."""
+"""The errors and warnings that users see, and helpers for checking their input."""
 
 import difflib
 import warnings
 from collections.abc import Iterable
+from numbers import Integral
+from typing import TypeGuard
 
 
 class NocsimError(Exception):
@@ -27,6 +29,11 @@ class NocsimWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, NocsimWarning, stacklevel=3)
+
+
+def is_whole(value: object) -> TypeGuard[int]:
+    """Return whether an argument is an integer of Python or NumPy. True and False are not."""
+    return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -5,10 +5,9 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from numbers import Integral
 from typing import TypeVar
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, is_whole
 from nocsim.base.progress import abandoned, progress
 
 Item = TypeVar("Item")
@@ -21,8 +20,7 @@ def usable_cores() -> int:
 
 
 def check_jobs(jobs: object) -> None:
-    is_whole = isinstance(jobs, Integral) and not isinstance(jobs, bool)
-    if jobs is not None and not (is_whole and jobs >= 1):  # type: ignore[operator]
+    if jobs is not None and not (is_whole(jobs) and jobs >= 1):
         raise InputError(f"jobs must be a whole number, 1 or more, not {jobs!r}")
 
 

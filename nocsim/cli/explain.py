@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from nocsim.base.words import counted
 from nocsim.cli import options, results, studies
 from nocsim.cli.output import keeping_stdout_clear, print_json, print_paragraph, print_table
 
@@ -53,7 +54,6 @@ def command(out: str | None, formats: str | None, as_json: bool, **choices: Any)
 
 def _print(explanation: "Explanation") -> None:
     from nocsim.study.notes import notes_on
-    from nocsim.study.words import counted
 
     run = explanation.run
     _print_critical_path(run)

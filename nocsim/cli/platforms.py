@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from nocsim.base.words import counted
 from nocsim.cli import options
 from nocsim.cli.output import print_json, print_paragraph, print_table
 
@@ -107,7 +108,7 @@ def _print(comparison: "PlatformComparison") -> None:
     )
     steps = comparison.steps_per_epoch
     click.echo(
-        f"\nAn epoch is {steps:,} step{'s' * (steps != 1)}. Joules are modelled, and carbon "
+        f"\nAn epoch is {counted(steps, 'step')}. Joules are modelled, and carbon "
         f"is at {comparison.grams_per_kwh:g} g/kWh.\n"
         '"device ms" is the training stage alone, and "limit" the busiest stage.'
     )

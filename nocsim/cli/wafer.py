@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from nocsim.base.words import counted
 from nocsim.cli.options import DEFAULT_WAFER, json_option, seed_option, settings_option
 from nocsim.cli.output import format_value, keeping_stdout_clear, print_fields, print_json
 
@@ -61,7 +62,7 @@ def _in_words(facts: dict[str, Any]) -> dict[str, Any]:
         "links": f"{facts['links']:,}, counting each direction",
         **{name: _listed(ids) for name, ids in not_live.items() if ids},
         "routing": f"{facts['routing']}, proved free of deadlock",
-        "diameter": f"{facts['diameter']:,} hop" + "s" * (facts["diameter"] != 1),
+        "diameter": counted(facts["diameter"], "hop"),
         "mean hops": f"{format_value(facts['mean_hops'])} between different tiles "
         f"({format_value(facts['shortest_mean_hops'])} on shortest paths)",
         "throughput bound": f"{format_value(facts['throughput_bound'])} flits per tile per cycle "

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from nocsim.base.errors import InputError
+from nocsim.base.words import counted
 from nocsim.graphs.graph import Graph
 
 MAX_VERTICES = 2**27
@@ -85,7 +86,3 @@ def is_edge(values: np.ndarray) -> np.ndarray:
     """Mark the edges of a dense matrix. NaN is what pandas leaves where a pair has none."""
     values = np.asarray(values)
     return (values != 0) & ~np.isnan(values)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, is_whole
 
 # Both libraries keep their random state in globals.
 _lock = threading.Lock()
@@ -40,7 +40,7 @@ def partition(
     `shares` gives the parts' relative sizes, which are even by default. `recursive` chooses
     recursive bisection, which numbers the parts so that each aligned half belongs together.
     """
-    if isinstance(parts, bool) or not isinstance(parts, int | np.integer) or parts < 1:
+    if not is_whole(parts) or parts < 1:
         raise InputError(f"cannot split a graph into {parts!r} parts; give 1 or more")
     if not 0 <= imbalance < np.inf:
         raise InputError(f"imbalance must be 0 or more, not {imbalance!r}")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, is_whole
 from nocsim.base.progress import progress
 from nocsim.base.seeds import rng_for
 from nocsim.qap.budget import Budget
@@ -151,7 +151,7 @@ def _check_values(values: np.ndarray, name: str) -> None:
 
 
 def _check_budget(steps: Any, seconds: Any) -> None:
-    if steps is not None and not (_is_whole(steps) and steps >= 1):
+    if steps is not None and not (is_whole(steps) and steps >= 1):
         raise InputError(f"steps must be a whole number, 1 or more, not {steps!r}")
     if seconds is not None and not (
         isinstance(seconds, numbers.Real) and 0 < float(seconds) < math.inf
@@ -159,18 +159,14 @@ def _check_budget(steps: Any, seconds: Any) -> None:
         raise InputError(f"seconds must be a finite number above 0, not {seconds!r}")
 
 
-def _is_whole(value: Any) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
-
-
 def _check_pins(pinned: Mapping[int, int], n_items: int, n_places: int) -> np.ndarray:
     if not hasattr(pinned, "items"):
         raise InputError("pinned must map items to places, as in {3: 0}")
     holders: dict[int, int] = {}
     for item, place in pinned.items():
-        if not (_is_whole(item) and 0 <= item < n_items):
+        if not (is_whole(item) and 0 <= item < n_items):
             raise InputError(f"pinned item {item!r} is not one of 0 to {n_items - 1}")
-        if not (_is_whole(place) and 0 <= place < n_places):
+        if not (is_whole(place) and 0 <= place < n_places):
             raise InputError(f"item {item} is pinned to {place!r}, not one of 0 to {n_places - 1}")
         if holders.setdefault(place, item) != item:
             raise InputError(

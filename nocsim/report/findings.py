@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nocsim.base.words import listed
 from nocsim.report.scenarios import Entry, Scenario, noun_for, times_of
 from nocsim.report.text import TIMES_SIGN, percent_text, si_text
 from nocsim.study import Run
-from nocsim.study.words import listed
 
 _MOST_FINDINGS = 6
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from nocsim.base.errors import InputError, suggest
+from nocsim.base.words import listed
 from nocsim.report.scenarios import assignments, choose, labels_of
 from nocsim.report.style import (
     COLOURS,
@@ -28,7 +29,6 @@ from nocsim.study import Comparison
 from nocsim.study.designs import CLOSE_ENOUGH, COUNTS, design_columns, job_columns, on_pareto_front
 from nocsim.study.tables import group_numbers
 from nocsim.study.traces import as_comparison
-from nocsim.study.words import listed
 
 _COUNT_NAMES = {
     "tiles": "tiles",

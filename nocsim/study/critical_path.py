@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from nocsim.base.words import listed
 from nocsim.study.detail import Detail
-from nocsim.study.words import listed
 
 STEP_PARTS = ("forward", "loss", "backward", "all-reduce", "update", "other")
 ACTIVITIES = ("compute", "tile wait", "source queue", "network")

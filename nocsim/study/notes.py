@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from nocsim.base.words import listed
 from nocsim.graphs import split_widths
 from nocsim.study.runs import Run
-from nocsim.study.words import listed
 
 IDEALISED_NOTE = (
     "Idealised results use the row-column dataflow on plain routers, and are credited with free "

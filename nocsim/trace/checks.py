@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from nocsim.base.errors import InputError
+from nocsim.base.words import listed
 from nocsim.trace.groups import dependencies_with_sums, find_groups
 from nocsim.trace.tables import ANY_NETWORK, NO_GROUP, NO_TASK, Kind, Messages, Tasks, Trace
 
@@ -130,7 +131,7 @@ def check_groups(messages: Messages, source: str, lines: np.ndarray | None = Non
                 raise InputError(
                     f"{where} {name_of(row)}: {name} is {column[row]}, but {name_of(first)} of the "
                     f"same {kind} ({ids[row]}) has {column[first]}; give the rows of one {kind} "
-                    f"the same {_listed(shared if name in shared else (name,))}, or different ids"
+                    f"the same {listed(shared if name in shared else (name,))}, or different ids"
                 )
     in_both = (messages.multicast != NO_GROUP) & (messages.sum != NO_GROUP)
     if in_both.any():
@@ -138,10 +139,6 @@ def check_groups(messages: Messages, source: str, lines: np.ndarray | None = Non
             f"{where} {name_of(int(in_both.argmax()))}: it is in both a multicast and a sum; "
             "remove one id, and let a task that the sum feeds send the multicast"
         )
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def check_no_cycle(trace: Trace, source: str, task_names: Sequence[object] = ()) -> None:

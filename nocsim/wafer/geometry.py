@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
+from nocsim.base.words import counted
 from nocsim.wafer.network import Network
 from nocsim.wafer.routing.links import is_two_way
 from nocsim.wafer.topology import Lattice
@@ -99,8 +100,8 @@ def _landmark_geometry(routed: np.ndarray, alive: np.ndarray, two_way: bool) -> 
     distances = np.zeros_like(routed)
     distances[live] = fitted
     metric = "Chebyshev distance" if two_way else "Chebyshev distance, forwards only,"
-    plural = "s" * (len(landmarks) > 1)
-    return Geometry(coordinates, f"{metric} over {len(landmarks)} landmark tile{plural}", distances)
+    over = counted(len(landmarks), "landmark tile")
+    return Geometry(coordinates, f"{metric} over {over}", distances)
 
 
 def _distortion(distances: np.ndarray, routed: np.ndarray, alive: np.ndarray) -> float:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from nocsim.base.errors import InputError
-from nocsim.graphs.build import check_size, counted, from_numbered_edges
+from nocsim.base.words import counted
+from nocsim.graphs.build import check_size, from_numbered_edges
 from nocsim.graphs.formats import arrays
 from nocsim.graphs.formats.counted import counted_from_one, vertex_numbers
 from nocsim.graphs.graph import Graph

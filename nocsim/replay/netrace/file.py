@@ -3,14 +3,13 @@
 Each packet is followed by the ids of the packets that wait for it. Numbers are little-endian.
 """
 
-import numbers
 import os
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
-from nocsim.base.errors import InputError
+from nocsim.base.errors import InputError, is_whole
 from nocsim.base.progress import progress
 from nocsim.io import Source
 from nocsim.jit.kernels import kernel
@@ -48,7 +47,7 @@ class Netrace(NamedTuple):
     packets: np.ndarray
     waiting_ids: np.ndarray
     """The ids of the packets that wait for each packet, joined in the order of `packets`."""
-    is_whole: bool
+    is_complete: bool
 
 
 def is_netrace(path: Path) -> bool:
@@ -60,7 +59,7 @@ def is_netrace(path: Path) -> bool:
 
 def read_netrace(path: Path, region: int | None, most_packets: int | None) -> Netrace:
     """Read the whole file or one region of it, and stop after `most_packets`."""
-    if most_packets is not None and not (_is_whole(most_packets) and most_packets > 0):
+    if most_packets is not None and not (is_whole(most_packets) and most_packets > 0):
         raise InputError(f"packets is {most_packets!r}; give a whole number above 0")
     with Source.of(path).open() as stream:
         header, regions = _read_header(stream, path)
@@ -76,17 +75,13 @@ def read_netrace(path: Path, region: int | None, most_packets: int | None) -> Ne
                 f"one of its {len(regions)} regions with --region, or fewer packets with --packets"
             )
         packets, waiting_ids, rest = _read_packets(stream, path, n_packets)
-        is_whole = n_packets == header["packets"]
-        if is_whole and (rest or stream.read(1)):
+        is_complete = n_packets == header["packets"]
+        if is_complete and (rest or stream.read(1)):
             raise InputError(
                 f"{path}: more data follows the {n_packets:,} packets that its header counts; "
                 "the file is damaged, so copy or make it again"
             )
-    return Netrace(int(header["nodes"]), first_cycle, packets, waiting_ids, bool(is_whole))
-
-
-def _is_whole(value: object) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    return Netrace(int(header["nodes"]), first_cycle, packets, waiting_ids, bool(is_complete))
 
 
 def _read_header(stream: IO[bytes], path: Path) -> tuple[np.void, np.ndarray]:
@@ -108,7 +103,7 @@ def _read_header(stream: IO[bytes], path: Path) -> tuple[np.void, np.ndarray]:
 
 
 def _skip_to_region(stream: IO[bytes], path: Path, regions: np.ndarray, region: int) -> None:
-    if not (_is_whole(region) and 0 <= region < len(regions)):
+    if not (is_whole(region) and 0 <= region < len(regions)):
         raise InputError(f"{path}: no region {region!r}; it has {len(regions)}, counted from 0")
     offset_bytes = int(regions["offset_bytes"][region])
     if offset_bytes > MAX_SKIPPED_BYTES:

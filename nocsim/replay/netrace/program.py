@@ -67,7 +67,7 @@ def _dependencies(netrace: Netrace, path: Path) -> tuple[np.ndarray, np.ndarray]
     awaited = np.repeat(np.arange(len(ids)), netrace.packets["n_waiting"])
     waiting = by_id[np.searchsorted(sorted_ids, netrace.waiting_ids).clip(max=len(ids) - 1)]
     is_present = ids[waiting] == netrace.waiting_ids
-    if netrace.is_whole and not is_present.all():
+    if netrace.is_complete and not is_present.all():
         warn(
             f"{path}: {np.count_nonzero(~is_present):,} dependencies name a waiting packet that is "
             "absent from the file, and are ignored"
