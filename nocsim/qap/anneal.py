@@ -6,6 +6,9 @@ import numpy as np
 
 from nocsim.jit.kernels import lean_kernel, stage
 
+# A swap goes down two columns. Rows of 2**n bytes would put those all in one set of the cache.
+_SPARE_COLUMNS = 16
+
 
 class Costs(NamedTuple):
     """A QAP instance as the searches use it: in whole numbers, with zero diagonals.
@@ -32,26 +35,49 @@ class Trials(NamedTuple):
     slack: np.ndarray  # float64[trial], the most that the cost may rise; then the rise found
 
 
+class Assignment(NamedTuple):
+    """The assignment that is being annealed, in the three forms that a trial reads."""
+
+    place_of: np.ndarray  # uint32[item]
+    item_at: np.ndarray  # uint32[place]
+    distance_to: np.ndarray  # int32[side, place, item]; empty if `Costs` lists the partners
+
+
+def assignment_of(costs: Costs, place_of: np.ndarray) -> Assignment:
+    """Return a copy of an assignment that `try_swaps` may change."""
+    columns = place_of[:0] if len(costs.partners) else np.pad(place_of, (0, _SPARE_COLUMNS))
+    item_at = np.argsort(place_of).astype(np.uint32)
+    return Assignment(place_of.copy(), item_at, costs.distance.take(columns, axis=2))
+
+
 @lean_kernel
-def try_swaps(
-    costs: Costs, trials: Trials, local_in_16: int, place_of: np.ndarray, item_at: np.ndarray
-) -> int:
+def try_swaps(costs: Costs, trials: Trials, local_in_16: int, now: Assignment) -> int:
     """Make each trial swap that raises the cost by no more than its slack, and count those made.
 
-    `place_of` and `item_at` change in place. `local_in_16` of 16 trials stay close to the item.
+    `now` changes in place. `local_in_16` of 16 trials stay close to the item.
     """
-    made = 0
+    made, place_of, item_at = 0, now.place_of, now.item_at
     for trial in range(len(trials.item)):
         r = trials.item[trial]
         s: Any = np.int64(item_at[_propose(costs, r, trials.pick[trial], local_in_16, place_of)])
-        rise = _swap_rise(costs, r, s, place_of) if r != s else 0.0
-        if rise <= trials.slack[trial]:
-            place_of[r], place_of[s] = place_of[s], place_of[r]
-            item_at[place_of[r]] = r
-            item_at[place_of[s]] = s
+        rise = _swap_rise(costs, r, s, now) if r != s else 0.0
+        if r != s and rise <= trials.slack[trial]:
+            _swap(now, r, s)
             made += rise != 0
         trials.slack[trial] = rise
     return made
+
+
+@stage
+def _swap(now: Assignment, r: int, s: int) -> None:
+    now.place_of[r], now.place_of[s] = now.place_of[s], now.place_of[r]
+    now.item_at[now.place_of[r]] = r
+    now.item_at[now.place_of[s]] = s
+    if now.distance_to.size:
+        for side in range(len(now.distance_to)):
+            for place in range(len(now.item_at)):
+                to = now.distance_to[side, place]
+                to[r], to[s] = to[s], to[r]
 
 
 @stage
@@ -68,8 +94,9 @@ def _propose(costs: Costs, item: int, pick: int, local_in_16: int, place_of: np.
 
 
 @stage
-def _swap_rise(costs: Costs, r: int, s: int, place_of: np.ndarray) -> float:
+def _swap_rise(costs: Costs, r: int, s: int, now: Assignment) -> float:
     """Return how much the cost would rise if items r and s swapped places."""
+    place_of = now.place_of
     at_r, at_s = place_of[r], place_of[s]
     rise: Any = 0
     for side in range(len(costs.flow)):
@@ -83,9 +110,10 @@ def _swap_rise(costs: Costs, r: int, s: int, place_of: np.ndarray) -> float:
                 place = place_of[costs.partners[entry]]
                 rise += costs.partner_flow[side, entry] * (from_r[place] - from_s[place])
         else:
+            # All four rows are in the items' order, so this loop becomes vector instructions.
+            r_to, s_to = now.distance_to[side, at_r], now.distance_to[side, at_s]
             for k in range(len(place_of)):
-                place = place_of[k]
-                rise += np.int32(flow_r[k] - flow_s[k]) * np.int32(from_s[place] - from_r[place])
+                rise += np.int32(flow_r[k] - flow_s[k]) * np.int32(s_to[k] - r_to[k])
         # The sums above treated the flow between r and s as if its distance became zero.
         rise += flow_r[s] * (from_r[at_s] + from_s[at_r])
     if len(costs.linear):

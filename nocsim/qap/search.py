@@ -6,7 +6,7 @@ improves their child. A large instance is only annealed.
 
 import numpy as np
 
-from nocsim.qap.anneal import Costs, Trials, try_swaps
+from nocsim.qap.anneal import Assignment, Costs, Trials, assignment_of, try_swaps
 from nocsim.qap.budget import Budget
 from nocsim.qap.instance import total_cost
 from nocsim.qap.tabu import TabuState, search_tabu
@@ -17,7 +17,7 @@ def compile_kernels(costs: Costs) -> None:
     """Run each kernel on nothing, so that a budget of seconds is not spent on compiling."""
     place_of = np.arange(costs.flow.shape[1], dtype=np.uint32)
     nothing = np.zeros(0, np.int64)
-    try_swaps(costs, Trials(nothing, nothing, np.zeros(0)), 0, place_of, place_of.copy())
+    try_swaps(costs, Trials(nothing, nothing, np.zeros(0)), 0, assignment_of(costs, place_of))
     if len(place_of) <= TUNING.large_above_items:
         search_tabu(_tabu_state(costs, place_of), np.zeros((0, 2), np.int64))
 
@@ -115,27 +115,22 @@ class Search:
 
     def _anneal(self, start: np.ndarray, acceptance: float, share: float) -> np.ndarray:
         """Anneal for a `share` of the budget, accepting `acceptance` of the swaps at first."""
-        place_of, item_at = start.copy(), np.argsort(start).astype(np.uint32)
+        now = assignment_of(self._costs, start)
         begin = self._budget.used
         end = min(begin + share, 1.0)
         size = int(
             np.clip(self._steps * (end - begin) / TUNING.temperatures, 256, self._steps_per_call)
         )
-        hottest = self._temperature_for(acceptance, place_of, item_at, min(4 * size, 4096))
+        hottest = self._temperature_for(acceptance, now, min(4 * size, 4096))
         while (used := self._budget.used) < end:
             left = (end - used) / (end - begin)
-            self._try(
-                hottest * left * (0.3 + 0.7 * left) * self._rng.standard_exponential(size),
-                place_of,
-                item_at,
-            )
-        return place_of
+            temperature = hottest * left * (0.3 + 0.7 * left)
+            self._try(temperature * self._rng.standard_exponential(size), now)
+        return now.place_of
 
-    def _temperature_for(
-        self, acceptance: float, place_of: np.ndarray, item_at: np.ndarray, size: int
-    ) -> float:
+    def _temperature_for(self, acceptance: float, now: Assignment, size: int) -> float:
         """Return the temperature at which this share of the trial swaps would be accepted."""
-        rises = np.abs(self._try(np.full(size, -np.inf), place_of, item_at))
+        rises = np.abs(self._try(np.full(size, -np.inf), now))
         rises = rises[rises > 0]
         if acceptance == 0 or not len(rises):
             return 0.0
@@ -143,11 +138,11 @@ class Search:
         made = np.exp(-rises / candidates[:, None]).mean(axis=1)
         return float(candidates[min(int(np.searchsorted(made, acceptance)), len(made) - 1)])
 
-    def _try(self, slack: np.ndarray, place_of: np.ndarray, item_at: np.ndarray) -> np.ndarray:
+    def _try(self, slack: np.ndarray, now: Assignment) -> np.ndarray:
         """Make trial swaps in place, and return the rise in cost that each would bring."""
         items = self._rng.integers(self._n, size=len(slack))
         trials = Trials(items, self._rng.integers(2**62, size=len(slack)), slack)
-        try_swaps(self._costs, trials, self._local_in_16, place_of, item_at)
+        try_swaps(self._costs, trials, self._local_in_16, now)
         self._budget.spend(len(slack))
         return slack
 
