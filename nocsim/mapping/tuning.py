@@ -9,6 +9,7 @@ A *sweep* is one pass of the annealing over all nodes. *Effort* counts work and 
 run repeats: visiting one pin, or both ends of an edge, has an effort of 1.
 """
 
+import math
 from dataclasses import dataclass
 
 Range = tuple[float, float]
@@ -42,6 +43,8 @@ class Tuning:
     """The same for the mean load of all links, which is traffic times distance over the links."""
     latency_weight: float
     """The same for the delay of the longest routes."""
+    most_crowding: float = math.inf
+    """A hop's price stops growing where the ports can overfill the links this many times."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ TUNING = Tuning(
     work_weight=0.6,
     hop_weight=1.5,
     latency_weight=0.0,
+    most_crowding=2.0,  # Dearer hops would herd the vertices onto few tiles of a large wafer.
 )
 
 

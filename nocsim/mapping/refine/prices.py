@@ -33,7 +33,7 @@ class StepPrices:
         self._priced_traffic = np.zeros((len(sites), len(sites)))
         self._links, router = links, sites.wafer.router
         self._has_trees = links is not None and (router.multicast or router.reduce)
-        hop_price = tuning.hop_weight * _hop_price(sites)
+        hop_price = tuning.hop_weight * _hop_price(sites, tuning.most_crowding)
         self._lengths = _Latency(model, tuning) if links else _Distance(model, hop_price)
         # The two passes use the network at different times, so each has its own busiest link.
         are_apart = backward >= SHARED.own_pass_from
@@ -160,7 +160,7 @@ def route_table(price: np.ndarray) -> np.ndarray:
     return route
 
 
-def _hop_price(sites: Sites) -> float:
+def _hop_price(sites: Sites, most_crowding: float) -> float:
     """Return the price that any link has for a flit, since even a quiet one delays and blocks.
 
     It is higher where the ports can overfill the links. Senders on a long, full line of links
@@ -169,4 +169,4 @@ def _hop_price(sites: Sites) -> float:
     wafer = sites.wafer
     n_links = max(wafer.network.n_links, 1)
     crowding = float(sites.between(wafer.hops).mean()) * sites.tiles.size / n_links
-    return float(max(crowding, 1.0) ** SHARED.crowding_power / n_links)
+    return float(min(max(crowding, 1.0), most_crowding) ** SHARED.crowding_power / n_links)
