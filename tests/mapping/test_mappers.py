@@ -106,6 +106,13 @@ def test_the_simulated_exchange_shortens_from_mini_cut_to_aster_to_congestion(sh
     assert mini_cut > aster > congestion
 
 
+@pytest.mark.slow
+def test_aster_does_not_herd_vertices_onto_few_tiles_of_a_large_wafer():
+    graph, wafer = load_graph("community:vertices=30000,degree=10"), build_wafer("mesh:32x32")
+    vertices_by_tile = np.bincount(place("aster", graph, wafer).tile_of)
+    assert vertices_by_tile.max() < 3 * graph.n_vertices / wafer.n_tiles
+
+
 @each(["scotch", "mt-kahypar"])
 @pytest.mark.parametrize("faults", [{}, {"faults.routers": [0]}])
 def test_outside_mappers_are_told_the_wafers_shape(mapper, faults):
