@@ -125,7 +125,7 @@ def schedule() -> Iterator[tuple[Case, Sequence[str]]]:
         (cases(small, torus, [8], more_hardware=True), [PLAN]),
         (cases(crawl, torus, SIDES, SEEDS[1:]), METHODS),
         (cases(small, torus, [32]), METHODS),
-        (cases(["mdual"], mesh, SIDES, SEEDS[1:]), METHODS),
+        (cases(["mdual"], SHAPES, SIDES, SEEDS[1:]), METHODS),
     ):
         yield from ((case, methods) for case in group)
 
