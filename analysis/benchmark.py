@@ -33,6 +33,10 @@ TREE = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("NOCSIM_DATA", TREE.parent / "shared")).resolve()
 PROGRAMS = Path(__file__).resolve().with_name("benchmark_programs.py")
 SIX_MAPPERS = "mini-cut,scalagraph,chunk-v,chunk-e,aster,congestion"
+LARGE_CASE = (
+    "--graph", DATA / "large/cnr_2000.npz", "--wafer", "mesh:32x32",
+    "--set=graph.features=256", "--set=sampler.batch=8192",
+)  # fmt: skip
 # The release uses the cores only if it is given no mappers, so both are told to.
 DEMO = "compare", "--mappers", SIX_MAPPERS, "--jobs", min(len(os.sched_getaffinity(0)), 4)
 # Faster simulators run longer than BookSim, so that every run lasts long enough to time.
@@ -94,11 +98,8 @@ def program(tree: Path, *arguments: object) -> Measured:
 
 
 def large_compare(tree: Path) -> Figures:
-    settings = "graph.features=256", "sampler.batch=8192", "training.batches=1"
-    done = command(
-        tree, "compare", "--graph", DATA / "large/cnr_2000.npz", "--wafer", "mesh:32x32",
-        "--mappers", SIX_MAPPERS, "--jobs", 1, "--json", *(f"--set={each}" for each in settings),
-    )  # fmt: skip
+    arguments = "--mappers", SIX_MAPPERS, "--jobs", 1, "--set=training.batches=1", "--json"
+    done = command(tree, "compare", *LARGE_CASE, *arguments)
     figures = done.figures("the whole command")
     for run in done.printed("runs")[-2:]:
         figures[f"{run['mapper']}, CPU s"] = run["map_seconds"]
@@ -124,13 +125,11 @@ def mapper_quality(tree: Path) -> Figures:
 
 
 def large_quality(tree: Path) -> Figures:
-    graph = DATA / "large/cnr_2000.npz"
-    by_seed = {
-        f"seed {seed}, exchange cycles": program(tree, "large_exchange", graph, seed).printed(
-            "cycles"
-        )
-        for seed in range(5)
-    }
+    arguments = *LARGE_CASE, "--mapper", "congestion", "--set=training.dataflow=cover", "--json"
+    by_seed = {}
+    for seed in range(5):
+        done = command(tree, "run", *arguments, "--seed", seed)
+        by_seed[f"seed {seed}, exchange cycles"] = done.printed("exchange_cycles")
     return by_seed | {"mean exchange cycles": fmean(by_seed.values())}
 
 

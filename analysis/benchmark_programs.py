@@ -56,12 +56,6 @@ def mean_exchange(folder: str, mapper: str, dataflow: str) -> Figures:
     return {"cycles": geometric_mean(run.exchange_cycles for run in runs)}
 
 
-def large_exchange(graph: str, seed: str) -> Figures:
-    settings = {"graph.features": 256, "sampler.batch": 8192, "training.dataflow": "cover"}
-    run = nocsim.run(graph, "mesh:32x32", "congestion", settings=settings, seed=int(seed))
-    return {"cycles": run.exchange_cycles}
-
-
 def whole_run(graph: str, wafer: str, sampler: str) -> Figures:
     """Count the simulation's traversals too, since they are what the job needs."""
     settings = ONE_BATCH | {"training.all_reduce": "auto", "sampler.kind": sampler}
